@@ -1,0 +1,1 @@
+"""Training, neighbours, evaluation and publishing."""

@@ -1,0 +1,125 @@
+"""The clean tables that a build reads and a version keeps.
+
+Ids are strings. Everything else names a user or a movie by its row in these tables.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows: TypeAlias = NDArray[np.int32]
+Offsets: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float32]
+Times: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+LIKED = 4.0
+"""Stars from which a movie counts as liked. One watched but not rated is given as many."""
+
+
+@dataclass(frozen=True)
+class Movies:
+    ids: list[str]
+    titles: list[str]
+    years: Rows  # 0 where unknown
+    genres: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Users:
+    ids: list[str]
+    genders: list[str]  # "" where unknown
+    ages: Rows  # 0 where unknown
+    occupations: list[str]  # "" where unknown
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Each user's ratings, oldest first: user `u` owns the entries `starts[u]:starts[u + 1]`.
+
+    A user and a movie meet at most once.
+    """
+
+    starts: Offsets
+    movies: Rows
+    values: Floats  # on the data's own scale; NaN for watched, not rated
+    times: Times  # seconds since the epoch; NaN where unknown
+
+    @classmethod
+    def collect(
+        cls, user_count: int, users: Rows, movies: Rows, values: Floats, times: Times
+    ) -> Self:
+        """Sort ratings given in file order, which breaks ties in time. Of repeats, the last wins."""
+        order = np.lexsort((np.nan_to_num(times, nan=-np.inf), users))
+        pairs = (users[order].astype(np.int64) << 32) | movies[order]
+        _, from_end = np.unique(pairs[::-1], return_index=True)
+        order = order[np.sort(len(order) - 1 - from_end)]
+        return cls(offsets(users[order], user_count), movies[order], values[order], times[order])
+
+    def __len__(self) -> int:
+        return len(self.movies)
+
+    @property
+    def lengths(self) -> Offsets:
+        """How many ratings each user has."""
+        return np.diff(self.starts)
+
+    @cached_property
+    def users(self) -> Rows:
+        """The user of each rating."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.lengths)
+
+    def span(self, user: int) -> slice:
+        return slice(*self.starts[user : user + 2].tolist())
+
+    def where(self, keep: Mask) -> "Ratings":
+        starts = offsets(self.users[keep], len(self.starts) - 1)
+        return Ratings(starts, self.movies[keep], self.values[keep], self.times[keep])
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The range of the data's ratings. The models work in stars, from 1 to 5."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Floats) -> Self:
+        """The range that `values` span, or 1 to 5 if nothing was rated."""
+        rated = values[~np.isnan(values)]
+        return cls(float(rated.min()), float(rated.max())) if len(rated) else cls(1.0, 5.0)
+
+    def stars(self, values: Floats) -> Floats:
+        if self.low == self.high:
+            return np.full_like(values, LIKED)
+        stars: Floats = 1 + (values - self.low) * 4 / (self.high - self.low)
+        stars[np.isnan(stars)] = LIKED
+        return stars
+
+    def values(self, stars: Floats) -> Floats:
+        return self.low + (stars.clip(1, 5) - 1) * np.float32((self.high - self.low) / 4)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Movies and users with no ratings are welcome: they are placed by their other features."""
+
+    name: str
+    movies: Movies
+    users: Users
+    ratings: Ratings
+    scale: Scale
+    simulated: bool = False
+
+    def where(self, keep: Mask) -> Self:
+        """The same movies, users and scale, with only some of the ratings."""
+        return replace(self, ratings=self.ratings.where(keep))
+
+
+def offsets(rows: Rows, count: int) -> Offsets:
+    """Where each of `count` groups starts, and the last one ends, once `rows` is sorted."""
+    return np.concatenate(([0], np.bincount(rows, minlength=count).cumsum()))
