@@ -1,0 +1,14 @@
+"""Seeded, made-up ratings: for the demo, for tests, and for benchmarks at any scale."""
+
+from dataclasses import replace
+
+from matinee.data.simulator.catalogue import famous_movies, invented_movies
+from matinee.data.simulator.viewing import simulate
+from matinee.index.dataset import Dataset
+
+__all__ = ["demo_dataset", "famous_movies", "invented_movies", "simulate"]
+
+
+def demo_dataset(seed: int = 0) -> Dataset:
+    """Some 300 well-known films, with about 25,000 ratings from 600 people who do not exist."""
+    return replace(simulate(famous_movies(), 600, 25_000, seed), name="demo")
