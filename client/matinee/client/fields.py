@@ -1,0 +1,114 @@
+"""Plain Python values, turned into the fields of a request."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from matinee.client.errors import InvalidArgumentError
+from matinee.v1 import recommender_pb2 as pb
+
+Id: TypeAlias = str | SupportsIndex
+Ids: TypeAlias = Id | Iterable[Id]
+Names: TypeAlias = str | Iterable[str]
+Event: TypeAlias = Id | tuple[Id, float | None] | tuple[Id, float | None, datetime] | pb.Rating
+History: TypeAlias = Id | Iterable[Event] | Mapping[Id, float | None]
+StrategyName: TypeAlias = Literal["default", "neural", "user-cf", "popular"]
+Strategy: TypeAlias = "str | pb.Strategy.ValueType"
+
+_STRATEGIES: dict[str, "pb.Strategy.ValueType"] = {
+    "default": pb.STRATEGY_UNSPECIFIED,
+    "neural": pb.STRATEGY_NEURAL,
+    "user-cf": pb.STRATEGY_USER_CF,
+    "popular": pb.STRATEGY_POPULAR,
+}
+
+
+class ProfileFields(TypedDict, total=False):
+    gender: str
+    age: int
+    occupation: str
+    genres: Names
+
+
+def listed(values: object) -> Iterable[Any]:
+    """A lone value stands for a list of one, so that "196" is never read as three ids."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        return [values]
+    return values
+
+
+def id_(value: Id) -> str:
+    # Not plain `str`, which would pass off None or 196.0 as some unknown user.
+    return value if isinstance(value, str) else str(operator.index(value))
+
+
+def ids(values: Ids) -> list[str]:
+    return [id_(value) for value in listed(values)]
+
+
+def strategy(value: Strategy) -> "pb.Strategy.ValueType":
+    if not isinstance(value, str):
+        return value
+    name = value.lower().replace("_", "-")
+    if name not in _STRATEGIES:
+        raise InvalidArgumentError(f"Unknown strategy {value!r}: use {', '.join(_STRATEGIES)}")
+    return _STRATEGIES[name]
+
+
+def timestamp(time: datetime | None) -> Timestamp | None:
+    if time is None:
+        return None
+    stamp = Timestamp()
+    # A naive time is local, as in `datetime.now()`; protobuf alone would read it as UTC.
+    stamp.FromDatetime(time.astimezone(UTC))
+    return stamp
+
+
+def profile(value: pb.Profile | ProfileFields | None) -> pb.Profile | None:
+    if value is None or isinstance(value, pb.Profile):
+        return value
+    given: dict[str, Any] = {**value, "genres": listed(value.get("genres", ()))}
+    return pb.Profile(**given)
+
+
+def ratings(history: History) -> list[pb.Rating]:
+    events = history.items() if isinstance(history, Mapping) else listed(history)
+    return [_rating(event) for event in events]
+
+
+def _rating(event: Event) -> pb.Rating:
+    match event:
+        case pb.Rating():
+            return event
+        case (movie_id, rating):
+            return pb.Rating(movie_id=id_(movie_id), rating=rating)
+        case (movie_id, rating, time):
+            return pb.Rating(movie_id=id_(movie_id), rating=rating, time=timestamp(time))
+        case _:
+            return pb.Rating(movie_id=id_(event))
+
+
+def filter_(
+    *,
+    movie_ids: Ids | None,
+    exclude_movie_ids: Ids,
+    genres: Names,
+    exclude_genres: Names,
+    min_year: int | None,
+    max_year: int | None,
+    include_seen: bool = False,
+) -> pb.Filter:
+    return pb.Filter(
+        # On the wire an empty list allows every movie, but a caller who ranks an empty shelf
+        # wants none. No movie has the empty id.
+        movie_ids=None if movie_ids is None else ids(movie_ids) or [""],
+        exclude_movie_ids=ids(exclude_movie_ids),
+        genres=listed(genres),
+        exclude_genres=listed(exclude_genres),
+        min_year=min_year or 0,
+        max_year=max_year or 0,
+        include_seen=include_seen,
+    )

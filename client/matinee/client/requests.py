@@ -1,0 +1,164 @@
+"""One function for each RPC, from friendly arguments to its request.
+
+Both clients make their methods from these, signatures and docstrings included.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Concatenate, ParamSpec
+
+from matinee.client import fields
+from matinee.client.fields import History, Id, Ids, Names, ProfileFields, Strategy
+from matinee.v1 import recommender_pb2 as pb
+
+P = ParamSpec("P")
+
+
+def recommend(
+    user_id: Id = "",
+    count: int = 10,
+    *,
+    strategy: Strategy = "default",
+    movie_ids: Ids | None = None,
+    exclude_movie_ids: Ids = (),
+    genres: Names = (),
+    exclude_genres: Names = (),
+    min_year: int | None = None,
+    max_year: int | None = None,
+    include_seen: bool = False,
+    history: History = (),
+    profile: pb.Profile | ProfileFields | None = None,
+    as_of_time: datetime | None = None,
+    diversity: float = 0.0,
+    explain: bool = False,
+    page_token: str = "",
+) -> pb.RecommendRequest:
+    """The movies that a user should see next. Someone we know nothing of gets what is popular.
+
+    Args:
+        strategy: "default", "neural", "user-cf" or "popular".
+        movie_ids: Rank only these. An empty list allows nothing.
+        genres: Allow only movies with any of these.
+        history: Added to the user's own for this call, oldest first. Each entry is an id
+            (watched), an (id, rating) pair, an (id, rating, time) triple or a `Rating`.
+        profile: A `Profile`, or a dict of its fields: gender, age, occupation, genres. Each one
+            that is set replaces the stored one for this call.
+        as_of_time: Says how long ago the user's last event was. The default is now.
+        diversity: From 0, the best movies, to 1, good movies unlike each other.
+        explain: Give each result a reason.
+        page_token: The `next_page_token` of the page before.
+    """
+    return pb.RecommendRequest(
+        user_id=fields.id_(user_id),
+        count=count,
+        strategy=fields.strategy(strategy),
+        filter=fields.filter_(
+            movie_ids=movie_ids,
+            exclude_movie_ids=exclude_movie_ids,
+            genres=genres,
+            exclude_genres=exclude_genres,
+            min_year=min_year,
+            max_year=max_year,
+            include_seen=include_seen,
+        ),
+        history=fields.ratings(history),
+        profile=fields.profile(profile),
+        as_of_time=fields.timestamp(as_of_time),
+        diversity=diversity,
+        explain=explain,
+        page_token=page_token,
+    )
+
+
+def _batched(
+    single: Callable[Concatenate[Id, P], pb.RecommendRequest],
+) -> Callable[Concatenate[Id | Iterable[Id | pb.RecommendRequest], P], pb.BatchRecommendRequest]:
+    """Borrows the options of `single`, so that they are type-checked without being restated."""
+
+    def batch_recommend(
+        users: Id | Iterable[Id | pb.RecommendRequest], /, *args: P.args, **options: P.kwargs
+    ) -> pb.BatchRecommendRequest:
+        """Many lists in one call, in order, all from the same model.
+
+        Each of `users` is an id, to which `count` and every other option of `recommend` apply,
+        or a whole request from `recommend_request`, which is sent as it is. An entry that fails
+        has its `error` set: see `raise_for_error`.
+        """
+        shared = single("", *args, **options)
+        batch = pb.BatchRecommendRequest()
+        for user in fields.listed(users):
+            if isinstance(user, pb.RecommendRequest):
+                batch.requests.append(user)
+            else:
+                batch.requests.add(user_id=fields.id_(user)).MergeFrom(shared)
+        return batch
+
+    return batch_recommend
+
+
+batch_recommend = _batched(recommend)
+
+
+def similar_items(
+    movie_id: Id,
+    count: int = 10,
+    *,
+    movie_ids: Ids | None = None,
+    exclude_movie_ids: Ids = (),
+    genres: Names = (),
+    exclude_genres: Names = (),
+    min_year: int | None = None,
+    max_year: int | None = None,
+) -> pb.SimilarItemsRequest:
+    """The movies most like a given one, filtered as in `recommend`."""
+    return pb.SimilarItemsRequest(
+        movie_id=fields.id_(movie_id),
+        count=count,
+        filter=fields.filter_(
+            movie_ids=movie_ids,
+            exclude_movie_ids=exclude_movie_ids,
+            genres=genres,
+            exclude_genres=exclude_genres,
+            min_year=min_year,
+            max_year=max_year,
+        ),
+    )
+
+
+def similar_users(
+    user_id: Id, count: int = 10, *, strategy: Strategy = "default"
+) -> pb.SimilarUsersRequest:
+    """The users most like a given one: by their vectors, or with "user-cf" by what they rated."""
+    return pb.SimilarUsersRequest(
+        user_id=fields.id_(user_id), count=count, strategy=fields.strategy(strategy)
+    )
+
+
+def user_favorite(user_id: Id, *, unseen_only: bool = False) -> pb.UserFavoriteRequest:
+    """The movie that a user would rate highest, among those with enough ratings to trust."""
+    return pb.UserFavoriteRequest(user_id=fields.id_(user_id), unseen_only=unseen_only)
+
+
+def predict_ratings(user_id: Id, movie_ids: Ids) -> pb.PredictRatingsRequest:
+    """The ratings that a user would give, in order, on the data's own scale."""
+    return pb.PredictRatingsRequest(user_id=fields.id_(user_id), movie_ids=fields.ids(movie_ids))
+
+
+def search_movies(query: str, count: int = 10) -> pb.SearchMoviesRequest:
+    """Movies by words of their title, and perhaps its year."""
+    return pb.SearchMoviesRequest(query=query, count=count)
+
+
+def get_movies(movie_ids: Ids) -> pb.GetMoviesRequest:
+    """Movies by id, in order. Unknown ids are listed apart."""
+    return pb.GetMoviesRequest(movie_ids=fields.ids(movie_ids))
+
+
+def get_user(user_id: Id, count: int = 10) -> pb.GetUserRequest:
+    """A user's profile and their `count` latest ratings."""
+    return pb.GetUserRequest(user_id=fields.id_(user_id), count=count)
+
+
+def get_model() -> pb.GetModelRequest:
+    """What is being served: sizes, genres and quality."""
+    return pb.GetModelRequest()
