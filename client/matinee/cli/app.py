@@ -1,0 +1,60 @@
+"""The list of commands, and the one place where a failure becomes a message and an exit code."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from matinee import client
+from matinee.cli import query, recommend, terminal
+from matinee.index import errors
+
+app = typer.Typer(
+    name="matinee",
+    help="Matinee recommends movies.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+app.command()(recommend.recommend)
+app.command()(query.similar)
+app.command()(query.similar_users)
+app.command()(query.favorite)
+app.command()(query.predict)
+app.command()(query.search)
+app.command()(query.user)
+app.command()(query.status)
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every encoding can spell every title.
+    try:
+        app(args, prog_name="matinee")
+    except (client.ClientError, errors.MatineeError) as error:
+        terminal.note(f"Error: {_message(error)}")
+        for line in getattr(error, "__notes__", ()):
+            terminal.note(f"  {line}")
+        sys.exit(_exit_code(error))
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, client.UnavailableError):
+        return f"{error}. Start a server with `matinee serve`, or name one with --target."
+    return str(error)
+
+
+def _exit_code(error: Exception) -> int:
+    match error:
+        case client.InvalidArgumentError() | errors.InvalidRequestError():
+            return 2  # As for Typer's own usage errors.
+        case client.NotFoundError() | errors.NotFoundError():
+            return 3
+        case client.UnavailableError() | client.DeadlineExceededError():
+            return 4
+        case _:
+            return 1

@@ -1,0 +1,115 @@
+"""`matinee recommend`: a list for one user, for several, or for someone not in the data."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Annotated
+
+from typer import Argument, Option
+
+from matinee.cli import options, show, terminal
+from matinee.cli.lookup import find_ids, find_rating
+from matinee.client import DEFAULT_TARGET, Client, ClientError, raise_for_error
+from matinee.index.errors import InvalidRequestError
+from matinee.v1 import recommender_pb2 as pb
+
+
+def recommend(
+    users: Annotated[
+        list[str] | None,
+        Argument(metavar="USER", help="Users' ids. Leave out for someone new."),
+    ] = None,
+    count: options.Count = 10,
+    strategy: options.Strategy = "default",
+    genres: options.Genres = None,
+    exclude_genres: options.ExcludeGenres = None,
+    min_year: options.MinYear = None,
+    max_year: options.MaxYear = None,
+    only: options.Only = None,
+    exclude: options.Exclude = None,
+    include_seen: Annotated[bool, Option("--include-seen", help="Allow seen movies.")] = False,
+    history: Annotated[
+        list[str] | None,
+        Option(metavar="MOVIE[=RATING]", help="Count this as seen. Repeatable, oldest first."),
+    ] = None,
+    gender: Annotated[str, Option(help="The user's gender, as the data writes it.")] = "",
+    age: Annotated[int | None, Option(metavar="YEARS", help="The user's age.")] = None,
+    occupation: Annotated[str, Option(help="The user's occupation, as the data writes it.")] = "",
+    favorite_genres: Annotated[
+        list[str] | None,
+        Option("--favorite-genre", metavar="GENRE", help="For a user with no history. Repeatable."),
+    ] = None,
+    as_of: Annotated[
+        datetime | None,
+        Option(parser=datetime.fromisoformat, metavar="TIME", help="ISO 8601. The default is now."),
+    ] = None,
+    diversity: Annotated[float, Option(help="From 0, the best, to 1, the most varied.")] = 0.0,
+    explain: Annotated[bool, Option("--explain", help="Say why each movie is there.")] = False,
+    page_token: Annotated[str, Option(metavar="TOKEN", help="Go on from an earlier page.")] = "",
+    target: options.Target = DEFAULT_TARGET,
+    json: options.Json = False,
+) -> None:
+    """List the movies that a user should see next."""
+    users = users or [""]
+    if page_token and len(users) > 1:
+        raise InvalidRequestError("A page token continues one user's list: give one user.")
+    with Client(target) as client:
+        ask = (
+            partial(client.recommend, users[0])
+            if len(users) == 1
+            else partial(client.batch_recommend, users)
+        )
+        response = ask(
+            count,
+            strategy=strategy,
+            movie_ids=find_ids(client, only) or None,
+            exclude_movie_ids=find_ids(client, exclude),
+            genres=genres or (),
+            exclude_genres=exclude_genres or (),
+            min_year=min_year,
+            max_year=max_year,
+            include_seen=include_seen,
+            history=[find_rating(client, text) for text in history or ()],
+            profile={
+                "gender": gender,
+                "age": age or 0,
+                "occupation": occupation,
+                "genres": favorite_genres or (),
+            },
+            as_of_time=as_of,
+            diversity=diversity,
+            explain=explain,
+            page_token=page_token,
+        )
+    if isinstance(response, pb.RecommendResponse):
+        _print_one(response, json=json)
+    else:
+        _print_many(users, response, json=json)
+
+
+def _print_one(response: pb.RecommendResponse, *, json: bool) -> None:
+    if json:
+        terminal.json(response)
+        return
+    show.recommendations(response)
+    if response.next_page_token:
+        terminal.note(f"For more, add --page-token={shlex.quote(response.next_page_token)}")
+
+
+def _print_many(users: Sequence[str], batch: pb.BatchRecommendResponse, *, json: bool) -> None:
+    """Prints every list that came back, and then fails if any did not."""
+    if json:
+        terminal.json(batch)
+    else:
+        for user, response in zip(users, batch.responses, strict=True):
+            if not response.HasField("error"):
+                terminal.line(f"User {user}")
+                show.recommendations(response)
+                terminal.line()
+    for user, response in zip(users, batch.responses, strict=True):
+        try:
+            raise_for_error(response)
+        except ClientError as error:
+            error.add_note(f"for user {user}")
+            raise

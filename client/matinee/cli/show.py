@@ -1,0 +1,164 @@
+"""Each RPC's response, printed for a person to read."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from matinee.cli import terminal
+from matinee.v1 import recommender_pb2 as pb
+
+_METRICS = {
+    "ndcg": "NDCG@10",
+    "recall": "Recall@10",
+    "hit_rate": "Hit rate@10",
+    "coverage": "Coverage",
+    "rmse": "RMSE",
+}
+
+
+def title(movie: pb.Movie) -> str:
+    """With its year, which some data keeps out of the title."""
+    if not movie.title:
+        return f"movie {movie.movie_id}"
+    if movie.year and f"({movie.year}" not in movie.title:
+        return f"{movie.title} ({movie.year})"
+    return movie.title
+
+
+def movies(results: Sequence[pb.ScoredMovie]) -> None:
+    if not results:
+        terminal.line("No movies match.")
+        return
+    explained = any(result.reason for result in results)
+    terminal.table(
+        ["#", "Id", "Title", "Why" if explained else "Genres", "Score"],
+        (
+            [
+                str(rank),
+                result.movie.movie_id,
+                title(result.movie),
+                result.reason if explained else ", ".join(result.movie.genres),
+                f"{result.score:.3f}",
+            ]
+            for rank, result in enumerate(results, start=1)
+        ),
+        right={"#", "Id", "Score"},
+    )
+
+
+def recommendations(response: pb.RecommendResponse) -> None:
+    movies(response.results)
+    if response.results and not response.personalized:
+        terminal.note("Not personalized: this is what is popular.")
+    if response.unknown_movie_ids:
+        terminal.note(f"Skipped unknown movies: {', '.join(response.unknown_movie_ids)}")
+
+
+def similar_users(response: pb.SimilarUsersResponse) -> None:
+    if not response.results:
+        terminal.line("No similar users.")
+        return
+    terminal.table(
+        ["#", "User", "Similarity"],
+        (
+            [str(rank), result.user_id, f"{result.score:.3f}"]
+            for rank, result in enumerate(response.results, start=1)
+        ),
+        right={"#", "User", "Similarity"},
+    )
+
+
+def favorite(response: pb.UserFavoriteResponse) -> None:
+    movie = response.result.movie
+    row = [movie.movie_id, title(movie), ", ".join(movie.genres), f"{response.result.score:.2f}"]
+    terminal.table(
+        ["Id", "Title", "Genres", "Predicted", "Seen"],
+        [[*row, "yes" if response.seen else "no"]],
+        right={"Id", "Predicted"},
+    )
+
+
+def predictions(response: pb.PredictRatingsResponse, asked: Sequence[pb.Movie]) -> None:
+    terminal.table(
+        ["Id", "Title", "Predicted"],
+        (
+            [movie.movie_id, title(movie), f"{rating:.2f}"]
+            for movie, rating in zip(asked, response.ratings, strict=True)
+        ),
+        right={"Id", "Predicted"},
+    )
+    if response.unknown_movie_ids:
+        terminal.note(f"Unknown, so rated as typical: {', '.join(response.unknown_movie_ids)}")
+
+
+def user(response: pb.GetUserResponse) -> None:
+    profile = response.profile
+    facts = [
+        profile.gender,
+        f"age {profile.age}" if profile.age else "",
+        profile.occupation,
+        f"{response.rating_count:,} rated or watched",
+    ]
+    terminal.line(f"User {response.user_id}: {', '.join(filter(None, facts))}")
+    terminal.line()
+    terminal.table(
+        ["Id", "Title", "Rating", "When (UTC)"],
+        (
+            [
+                movie.movie_id,
+                title(movie),
+                f"{rating.rating:g}" if rating.HasField("rating") else "watched",
+                f"{rating.time.ToDatetime():%Y-%m-%d %H:%M}" if rating.HasField("time") else "",
+            ]
+            for rating, movie in zip(response.ratings, response.movies, strict=True)
+        ),
+        right={"Id", "Rating"},
+    )
+
+
+def model(response: pb.GetModelResponse) -> None:
+    scale = f"from {response.min_rating:g} to {response.max_rating:g}"
+    facts = {
+        "Version": response.model_version,
+        "Built": f"{response.build_time.ToDatetime():%Y-%m-%d %H:%M} UTC",
+        "Data": response.data_name,
+        "Users": f"{response.user_count:,}",
+        "Movies": f"{response.movie_count:,}",
+        "Ratings": f"{response.rating_count:,}, {scale}",
+        "Genres": ", ".join(response.genres) or "none",
+    }
+    for name, value in facts.items():
+        terminal.line(f"{name:<8} {value}")
+    terminal.line()
+    if response.simulated:
+        terminal.line("These ratings are simulated: no figure here says anything of real viewers.")
+        terminal.line()
+    if response.quality:
+        terminal.line("Quality on held-out ratings, with 95% intervals:")
+        figures(response.quality)
+    else:
+        terminal.line("No quality figures: there was too little data to hold any out.")
+
+
+def figures(quality: Sequence[pb.Figure]) -> None:
+    """A table for each protocol, with a row for each strategy and a column for each metric."""
+    protocols: dict[str, list[pb.Figure]] = defaultdict(list)
+    for figure in quality:
+        protocols[figure.protocol].append(figure)
+    for protocol, group in protocols.items():
+        cells = {(figure.strategy, figure.metric): _estimate(figure) for figure in group}
+        strategies = dict.fromkeys(figure.strategy for figure in group)
+        metrics = dict.fromkeys(figure.metric for figure in group)
+        unit = "ratings" if "rmse" in metrics else "users"
+        terminal.line()
+        terminal.table(
+            [
+                f"{protocol} ({group[0].sample_size:,} {unit})",
+                *(_METRICS.get(metric, metric) for metric in metrics),
+            ],
+            ([name, *(cells.get((name, metric), "") for metric in metrics)] for name in strategies),
+        )
+
+
+def _estimate(figure: pb.Figure) -> str:
+    margin = (figure.high - figure.low) / 2
+    return f"{figure.value:.3f} ±{margin:.3f}" if margin else f"{figure.value:.3f}"
