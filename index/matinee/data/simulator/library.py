@@ -14,7 +14,7 @@ _ERA_STARTS = (1975, 1990, 2005)
 _ERAS = len(_ERA_STARTS) + 1
 _STYLE_SIZE = 16
 _CIRCLE_SIZE = 6  # films listed this close together share a trait that no column shows
-# Zipf-Mandelbrot. As in the large MovieLens sets, 1% of 60,000 films draw half of the demand.
+# Zipf-Mandelbrot, a long tail as in real data: 1% of 60,000 films get a third of the ratings.
 _FAME_OFFSET, _FAME_EXPONENT = 200, 1.5
 
 

@@ -19,8 +19,8 @@ _FOLLOW_ON = 0.3  # the chance that a film is the one listed after the last, as 
 def simulate(movies: Movies, user_count: int, rating_count: int, seed: int = 0) -> Dataset:
     """About `rating_count` ratings of 1 to 5 stars, in time and memory linear in that count.
 
-    Films listed side by side in `movies` are taken to be related. Nobody rates more than half of
-    the catalogue, so one that is too small for `rating_count` gets fewer.
+    Films listed side by side in `movies` are taken to be related. Nobody rates a film twice, or
+    more than half of the catalogue, so a small one falls a little short of `rating_count`.
     """
     if not movies.ids or not 0 < user_count <= rating_count:
         raise ValueError("a simulation needs a movie, a user, and a rating for each user")
@@ -108,7 +108,8 @@ def _times(users: Indexes, opens: Mask, rng: np.random.Generator) -> Times:
 def _since(marks: Mask) -> Indexes:
     """How many places each entry is past the latest marked one."""
     places = np.arange(len(marks))
-    return places - np.maximum.accumulate(places * marks)
+    since: Indexes = places - np.maximum.accumulate(places * marks)
+    return since
 
 
 def _repeats(users: Indexes, films: Indexes) -> Indexes:
