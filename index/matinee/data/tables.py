@@ -104,10 +104,7 @@ def read_table(file: File, formats: Sequence[Format]) -> Table:
 
 
 def _utf8(file: File) -> bytes:
-    # Tables are mostly digits and punctuation, which the default threshold rejects as noise.
-    match = charset_normalizer.from_bytes(
-        read_bytes(file), cp_isolation=_ENCODINGS, threshold=1.0
-    ).best()
+    match = charset_normalizer.from_bytes(read_bytes(file), cp_isolation=_ENCODINGS).best()
     if match is None:
         raise DataError(f"{file}: is not text in UTF-8, UTF-16, Latin-1 or GBK; save it as UTF-8")
     text = str(match).encode()
