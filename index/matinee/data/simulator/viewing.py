@@ -108,12 +108,12 @@ def _times(users: Indexes, opens: Mask, rng: np.random.Generator) -> Times:
 def _since(marks: Mask) -> Indexes:
     """How many places each entry is past the latest marked one."""
     places = np.arange(len(marks))
-    since: Indexes = places - np.maximum.accumulate(places * marks)
-    return since
+    return places - np.maximum.accumulate(places * marks)
 
 
 def _repeats(users: Indexes, films: Indexes) -> Indexes:
     """The places where a user meets a film that they have met before."""
     pairs = (users.astype(np.int64) << 32) | films
     order = np.argsort(pairs, kind="stable")
-    return order[1:][np.diff(pairs[order]) == 0]
+    repeats: Indexes = order[1:][np.diff(pairs[order]) == 0]
+    return repeats
