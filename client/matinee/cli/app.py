@@ -1,13 +1,14 @@
 """The list of commands, and the one place where a failure becomes a message and an exit code."""
 
 import io
+import logging
 import sys
 from collections.abc import Sequence
 
 import typer
 
 from matinee import client
-from matinee.cli import query, recommend, terminal
+from matinee.cli import demo, operate, query, recommend, terminal
 from matinee.index import errors
 
 app = typer.Typer(
@@ -20,6 +21,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+app.command()(demo.demo)
+app.command()(operate.build)
+app.command()(operate.serve)
 app.command()(recommend.recommend)
 app.command()(query.similar)
 app.command()(query.similar_users)
@@ -28,11 +32,14 @@ app.command()(query.predict)
 app.command()(query.search)
 app.command()(query.user)
 app.command()(query.status)
+app.command()(operate.evaluate)
 
 
 def main(args: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every encoding can spell every title.
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("matinee").setLevel(logging.INFO)
     try:
         app(args, prog_name="matinee")
     except (client.ClientError, errors.MatineeError) as error:

@@ -15,7 +15,7 @@ Ids: TypeAlias = Id | Iterable[Id]
 Names: TypeAlias = str | Iterable[str]
 Event: TypeAlias = Id | tuple[Id, float | None] | tuple[Id, float | None, datetime] | pb.Rating
 History: TypeAlias = Id | Iterable[Event] | Mapping[Id, float | None]
-StrategyName: TypeAlias = Literal["default", "neural", "user-cf", "popular"]
+StrategyName: TypeAlias = Literal["default", "neural", "user-cf", "popular", "trending"]
 Strategy: TypeAlias = "str | pb.Strategy.ValueType"
 
 _STRATEGIES: dict[str, "pb.Strategy.ValueType"] = {
@@ -23,6 +23,7 @@ _STRATEGIES: dict[str, "pb.Strategy.ValueType"] = {
     "neural": pb.STRATEGY_NEURAL,
     "user-cf": pb.STRATEGY_USER_CF,
     "popular": pb.STRATEGY_POPULAR,
+    "trending": pb.STRATEGY_TRENDING,
 }
 
 

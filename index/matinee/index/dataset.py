@@ -72,6 +72,11 @@ class Ratings:
         """The user of each rating."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.lengths)
 
+    @property
+    def places(self) -> Offsets:
+        """How many of its user's ratings come before each rating."""
+        return np.arange(len(self)) - self.starts[self.users]
+
     def span(self, user: int) -> slice:
         return slice(*self.starts[user : user + 2].tolist())
 
@@ -114,6 +119,11 @@ class Dataset:
     ratings: Ratings
     scale: Scale
     simulated: bool = False
+
+    @cached_property
+    def rating_counts(self) -> Rows:
+        """How many ratings each movie has."""
+        return np.bincount(self.ratings.movies, minlength=len(self.movies.ids)).astype(np.int32)
 
     def where(self, keep: Mask) -> Self:
         """The same movies, users and scale, with only some of the ratings."""

@@ -42,6 +42,8 @@ class _StrategyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Strategy.Val
     """What the user's nearest neighbours rated."""
     STRATEGY_POPULAR: _Strategy.ValueType  # 3
     """The most rated movies."""
+    STRATEGY_TRENDING: _Strategy.ValueType  # 4
+    """The movies most liked lately."""
 
 class Strategy(_Strategy, metaclass=_StrategyEnumTypeWrapper): ...
 
@@ -53,6 +55,8 @@ STRATEGY_USER_CF: Strategy.ValueType  # 2
 """What the user's nearest neighbours rated."""
 STRATEGY_POPULAR: Strategy.ValueType  # 3
 """The most rated movies."""
+STRATEGY_TRENDING: Strategy.ValueType  # 4
+"""The movies most liked lately."""
 Global___Strategy: _TypeAlias = Strategy  # noqa: Y015
 
 @_typing.final
@@ -308,7 +312,7 @@ class RecommendResponse(_message.Message):
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     personalized: _builtins.bool
-    """False if the list is simply what is popular."""
+    """False if the list is simply what is popular or trending."""
     next_page_token: _builtins.str
     """Empty on the last page. Paging ends after 1,000 movies."""
     model_version: _builtins.str
@@ -474,7 +478,7 @@ class SimilarUsersRequest(_message.Message):
     count: _builtins.int
     strategy: Global___Strategy.ValueType
     """USER_CF: overlap of the movies rated. NEURAL or unspecified: cosine of the users' vectors.
-    POPULAR is INVALID_ARGUMENT.
+    Any other is INVALID_ARGUMENT.
     """
     def __init__(
         self,

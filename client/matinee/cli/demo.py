@@ -1,0 +1,74 @@
+"""`matinee demo`: build, serve and call, with nothing to set up and nothing left behind."""
+
+from multiprocessing.connection import wait
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Argument, Option
+
+from matinee.cli import operate, show, terminal
+from matinee.cli.progress import stage
+from matinee.client import Client
+
+SIMULATED_EPOCHS = 6
+
+
+def demo(
+    data: Annotated[
+        str | None,
+        Argument(metavar="[DATA]", help="As for build. The default is simulated ratings."),
+    ] = None,
+    serve: Annotated[bool, Option("--serve", help="Stay up afterwards.")] = False,
+) -> None:
+    """Build a small model, serve it, and show what each call answers."""
+    from matinee.build.pipeline import Settings, build
+    from matinee.data.simulator import demo_dataset
+    from matinee.index.store import Store
+    from matinee.server.listener import listening
+    from matinee.server.workers import stop_signal
+
+    dataset = operate.read(data) if data else demo_dataset()
+    with TemporaryDirectory(prefix="matinee-") as folder:
+        store = Store(Path(folder))
+        build(dataset, store, Settings(epochs=None if data else SIMULATED_EPOCHS), stage)
+        with listening(store, "127.0.0.1:0") as port, Client(f"127.0.0.1:{port}") as client:
+            _tour(client, dataset.users.ids[int(dataset.ratings.users[0])])
+            if serve:
+                with stop_signal() as stop:
+                    terminal.note(f"Serving on {client.target}")
+                    terminal.note(f"Try: matinee recommend 1 --target {client.target}")
+                    wait([stop])
+
+
+def _tour(client: Client, user: str) -> None:
+    model = client.get_model()
+
+    def heading(rpc: str, about: str) -> None:
+        terminal.line()
+        terminal.line(f"== {rpc}: {about}{' (simulated ratings)' * model.simulated}")
+
+    heading("GetModel", "what was built")
+    show.model(model)
+    heading("GetUser", f"the latest ratings of user {user}")
+    show.user(client.get_user(user, 5))
+    heading("Recommend", f"for user {user}, with reasons")
+    show.recommendations(client.recommend(user, 5, explain=True))
+    heading("UserFavorite", f"what user {user} would rate highest")
+    show.favorite(client.user_favorite(user))
+    heading("SimilarUsers", f"like user {user}")
+    show.similar_users(client.similar_users(user, 3))
+
+    popular = [result.movie for result in client.recommend(count=3).results]
+    found = client.search_movies("toy story", 3).results
+    movie = found[0].movie if found else popular[0]
+    heading("SearchMovies", '"toy story"')
+    show.movies(found)
+    heading("SimilarItems", f"like {show.title(movie)}")
+    show.movies(client.similar_items(movie.movie_id, 5).results)
+    heading("Recommend", f"for a newcomer who has just loved {show.title(movie)}")
+    show.recommendations(
+        client.recommend(count=5, history={movie.movie_id: model.max_rating}, explain=True)
+    )
+    heading("PredictRatings", f"user {user} on the most popular movies")
+    show.predictions(client.predict_ratings(user, [each.movie_id for each in popular]), popular)

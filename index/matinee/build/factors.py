@@ -1,0 +1,136 @@
+"""Fitting `Taste` by Gibbs sampling, which leaves no penalty or step size to tune."""
+
+import numpy as np
+from scipy import sparse
+
+from matinee.build.progress import Report
+from matinee.index.dataset import Dataset, Floats, Rows, offsets
+from matinee.index.taste import FACTORS, Taste, as_movies, posterior
+from matinee.index.towers import WIDTH, Dense
+from matinee.index.vectors import Vectors
+
+SIZE = FACTORS + 1
+AUDIENCE_WIDTH = 48
+LEAST_VARIANCE = 0.05  # of a rating, in stars squared: keeps uniform ratings from dividing by 0
+
+
+class _Side:
+    """The users or the movies: their factors, and the regression that gives those a prior."""
+
+    def __init__(
+        self,
+        blocks: list[tuple[Floats, float]],
+        own: Rows,
+        others: Rows,
+        stars: Floats,
+        random: np.random.Generator,
+    ) -> None:
+        """`blocks` are the kinds of evidence, each with how far it is trusted at first."""
+        self.evidence = evidence = np.hstack([block for block, _ in blocks], dtype=np.float32)
+        order = np.argsort(own, kind="stable")
+        self.rated, own = np.unique(own, return_inverse=True)
+        self.starts, self.others, self.stars = (
+            offsets(own, len(self.rated)),
+            others[order],
+            stars[order],
+        )
+        self.random = random
+        # On the evidence's principal axes, each of the regression's weights is independent.
+        self.center = evidence[self.rated].mean(axis=0)
+        centered = evidence[self.rated] - self.center
+        scale = np.concatenate(
+            [
+                np.full(b.shape[1], trust / (b[self.rated].var(axis=0).mean() + 1e-6) ** 0.5)
+                for b, trust in blocks
+            ]
+        )
+        self.spreads, axes = np.linalg.eigh((centered.T @ centered) * np.outer(scale, scale))
+        self.axes = (scale[:, None] * axes).astype(np.float32)
+        self.inputs = centered @ self.axes
+        self.weights = np.zeros((len(self.center), SIZE), np.float32)
+        self.mean = np.zeros(SIZE, np.float32)
+        self.shrinkage = np.full(SIZE, 100.0)
+        self.precision = np.ones(SIZE)
+        self.factors = 0.1 * random.standard_normal((len(evidence), SIZE), np.float32)
+
+    def draw(self, known: Floats, variance: float) -> None:
+        random, factors = self.random, self.factors[self.rated]
+        count, width = self.inputs.shape
+        errors = factors - self.inputs @ self.weights - self.mean
+        self.precision = random.gamma((count + 1) / 2, 2 / ((errors**2).sum(axis=0) + 0.05))
+        self.mean = factors.mean(axis=0)
+        certainty = np.outer(self.spreads.clip(0), self.precision) + self.shrinkage
+        weights = self.precision * (self.inputs.T @ factors) / certainty
+        weights += random.standard_normal(weights.shape) / np.sqrt(certainty)
+        self.weights = weights.astype(np.float32)
+        self.shrinkage = random.gamma((width + 1) / 2, 2 / ((weights**2).sum(axis=0) + 1e-3))
+        noise = random.standard_normal(factors.shape, np.float32) * np.float32(variance**0.5)
+        priors = self.inputs @ self.weights + self.mean
+        firmness = (self.precision * variance).astype(np.float32)
+        self.factors[self.rated] = posterior(
+            self.starts, self.others, self.stars, known, priors, firmness, noise
+        )
+
+    def prior(self, weights: Floats, mean: Floats) -> Dense:
+        """The regression, on the evidence as it was given."""
+        weight = self.axes @ weights
+        return Dense(weight, mean - self.center @ weight)
+
+
+def fit_taste(
+    dataset: Dataset,
+    user_evidence: Floats,
+    movie_vectors: Floats,
+    sweeps: int,
+    random: np.random.Generator,
+    report: Report,
+) -> Taste:
+    """The posterior means over the last two thirds of `sweeps`."""
+    valued = ~np.isnan(dataset.ratings.values)
+    ratings = dataset.ratings.where(valued) if valued.any() else dataset.ratings
+    stars = dataset.scale.stars(ratings.values)
+    overall = stars.mean()
+    stars -= overall
+    pooled, tower, length = np.split(user_evidence, [WIDTH, -1], axis=1)
+    counts = np.log1p(dataset.rating_counts[:, None], dtype=np.float32)
+    user_blocks = [(pooled, 1.0), (tower, 0.5), (length, 3.0)]
+    movie_blocks = [(movie_vectors, 0.5), (_audiences(dataset, random), 1.0), (counts, 3.0)]
+    users = _Side(user_blocks, ratings.users, ratings.movies, stars, random)
+    movies = _Side(movie_blocks, ratings.movies, ratings.users, stars, random)
+    probe = random.permutation(len(ratings))[:50_000]
+    variance, kept = 0.8, sweeps - sweeps // 3
+    means: list[Floats] = []
+    for sweep in range(sweeps):
+        users.draw(as_movies(movies.factors), variance)
+        movies.draw(as_movies(users.factors), variance)
+        left, right = users.factors[ratings.users[probe]], movies.factors[ratings.movies[probe]]
+        guesses = np.einsum("ij,ij->i", left[:, :-1], right[:, :-1]) + left[:, -1] + right[:, -1]
+        variance = max(float(np.mean((guesses - stars[probe]) ** 2)), LEAST_VARIANCE)
+        if sweep >= sweeps - kept:
+            state = [movies.factors, movies.weights, movies.mean, users.weights, users.mean]
+            state.append((users.precision * variance).astype(np.float32))
+            shares = [part / kept for part in state]
+            means = [a + b for a, b in zip(means, shares, strict=True)] if means else shares
+        report((sweep + 1) / sweeps, "")
+
+    sampled, movie_weights, movie_mean, user_weights, user_mean, firmness = means
+    lift = np.append(np.zeros(FACTORS, np.float32), overall)  # the movies' biases carry the mean
+    movie_prior = movies.prior(movie_weights, movie_mean + lift)
+    factors = movie_prior(movies.evidence)
+    factors[movies.rated] = sampled[movies.rated] + lift
+    unrated = Dense(movie_prior.weight[:WIDTH], movie_prior.bias)  # its other evidence is all 0
+    return Taste(
+        Vectors.of(as_movies(factors)), unrated, users.prior(user_weights, user_mean), firmness
+    )
+
+
+def _audiences(dataset: Dataset, random: np.random.Generator) -> Floats:
+    """Who rated each movie, in a few dimensions: a randomised SVD of the users x movies table."""
+    ratings, counts = dataset.ratings, dataset.rating_counts
+    weights = (ratings.lengths[ratings.users] + 1) ** -0.25 * (counts[ratings.movies] + 1) ** -0.5
+    shape = len(ratings.lengths), len(counts)
+    table = sparse.csr_array((weights.astype(np.float32), ratings.movies, ratings.starts), shape)
+    sketch = random.standard_normal((len(counts), AUDIENCE_WIDTH), np.float32)
+    for _ in range(5):
+        sketch = table.T @ np.linalg.qr(table @ sketch).Q
+    return sketch

@@ -1,0 +1,158 @@
+"""The two-tower network in torch. `matinee.index.towers` is its twin for serving."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from matinee.index import towers
+from matinee.index.dataset import Floats
+from matinee.index.features import ERAS, Vocabulary
+from matinee.index.towers import FILTERS, HALF_LIVES, HISTORY, RATING_WIDTH, WIDTH, WINDOWS, Dense
+
+ID_WIDTH, TRAIT_WIDTH, CONTENT_WIDTH, HIDDEN = 32, 16, 16, 256
+DROPOUT = 0.2
+
+
+def _embedding(count: int, width: int, spread: float) -> nn.Embedding:
+    """Row 0 stands for "none": it is zero, and is never trained."""
+    table = torch.randn(count, width) * spread
+    table[0] = 0
+    return nn.Embedding(count, width, padding_idx=0, _weight=table)
+
+
+def _array(tensor: Tensor) -> Floats:
+    return np.array(tensor.detach().float().cpu().numpy(), order="C")
+
+
+def export_dense(layer: nn.Linear) -> Dense:
+    return Dense(_array(layer.weight.T), _array(layer.bias))
+
+
+class MovieTower(nn.Module):
+    def __init__(self, vocabulary: Vocabulary, slots: int) -> None:
+        super().__init__()
+        self.ids = _embedding(slots, WIDTH, 0.05)
+        self.genres = _embedding(len(vocabulary.genres) + 1, 2 * CONTENT_WIDTH, 0.2)
+        self.eras = _embedding(ERAS, CONTENT_WIDTH, 0.05)
+        self.words = _embedding(len(vocabulary.words) + 1, CONTENT_WIDTH, 0.1)
+        self.convolutions = nn.ModuleList(nn.Linear(w * CONTENT_WIDTH, FILTERS) for w in WINDOWS)
+        self.content = nn.Linear(3 * CONTENT_WIDTH + FILTERS * len(WINDOWS), WIDTH)
+        self.rating = nn.Linear(WIDTH, RATING_WIDTH + 1)
+        nn.init.zeros_(self.content.bias)
+
+    def forward(self, slots: Tensor, words: Tensor, genres: Tensor, eras: Tensor) -> Tensor:
+        movies, starts = words.nonzero(as_tuple=True)  # a window starts at each word
+        windows = functional.pad(words, (0, max(WINDOWS) - 1)).unfold(1, max(WINDOWS), 1)
+        found = functional.linear(
+            self.words(windows[movies, starts]).flatten(1), *self._convolution()
+        )
+        title = found.new_zeros(len(words), found.shape[1])
+        title = title.scatter_reduce(0, movies[:, None].expand_as(found), found, "amax")
+        parts = (self.genres(genres).sum(1), self.eras(eras), title)
+        vectors: Tensor = self.ids(slots) + self.content(torch.cat(parts, 1))
+        return vectors
+
+    def _convolution(self) -> tuple[Tensor, Tensor]:
+        """Every window's filters as one layer, which is several times faster than four."""
+        widest = max(WINDOWS) * CONTENT_WIDTH
+        layers = [layer for layer in self.convolutions if isinstance(layer, nn.Linear)]
+        weights = [functional.pad(c.weight, (0, widest - c.in_features)) for c in layers]
+        return torch.cat(weights), torch.cat([layer.bias for layer in layers])
+
+    def export(self) -> towers.MovieTower:
+        weight, bias = self._convolution()
+        return towers.MovieTower(
+            *(_array(table.weight) for table in (self.ids, self.genres, self.eras, self.words)),
+            Dense(_array(weight.T), _array(bias)),
+            export_dense(self.content),
+            export_dense(self.rating),
+        )
+
+
+class Heads(NamedTuple):
+    """`UserVectors` after each step: (users, steps, width)."""
+
+    next: Tensor
+    later: Tensor
+    rating: Tensor
+
+
+class UserTower(nn.Module):
+    fading: Tensor
+
+    def __init__(self, vocabulary: Vocabulary, slots: int) -> None:
+        super().__init__()
+        self.ids = _embedding(slots, ID_WIDTH, 0.01)
+        self.id_layer = nn.Linear(ID_WIDTH, RATING_WIDTH + 1, bias=False)
+        self.traits = nn.ModuleList(
+            nn.Sequential(
+                _embedding(size, TRAIT_WIDTH, 0.1),
+                nn.Linear(TRAIT_WIDTH, TRAIT_WIDTH),
+                nn.ReLU(),
+                nn.Linear(TRAIT_WIDTH, HIDDEN, bias=False),  # the trait's part of `hidden`
+            )
+            for size in vocabulary.trait_sizes
+        )
+        self.gates = _embedding(6, WIDTH, 0)
+        nn.init.ones_(self.gates.weight[1:])
+        self.shifts = nn.Embedding(6, WIDTH, _weight=torch.randn(6, WIDTH) * 0.01)
+        self.lstm = nn.LSTM(WIDTH, WIDTH, batch_first=True)
+        self.hidden = nn.Linear((len(HALF_LIVES) + 2) * WIDTH, HIDDEN)
+        self.heads = nn.Linear(HIDDEN, 2 * WIDTH + RATING_WIDTH + 1)
+        fading = torch.zeros(HISTORY, len(HALF_LIVES), HISTORY)
+        for step in range(HISTORY):
+            fading[step, :, : step + 1] = torch.from_numpy(towers.fading(step + 1))
+        self.register_buffer("fading", fading, persistent=False)
+        self.trait_sizes = vocabulary.trait_sizes
+
+    def forward(self, slots: Tensor, traits: Tensor, movies: Tensor, levels: Tensor) -> Heads:
+        """`movies` (users, steps, WIDTH) were given `levels` stars; level 0 starts a history."""
+        users, length = levels.shape
+        steps = functional.rms_norm(
+            movies * self.gates(levels) + self.shifts(levels), [WIDTH], eps=1e-6
+        )
+        steps = functional.dropout(steps, DROPOUT, self.training)
+        if torch.is_autocast_enabled(steps.device.type):
+            steps = steps.bfloat16()
+        fading = self.fading[:length, :, :length].flatten(0, 1).to(steps.dtype)
+        sums = torch.bmm(fading.expand(users, -1, -1).contiguous(), steps).view(users, length, -1)
+        history = self.hidden(torch.cat((steps, sums, self.lstm(steps)[0].to(steps.dtype)), 2))
+        profile = sum(layers(traits[:, kind]) for kind, layers in enumerate(self.traits))
+        heads = self.heads((history + profile[:, None]).relu())
+        following, later, rating = heads.split([WIDTH, WIDTH, RATING_WIDTH + 1], 2)
+        # The id reaches the rating alone: it could only memorise what the other heads predict.
+        return Heads(following, later, rating + self.id_layer(self.ids(slots))[:, None])
+
+    def export(self) -> towers.UserTower:
+        device, lstm = self.fading.device, self.lstm.state_dict()
+        traits = (
+            _array(layers(torch.arange(size, device=device)))
+            for layers, size in zip(self.traits, self.trait_sizes, strict=True)
+        )
+        return towers.UserTower(
+            _array(self.id_layer(self.ids.weight)),
+            *traits,
+            _array(self.gates.weight),
+            _array(self.shifts.weight),
+            Dense(_array(lstm["weight_ih_l0"].T), _array(lstm["bias_ih_l0"] + lstm["bias_hh_l0"])),
+            _array(lstm["weight_hh_l0"].T),
+            export_dense(self.hidden),
+            export_dense(self.heads),
+        )
+
+
+class Network(nn.Module):
+    def __init__(self, vocabulary: Vocabulary, movie_slots: int, user_slots: int) -> None:
+        super().__init__()
+        self.movie = MovieTower(vocabulary, movie_slots)
+        self.user = UserTower(vocabulary, user_slots)
+
+    def stars(self, users: Tensor, movies: Tensor) -> Tensor:
+        """The towers' dot product, plus a bias from each. `users` is the rating head."""
+        rated = self.movie.rating(movies)
+        product = (users[..., :-1] * rated[..., :-1]).sum(-1)
+        stars: Tensor = 3.5 + (product + users[..., -1] + rated[..., -1]).float()
+        return stars

@@ -1,0 +1,131 @@
+"""From a dataset to a published version.
+
+A build fits everything twice. The rehearsal holds some ratings back, and uses them to stop the
+network's training, to fit the rankers and to measure the result. The model that is served then
+learns from every rating.
+"""
+
+import math
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from matinee.build.assembly import fit_signals
+from matinee.build.course import Course, Trained
+from matinee.build.holdout import hold_out
+from matinee.build.measuring import judge
+from matinee.build.progress import Progress, Report, silent
+from matinee.build.rankers import BLENDS, fit_rankers
+from matinee.build.worker import Worker
+from matinee.index import strategies, titles
+from matinee.index.audience import everyone
+from matinee.index.catalog import without
+from matinee.index.dataset import Dataset, Ratings
+from matinee.index.errors import BuildError, DataError
+from matinee.index.links import Links
+from matinee.index.model import Model
+from matinee.index.recommender import Recommender
+from matinee.index.signals import FROM_NETWORK
+from matinee.index.store import Store, Version
+from matinee.index.vectors import Vectors
+
+MOST_EPOCHS = 24
+BUDGET = 16_000_000  # ratings to train on in the rehearsal, over all its epochs
+SWEEPS = 90
+
+
+@dataclass(frozen=True)
+class Settings:
+    epochs: int | None = None  # at most; None fits the number to the data's size
+    neighbors: int = 80
+    seed: int = 0
+
+
+def build(
+    dataset: Dataset, store: Store, settings: Settings, progress: Progress = silent
+) -> Version:
+    """Fit a model and make it current. If this fails, the store serves what it did before."""
+    with store.writing():
+        model = fit(dataset, settings, progress)
+        with progress("Publishing"):
+            return Version(store.publish(model, asdict(settings)), model)
+
+
+@threadpool_limits.wrap(1, "blas")  # as in the server: these products are too small to share
+def fit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Model:
+    if not len(dataset.ratings):
+        raise DataError(f"{dataset.name} has no ratings to learn from")
+    random = np.random.default_rng(settings.seed)
+    lessons = _shuffle_untimed(dataset, random)
+    holdout = hold_out(lessons, random)
+    epochs = settings.epochs or min(MOST_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
+    exam = ~holdout.past & holdout.examined[lessons.ratings.users]
+    course = Course.of(lessons, holdout.past, exam, epochs, settings.seed)
+    keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
+    rankers, quality = BLENDS, []
+    with Worker() as worker:
+        with progress("Training the towers") as report:
+            trained: Trained = worker.run("matinee.build.training:train", course, report)
+        if holdout.visits:
+            past = lessons.where(holdout.past)
+            with progress("Rehearsing") as report:
+                signals = fit_signals(
+                    past, course, trained.rehearsed, settings.neighbors, SWEEPS // 3, report
+                )
+            with progress("Fitting the rankers") as report:
+                rankers = fit_rankers(lessons, holdout, signals, worker, settings.seed, report)
+            with progress("Measuring"):
+                draft = Model(
+                    past, past.rating_counts, keys, signals, rankers, _NOBODY, Links.of([]), []
+                )
+                quality = judge(Recommender(draft), lessons, holdout)
+    with progress("Fitting ratings and neighbours") as report:
+        signals = fit_signals(dataset, course, trained.final, settings.neighbors, SWEEPS, report)
+    model = Model(
+        dataset, dataset.rating_counts, keys, signals, rankers, _NOBODY, Links.of([]), quality
+    )
+    _check_finite(signals, "signals")
+    _check_finite(rankers, "rankers")
+    with progress("Ranking for each user") as report:
+        return _with_users(model, report)
+
+
+_NOBODY = Vectors.of(np.zeros((0, 1), np.float32))
+
+
+def _with_users(model: Model, report: Report) -> Model:
+    """Add each user's vector, and the start of their default order."""
+    portraits, lists = [], []
+    everything = np.ones(len(model.rating_counts), bool)
+    for viewer in everyone(model.dataset):
+        portraits.append(model.signals.portrait(viewer))
+        if len(viewer.movies):
+            order = strategies.default(model, viewer)
+            lists.append(order(without(everything, viewer.movies), FROM_NETWORK))
+        else:
+            lists.append((viewer.movies, viewer.stars))
+        report(len(lists) / len(model.dataset.users.ids), "")
+    return replace(model, user_likeness=Vectors.of(np.array(portraits)), lists=Links.of(lists))
+
+
+def _shuffle_untimed(dataset: Dataset, random: np.random.Generator) -> Dataset:
+    """With no times, a file's order may be that of the movies' ids, which must not be learned."""
+    ratings = dataset.ratings
+    untimed = np.isnan(ratings.times) | (ratings.times == ratings.times[0]).all()
+    if not untimed.any():
+        return dataset
+    places = np.where(untimed, -random.random(len(ratings)), ratings.places + 1)
+    order = np.lexsort((places, ratings.users))
+    shuffled = Ratings(
+        ratings.starts, ratings.movies[order], ratings.values[order], ratings.times[order]
+    )
+    return replace(dataset, ratings=shuffled)
+
+
+def _check_finite(value: object, name: str) -> None:
+    if is_dataclass(value):
+        for field in fields(value):
+            _check_finite(getattr(value, field.name), f"{name}.{field.name}")
+    elif isinstance(value, np.ndarray) and not np.isfinite(value).all():
+        raise BuildError(f"training failed: {name} holds values that are not numbers")

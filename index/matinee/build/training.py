@@ -1,0 +1,154 @@
+"""Training the towers. Runs in the torch worker."""
+
+import math
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from matinee.build.course import Course, Trained
+from matinee.build.lessons import LATER_STRIDE, Batch, Lessons
+from matinee.build.network import Network
+from matinee.build.progress import Report
+from matinee.build.softmax import sampled_softmax
+from matinee.index.errors import BuildError
+from matinee.index.towers import Towers
+
+LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
+LATER_WEIGHT, RATING_WEIGHT = 0.8, 0.5
+WARM_UP = 30  # steps
+PATIENCE = 2  # epochs with no gain on the held-out ratings
+ID_DROPOUT = 0.5  # so that the user tower also works for a user it has not met
+
+
+def train(course: Course, report: Report) -> Trained:
+    """Learn from the past until the held-out loss stops falling, then settle on every rating."""
+    torch.manual_seed(course.seed)
+    trainer = Trainer(course, report)
+    rehearsed, curve = trainer.rehearse()
+    best = min(range(len(curve)), key=lambda epoch: curve[epoch][1]) + 1
+    return Trained(rehearsed, trainer.settle(math.ceil(best / 3)), curve)
+
+
+class Trainer:
+    def __init__(self, course: Course, report: Report) -> None:
+        self.course, self.report = course, report
+        self.random = np.random.default_rng(course.seed)
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        abilities = torch.cpu.get_capabilities()
+        # bfloat16 is many times faster on a processor that has it, and slower on one that has not.
+        self.halved = self.device.type == "cpu" and bool(abilities.get("avx512_bf16"))
+        slots = (int(slots.max()) + 1 for slots in (course.movie_slots, course.user_slots))
+        self.network = Network(course.vocabulary, *slots).to(self.device)
+        self.optimizer = torch.optim.AdamW(
+            self.network.parameters(), weight_decay=WEIGHT_DECAY, betas=(0.9, 0.98), fused=True
+        )
+        self.batch_steps = int(np.clip(len(course.dataset.ratings) // 64, 1024, 4096))
+        self.steps = 0
+
+    def rehearse(self) -> tuple[Towers, list[tuple[float, float]]]:
+        course = self.course
+        past = course.dataset.where(course.past)
+        lessons = Lessons(past, self.batch_steps, past.rating_counts)
+        exams = Lessons(course.dataset, self.batch_steps, past.rating_counts)
+        # A movie that the past does not have could only be got right by luck.
+        counted = course.exam & (past.rating_counts[course.dataset.ratings.movies] > 0)
+        exam = list(exams.exam(counted, self.random))
+        # A running mean of the weights gains what a falling learning rate would, with no set end.
+        memory = float(np.clip(len(past.ratings) / self.batch_steps, 2, 300))
+        average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / memory))
+        best, best_epoch, curve = deepcopy(self.network), 0, list[tuple[float, float]]()
+        for epoch in range(course.epochs):
+            losses, done = [], 0
+            for batch in lessons.epoch(self.random):
+                losses.append(self._step(batch, 1.0))
+                average.update_parameters(self.network)
+                done += batch.counted.sum()
+                self.report(0.75 * (epoch + done / len(past.ratings)) / course.epochs, "")
+            loss = sum(losses) / len(past.ratings)
+            curve.append((loss, self._examine(average.module, exam) if exam else loss))
+            note = (
+                f"epoch {epoch + 1}: loss {loss:.3f}"
+                + bool(exam) * f", held out {curve[-1][1]:.3f}"
+            )
+            self.report(0.75 * (epoch + 1) / course.epochs, note)
+            if curve[-1][1] <= curve[best_epoch][1]:
+                best_epoch = epoch
+                best.load_state_dict(average.module.state_dict())
+            elif epoch - best_epoch >= PATIENCE:
+                break
+        self.network.load_state_dict(best.state_dict())
+        return self._export(), curve
+
+    def settle(self, epochs: int) -> Towers:
+        dataset = self.course.dataset
+        lessons = Lessons(dataset, self.batch_steps, dataset.rating_counts)
+        done = 0.0
+        for _ in range(epochs):
+            for batch in lessons.epoch(self.random):
+                self._step(batch, 1 - done)
+                done += batch.counted.sum() / (epochs * len(dataset.ratings))
+                self.report(0.75 + 0.25 * done, "")
+        return self._export()
+
+    def _step(self, batch: Batch, pace: float) -> float:
+        self.steps += 1
+        self.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(pace, self.steps / WARM_UP)
+        following, later, rating = self._losses(self.network.train(), batch)
+        loss = (following + LATER_WEIGHT * later + RATING_WEIGHT * rating) / self.batch_steps
+        if not loss.isfinite():
+            raise BuildError("training diverged: the loss is not a number")
+        self.optimizer.zero_grad()
+        torch.autograd.backward(loss)
+        self.optimizer.step()
+        return following.item()
+
+    @torch.no_grad()
+    def _examine(self, network: torch.nn.Module, exam: list[Batch]) -> float:
+        assert isinstance(network, Network)
+        total = sum(self._losses(network.eval(), batch)[0].item() for batch in exam)
+        return total / sum(int(batch.counted.sum()) for batch in exam)
+
+    def _losses(self, network: Network, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """Summed over the batch: for the next movie, a later liked one, and the next rating."""
+        course, on = self.course, self._tensor
+        slots = course.user_slots[batch.users]
+        if network.training:
+            slots = slots * (self.random.random(len(slots)) > ID_DROPOUT)
+        described = (on(table[batch.movies]) for table in (course.movie_slots, *course.features))
+        movies = network.movie(*described)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.halved):
+            inputs, targets, later, negatives = (
+                torch.embedding(movies, on(places))
+                for places in (batch.inputs, batch.targets, batch.later, batch.negatives)
+            )
+            heads = network.user(
+                on(slots), on(course.traits[batch.users]), inputs, on(batch.levels)
+            )
+            # What the user has seen is never offered, so it need not be learned as wrong.
+            steps = on(np.arange(batch.inputs.shape[1], dtype=np.int16))
+            seen = on(batch.met)[:, None] <= steps[:, None]
+            sparse = slice(None), slice(None, None, LATER_STRIDE)
+            errors = network.stars(heads.rating, targets) - on(np.nan_to_num(batch.stars))
+            return (
+                sampled_softmax(heads.next, targets, negatives, seen, on(batch.counted)),
+                sampled_softmax(
+                    heads.later[sparse], later, negatives, seen[sparse], on(batch.later_counted)
+                ),
+                (errors**2 * on(batch.counted & ~np.isnan(batch.stars))).sum(),
+            )
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def _export(self) -> Towers:
+        course, network = self.course, self.network
+        return Towers(
+            course.vocabulary,
+            course.movie_slots,
+            course.user_slots,
+            network.movie.export(),
+            network.user.export(),
+        )

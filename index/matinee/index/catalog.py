@@ -1,0 +1,105 @@
+"""The movies on offer: their ids, genres and titles, and which of them a filter allows."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from matinee.index import titles
+from matinee.index.dataset import Mask, Movies, Rows
+from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
+
+
+class Filter(NamedTuple):
+    movie_ids: Sequence[str] = ()
+    exclude_movie_ids: Sequence[str] = ()
+    genres: tuple[str, ...] = ()
+    exclude_genres: tuple[str, ...] = ()
+    min_year: int = 0
+    max_year: int = 0
+    include_seen: bool = False
+
+
+class Catalog:
+    def __init__(self, movies: Movies, search_keys: list[str]) -> None:
+        self.movies = movies
+        self.search_keys = search_keys
+        self.rows = {movie_id: row for row, movie_id in enumerate(movies.ids)}
+        self.offered = np.ones(len(movies.ids), bool)
+        self._shelf = lru_cache(maxsize=64)(self._shelve)
+
+    def __len__(self) -> int:
+        return len(self.movies.ids)
+
+    def row(self, movie_id: str) -> int:
+        if (row := self.rows.get(movie_id)) is None:
+            raise NotFoundError(f"unknown movie {quoted(movie_id)}")
+        return row
+
+    def known(self, movie_ids: Iterable[str]) -> list[int]:
+        return [row for row in map(self.rows.get, movie_ids) if row is not None]
+
+    def unknown(self, movie_ids: Iterable[str]) -> list[str]:
+        return [movie_id for movie_id in dict.fromkeys(movie_ids) if movie_id not in self.rows]
+
+    @cached_property
+    def genres(self) -> list[str]:
+        spellings = sorted({genre for genres in self.movies.genres for genre in genres})
+        return list({genre.casefold(): genre for genre in reversed(spellings)}.values())[::-1]
+
+    def allowed(self, wanted: Filter) -> Mask:
+        """The movies that pass, seen or not. The mask may be shared: copy it to change it."""
+        mask = self._shelf(wanted.genres, wanted.exclude_genres, wanted.min_year, wanted.max_year)
+        if wanted.movie_ids:
+            listed = np.zeros(len(self), bool)
+            listed[self.known(wanted.movie_ids)] = True
+            mask = mask & listed
+        return (
+            without(mask, self.known(wanted.exclude_movie_ids))
+            if wanted.exclude_movie_ids
+            else mask
+        )
+
+    def search(self, query: str) -> dict[int, float]:
+        return titles.matches(query, self.search_keys)
+
+    def _shelve(
+        self, genres: tuple[str, ...], exclude_genres: tuple[str, ...], min_year: int, max_year: int
+    ) -> Mask:
+        if min_year < 0 or max_year < 0:
+            raise InvalidRequestError("min_year and max_year cannot be negative")
+        if max_year and min_year > max_year:
+            raise InvalidRequestError(f"min_year {min_year} is after max_year {max_year}")
+        mask = self.offered & ~self._in_any(exclude_genres)
+        if genres:
+            mask &= self._in_any(genres)
+        if min_year or max_year:
+            mask &= self.movies.years >= max(min_year, 1)
+        if max_year:
+            mask &= self.movies.years <= max_year
+        mask.flags.writeable = False
+        return mask
+
+    def _in_any(self, genres: Iterable[str]) -> Mask:
+        mask = np.zeros(len(self), bool)
+        for genre in dict.fromkeys(genres):
+            if (members := self._members.get(genre.casefold())) is None:
+                known = ", ".join(self.genres)[:1000] or "none"
+                raise InvalidRequestError(f"unknown genre {quoted(genre)}; the genres are {known}")
+            mask[members] = True
+        return mask
+
+    @cached_property
+    def _members(self) -> dict[str, Rows]:
+        members: dict[str, list[int]] = {}
+        for row, genres in enumerate(self.movies.genres):
+            for genre in genres:
+                members.setdefault(genre.casefold(), []).append(row)
+        return {genre: np.array(rows, np.int32) for genre, rows in members.items()}
+
+
+def without(mask: Mask, rows: Rows | list[int]) -> Mask:
+    mask = mask.copy()
+    mask[rows] = False
+    return mask

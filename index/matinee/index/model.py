@@ -1,0 +1,34 @@
+"""Everything that a build makes and a version holds."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+from matinee.index.dataset import Dataset, Rows
+from matinee.index.links import Links
+from matinee.index.ranker import Rankers
+from matinee.index.signals import Signals
+from matinee.index.vectors import Vectors
+
+
+class Figure(TypedDict):
+    """One measurement, with its 95% confidence interval."""
+
+    protocol: str
+    strategy: str
+    metric: str
+    value: float
+    low: float
+    high: float
+    sample_size: int
+
+
+@dataclass(frozen=True)
+class Model:
+    dataset: Dataset
+    rating_counts: Rows  # of each movie
+    search_keys: list[str]
+    signals: Signals
+    rankers: Rankers
+    user_likeness: Vectors  # unit vectors
+    lists: Links  # the start of each user's default order, for when they come back
+    quality: list[Figure]

@@ -1,0 +1,159 @@
+"""The default ranking's candidates, and what each source has to say about every one of them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from matinee.index.dataset import Floats, Rows, Times
+from matinee.index.links import Links, top
+from matinee.index.neighbors import Neighbors
+from matinee.index.taste import FACTORS, Taste, user_evidence
+from matinee.index.towers import HISTORY, WIDTH, Towers, UserVectors
+from matinee.index.vectors import Vectors, unit
+from matinee.index.viewer import Viewer
+
+
+class Signal(IntEnum):
+    NEXT = 0  # the network's two heads
+    LATER = 1
+    RATING = 2  # the predicted stars
+    USER_CF = 3
+    TOGETHER = 4  # item-to-item weights on the whole history
+    TOGETHER_LATELY = 5
+    TOGETHER_NOW = 6
+    TOGETHER_LIKED = 7  # on stars above or below the user's mean
+    FOLLOWS_SOON = 8  # how often it follows the last few movies
+    FOLLOWS_LATER = 9
+    POPULAR = 10  # the rest are the same for everyone
+    ACCLAIMED = 11
+    TRENDING = 12
+    TRENDING_SLOWLY = 13
+
+
+FROM_NETWORK, FROM_OTHERS = 100, 40
+"""How many candidates each source puts forward."""
+
+GENRE_LIKENESS = 0.7
+
+MOST_LINKED = 1000
+"""Item-to-item weights are read for this many of a user's latest movies."""
+
+_HALF_LIVES = np.array([np.inf, 25, 5, np.inf, 1.5, 8])  # in movies, from TOGETHER on
+_FADING = (0.5 ** (np.arange(MOST_LINKED)[::-1] / _HALF_LIVES[:, None])).astype(np.float32)
+_FADING[_FADING < 0.01] = 0
+
+
+class Candidates(NamedTuple):
+    movies: Rows  # the unseen ones first
+    unseen: int  # how many those are
+    values: Floats  # (signals, movies)
+    context: Floats  # about the viewer: the length of their history, and how recent it is
+    query: Floats  # what the network was asked
+
+
+@dataclass(frozen=True)
+class Signals:
+    towers: Towers
+    retrieval: Vectors  # each movie's vector, then its log prior
+    likeness: Vectors
+    center: Floats  # the mean rated movie's vector, then its factors
+    taste: Taste
+    neighbors: Neighbors
+    together: Links
+    follows_soon: Links
+    follows_later: Links
+    standing: Floats  # (4, movies): the signals from POPULAR on
+    timeline: Times  # the percentiles of the ratings' times
+
+    def read(self, viewer: Viewer) -> UserVectors:
+        return read(self.towers, self.retrieval, viewer)
+
+    def factors(self, viewer: Viewer, vectors: UserVectors) -> Floats:
+        """What to search `taste.movies` for."""
+        return self.taste.user(viewer, user_evidence(vectors, self.retrieval[viewer.movies]))
+
+    def query(self, viewer: Viewer, vectors: UserVectors) -> Floats:
+        """What to search `retrieval` for."""
+        return _with_prior((vectors.next + vectors.later) / 2 if viewer.visiting else vectors.later)
+
+    def portrait(self, viewer: Viewer) -> Floats:
+        """A unit vector, for how alike two users are: in what they watch, and in how they rate."""
+        vectors = self.read(viewer)
+        factors = self.factors(viewer, vectors)[:FACTORS]
+        return unit(np.concatenate((unit(vectors.later), unit(factors))))
+
+    def candidates(self, viewer: Viewer, *, with_seen: bool = False) -> Candidates:
+        size = self.standing.shape[1]
+        unseen = viewer.unseen(len(self.retrieval.table))
+        vectors = self.read(viewer)
+        query = self.query(viewer, vectors)
+        votes = self.neighbors.scores(viewer)
+        recent, amounts = self.amounts(viewer)
+        together = self.together.spread(recent, amounts[:4], size)
+        soon = self.follows_soon.spread(recent, amounts[4:5], size)[0]
+        later = self.follows_later.spread(recent, amounts[5:], size)[0]
+
+        trending = self._trending[: FROM_OTHERS + len(viewer.movies)]
+        proposed = (
+            self.retrieval.search(query, unseen, FROM_NETWORK)[0],
+            top(votes, unseen, FROM_OTHERS, 0.0),
+            top(together[1], unseen, FROM_OTHERS, 0.0),
+            top(soon, unseen, FROM_OTHERS // 2, 0.0),
+            trending[unseen[trending]][:FROM_OTHERS],
+        )
+        movies = np.unique(np.concatenate(proposed))
+        count = len(movies)
+        if with_seen:
+            movies = np.concatenate((movies, viewer.movies))
+
+        values = np.empty((len(Signal), len(movies)), np.float32)
+        values[Signal.NEXT] = self.retrieval.scores(_with_prior(vectors.next), movies)
+        values[Signal.LATER] = self.retrieval.scores(_with_prior(vectors.later), movies)
+        values[Signal.RATING] = self.taste.movies.scores(self.factors(viewer, vectors), movies)
+        values[Signal.USER_CF] = votes[movies]
+        values[Signal.TOGETHER : Signal.FOLLOWS_SOON] = together[:, movies]
+        values[Signal.FOLLOWS_SOON] = soon[movies]
+        values[Signal.FOLLOWS_LATER] = later[movies]
+        values[Signal.POPULAR :] = self.standing[:, movies]
+        return Candidates(movies, count, values, self._context(viewer), query)
+
+    def amounts(self, viewer: Viewer) -> tuple[Rows, Floats]:
+        """The viewer's latest movies, and what each counts for in the six linked signals."""
+        stars = viewer.stars[-MOST_LINKED:]
+        amounts = _FADING[:, MOST_LINKED - len(stars) :].copy()
+        # The mean is drawn towards 3 stars, so that a user's only rating still says something.
+        amounts[3] = stars - (stars.sum() + 3) / (len(stars) + 1)
+        return viewer.movies[-MOST_LINKED:], amounts
+
+    def _context(self, viewer: Viewer) -> Floats:
+        # What is trending now says little about a visit that ended long before the data did.
+        place = np.searchsorted(self.timeline, viewer.times[-1], "right")  # NaN sorts last
+        recency = 0.5 ** ((len(self.timeline) - place) / 10)
+        return np.array([np.log(len(viewer.movies)), recency], np.float32)
+
+    @cached_property
+    def _trending(self) -> Rows:
+        return np.argsort(-self.standing[2:].sum(axis=0), kind="stable").astype(np.int32)
+
+
+def read(towers: Towers, retrieval: Vectors, viewer: Viewer) -> UserVectors:
+    """The user tower's view of someone."""
+    return towers.user(
+        0 if viewer.row is None else towers.user_slots[viewer.row],
+        towers.vocabulary.traits(*viewer.profile[:3]),
+        retrieval[viewer.movies[-HISTORY:]][:, :WIDTH],
+        viewer.stars[-HISTORY:],
+    )
+
+
+def likeness(vectors: Floats, factors: Floats, genres: Floats, center: Floats) -> Floats:
+    """Unit vectors, for how alike two movies are: in who watches them, who likes them, and genre."""
+    watched, liked = vectors - center[:WIDTH], factors[:, :FACTORS] - center[WIDTH:]
+    return unit(np.hstack((unit(watched), unit(liked), GENRE_LIKENESS * unit(genres))))
+
+
+def _with_prior(vector: Floats) -> Floats:
+    return np.append(vector, np.float32(1))

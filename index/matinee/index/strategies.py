@@ -1,0 +1,121 @@
+"""Each strategy's order of all movies for one viewer. Filters only ever remove from an order."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from matinee.index.catalog import without
+from matinee.index.dataset import Floats, Mask, Rows
+from matinee.index.links import ranked, top
+from matinee.index.model import Model
+from matinee.index.ranker import features
+from matinee.index.signals import FROM_NETWORK, Candidates, Signal, Signals
+from matinee.index.viewer import Viewer
+
+
+class Strategy(IntEnum):
+    DEFAULT = 0
+    NEURAL = 1
+    USER_CF = 2
+    POPULAR = 3
+    TRENDING = 4
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
+"""Gives the best `count` allowed movies, best first, and their scores."""
+
+DISLIKED = 2.5  # stars, and below
+DISLIKE_WEIGHT = 2.0
+ALIKE = 0.3  # the cosine from which two movies bear on each other
+FAVORITE_GENRE_BONUS = 3.0  # in log odds
+
+
+class Ranking(NamedTuple):
+    """The default order: the ranker's candidates, then the rest as the network has them."""
+
+    signals: Signals
+    candidates: Candidates
+    scores: Floats
+
+    def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        movies, unseen = self.candidates.movies, self.candidates.unseen
+        keep = allowed[movies]
+        best, scores = ranked(movies[keep], self.scores[keep])
+        floor = self.scores[: unseen or None].min()
+        if len(best) >= count and scores[count - 1] >= floor:
+            return best[:count], scores[:count]
+        query, retrieval = self.candidates.query, self.signals.retrieval
+        rest, cheap = retrieval.search(query, without(allowed, movies), count)
+        below = np.logaddexp(0, retrieval.scores(query, movies[: unseen or None]).max() - cheap)
+        best, scores = np.concatenate((best, rest)), np.concatenate((scores, floor - below))
+        order = np.argsort(-scores, kind="stable")[:count]
+        return best[order], scores[order]
+
+
+def default(model: Model, viewer: Viewer, *, with_seen: bool = False) -> Ranking:
+    """For a viewer with a history. Seen movies are ranked too if `with_seen`, and move no other."""
+    candidates = model.signals.candidates(viewer, with_seen=with_seen)
+    ranker = model.rankers.visiting if viewer.visiting else model.rankers.returning
+    scores = ranker(features(candidates)) - _aversion(model.signals, viewer, candidates.movies)
+    return Ranking(model.signals, candidates, scores)
+
+
+def _aversion(signals: Signals, viewer: Viewer, movies: Rows) -> Floats | float:
+    """How far the viewer's ratings of the movies like each of these fall short of indifference.
+
+    No ranker learns this: in a log, those who hated a film still go on to rate its sequel.
+    """
+    stars, history = viewer.stars[-FROM_NETWORK:], viewer.movies[-FROM_NETWORK:]
+    if stars.min() > DISLIKED:
+        return 0.0
+    cosines = signals.likeness[movies] @ signals.likeness[history].T
+    bearing = np.maximum(cosines - ALIKE, 0) ** 2
+    feeling = bearing @ (stars - 3) / (bearing.sum(axis=1) + 0.05)
+    return DISLIKE_WEIGHT * np.maximum(-feeling, 0)  # type: ignore[no-any-return]
+
+
+def neural(model: Model, viewer: Viewer, favorites: Mask | None = None) -> Order:
+    """The network alone, with a bonus for the movies in `favorites`."""
+    retrieval = model.signals.retrieval
+    query = model.signals.query(viewer, model.signals.read(viewer))
+    if favorites is None:
+        return lambda allowed, count: retrieval.search(query, allowed, count)
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        inside, high = retrieval.search(query, allowed & favorites, count)
+        outside, low = retrieval.search(query, allowed & ~favorites, count)
+        movies, scores = ranked(
+            np.concatenate((inside, outside)), np.concatenate((high + FAVORITE_GENRE_BONUS, low))
+        )
+        return movies[:count], scores[:count]
+
+    return order
+
+
+def user_cf(model: Model, viewer: Viewer) -> Order:
+    """The neighbours' votes. Movies with none follow by popularity, scoring below 0."""
+    votes = model.signals.neighbors.scores(viewer)
+    return _by(np.where(votes > 0, votes, -1 / (1 + model.rating_counts.astype(np.float32))))
+
+
+def popular(model: Model) -> Order:
+    """Scores are numbers of ratings."""
+    return _by(model.rating_counts.astype(np.float32))
+
+
+def trending(model: Model) -> Order:
+    return _by(model.signals.standing[Signal.TRENDING - Signal.POPULAR])
+
+
+def _by(scores: Floats) -> Order:
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        movies = top(scores, allowed, count)
+        return movies, scores[movies]
+
+    return order

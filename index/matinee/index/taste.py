@@ -1,0 +1,97 @@
+"""Predicted ratings: a Bayesian last layer on the towers.
+
+The towers say what a user or a movie is probably like. That is the mean of a Gaussian prior on
+its factors, which its own ratings then move as far as they warrant. `matinee.build.factors`
+learns the priors and the movies' factors; a user's are solved for when they are needed.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from matinee.index.dataset import Floats, Offsets, Rows
+from matinee.index.towers import WIDTH, Dense, UserVectors
+from matinee.index.vectors import Vectors
+from matinee.index.viewer import Viewer
+
+FACTORS = 31  # and a bias, to fill whole vector registers
+
+
+def user_evidence(vectors: UserVectors, movies: Floats) -> Floats:
+    """What a user's prior is computed from. `movies` are the vectors of all that they have seen."""
+    pooled = movies[:, :WIDTH].sum(axis=0) / (len(movies) + 1) ** 0.5
+    return np.concatenate((pooled, vectors.rating, [np.log1p(len(movies))]), dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Taste:
+    """A user's (factors, bias, 1) times a movie's (factors, 1, bias) is the predicted stars."""
+
+    movies: Vectors
+    movie_prior: Dense  # from the vector of a movie with no ratings to its factors and bias
+    user_prior: Dense
+    firmness: Floats  # the user prior's precision in each dimension, over that of one rating
+
+    def user(self, viewer: Viewer, evidence: Floats) -> Floats:
+        prior = self.user_prior(evidence)[None]
+        rated = ~np.isnan(viewer.values)
+        movies, stars = self.movies[viewer.movies[rated]], viewer.stars[rated]
+        starts, rows = np.array([0, len(stars)]), np.arange(len(stars), dtype=np.int32)
+        solved = posterior(starts, rows, stars, movies, prior, self.firmness, np.zeros_like(prior))
+        return np.append(solved[0], np.float32(1))
+
+
+def as_movies(factors: Floats) -> Floats:
+    """From rows of (factors, bias) to rows of (factors, 1, bias)."""
+    return np.insert(factors, FACTORS, 1, axis=1)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def posterior(
+    starts: Offsets,
+    others: Rows,
+    stars: Floats,
+    known: Floats,
+    priors: Floats,
+    firmness: Floats,
+    noise: Floats,
+) -> Floats:
+    """Each row's (factors, bias), given its ratings and the other side's (factors, 1, bias).
+
+    With zero `noise` this is the posterior's mean. With normal noise of a rating's own spread it
+    is a draw from the posterior.
+    """
+    size = FACTORS + 1
+    solved = np.empty_like(priors)
+    gram = np.empty((size, size), np.float32)
+    for row in range(len(priors)):
+        x = solved[row]
+        for i in range(size):
+            for j in range(size):
+                gram[i, j] = firmness[i] if i == j else 0
+            x[i] = firmness[i] * priors[row, i]
+        for entry in range(starts[row], starts[row + 1]):
+            other = known[others[entry]]
+            residual = stars[entry] - other[size]
+            for i in range(size):
+                weight = other[i]
+                x[i] += residual * weight
+                for j in range(size):
+                    gram[i, j] += weight * other[j]
+        # Cholesky's factor overwrites the lower triangle; then substitute forward and back.
+        for i in range(size):
+            for j in range(i + 1):
+                rest = gram[i, j]
+                for k in range(j):
+                    rest -= gram[i, k] * gram[j, k]
+                gram[i, j] = np.sqrt(rest) if i == j else rest / gram[j, j]
+            for k in range(i):
+                x[i] -= gram[i, k] * x[k]
+            x[i] /= gram[i, i]
+        for i in range(size - 1, -1, -1):
+            x[i] += noise[row, i]
+            for k in range(i + 1, size):
+                x[i] -= gram[k, i] * x[k]
+            x[i] /= gram[i, i]
+    return solved

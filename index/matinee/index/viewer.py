@@ -1,0 +1,38 @@
+"""The person a call is about, as the models see them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from matinee.index.dataset import Floats, Mask, Rows, Times
+
+VISIT_GAP = 3600.0
+"""Seconds of silence that end a visit."""
+
+
+class Profile(NamedTuple):
+    gender: str = ""
+    age: int = 0
+    occupation: str = ""
+    genres: tuple[str, ...] = ()
+
+
+class Viewer(NamedTuple):
+    movies: Rows  # oldest first, no repeats
+    values: Floats  # as given; NaN for watched, not rated
+    stars: Floats
+    times: Times
+    profile: Profile
+    row: int | None  # in the version's users
+    as_built: bool = True  # nothing about them has changed since the build
+    visiting: bool = False  # in the middle of a visit, rather than coming back
+
+    def first(self, count: int) -> "Viewer":
+        """As they were after their first `count` ratings."""
+        arrays = (array[:count] for array in (self.movies, self.values, self.stars, self.times))
+        return Viewer(*arrays, self.profile, self.row, as_built=False)
+
+    def unseen(self, movie_count: int) -> Mask:
+        mask = np.ones(movie_count, bool)
+        mask[self.movies] = False
+        return mask

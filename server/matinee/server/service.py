@@ -1,0 +1,120 @@
+"""The RPCs. Each reads its request, asks the `Recommender`, and writes its response."""
+
+import math
+
+from matinee.index.errors import InvalidRequestError, MatineeError
+from matinee.index.recommender import DEFAULT_COUNT, MAX_COUNT, Recommender, list_size
+from matinee.index.store import Manifest
+from matinee.server import replies, requests
+from matinee.server.status import status
+from matinee.v1 import recommender_pb2 as pb
+
+
+class Service:
+    """One version's answers. A call uses one `Service` from start to end."""
+
+    def __init__(self, manifest: Manifest, recommender: Recommender) -> None:
+        self._manifest, self._version = manifest, manifest.name
+        self._recommender, self._catalog = recommender, recommender.catalog
+
+    def Recommend(self, request: pb.RecommendRequest) -> pb.RecommendResponse:
+        page = self._recommender.recommend(requests.query(request))
+        return pb.RecommendResponse(
+            results=replies.results(self._catalog, page.movies, page.scores, page.reasons),
+            personalized=page.personalized,
+            unknown_movie_ids=page.unknown_movie_ids,
+            next_page_token=page.next_page_token,
+            model_version=self._version,
+        )
+
+    def BatchRecommend(self, request: pb.BatchRecommendRequest) -> pb.BatchRecommendResponse:
+        requests.at_most(requests.MOST_BATCHED, "requests", request.requests)
+        total = sum(
+            min(max(each.count, 0), MAX_COUNT) or DEFAULT_COUNT for each in request.requests
+        )
+        if total > requests.MOST_BATCHED_MOVIES:
+            raise InvalidRequestError(
+                f"the batch asks for {total:,} movies, and the limit is {requests.MOST_BATCHED_MOVIES:,}"
+            )
+        return pb.BatchRecommendResponse(
+            responses=map(self._entry, request.requests), model_version=self._version
+        )
+
+    def _entry(self, request: pb.RecommendRequest) -> pb.RecommendResponse:
+        try:
+            return self.Recommend(request)
+        except MatineeError as failure:
+            code, message = status(failure)
+            error = pb.Error(code=code.value[0], message=message)
+            return pb.RecommendResponse(error=error, model_version=self._version)
+
+    def SimilarItems(self, request: pb.SimilarItemsRequest) -> pb.SimilarItemsResponse:
+        wanted = requests.filter_(request.filter)
+        found = self._recommender.similar_items(request.movie_id, request.count, wanted)
+        return pb.SimilarItemsResponse(
+            results=replies.results(self._catalog, *found), model_version=self._version
+        )
+
+    def SimilarUsers(self, request: pb.SimilarUsersRequest) -> pb.SimilarUsersResponse:
+        strategy = requests.strategy(request.strategy)
+        found = self._recommender.similar_users(request.user_id, request.count, strategy)
+        return pb.SimilarUsersResponse(
+            results=[pb.ScoredUser(user_id=user_id, score=score) for user_id, score in found],
+            model_version=self._version,
+        )
+
+    def UserFavorite(self, request: pb.UserFavoriteRequest) -> pb.UserFavoriteResponse:
+        movie, rating, seen = self._recommender.favorite(
+            request.user_id, unseen_only=request.unseen_only
+        )
+        result = pb.ScoredMovie(movie=replies.movie(self._catalog, movie), score=rating)
+        return pb.UserFavoriteResponse(result=result, seen=seen, model_version=self._version)
+
+    def PredictRatings(self, request: pb.PredictRatingsRequest) -> pb.PredictRatingsResponse:
+        requests.at_most(requests.MOST_MOVIES, "movie_ids", request.movie_ids)
+        return pb.PredictRatingsResponse(
+            ratings=self._recommender.predict(request.user_id, request.movie_ids).tolist(),
+            unknown_movie_ids=self._catalog.unknown(request.movie_ids),
+            model_version=self._version,
+        )
+
+    def SearchMovies(self, request: pb.SearchMoviesRequest) -> pb.SearchMoviesResponse:
+        requests.at_most(requests.LONGEST_QUERY, "query", request.query)
+        found = self._recommender.search(request.query, request.count)
+        return pb.SearchMoviesResponse(
+            results=replies.results(self._catalog, *found), model_version=self._version
+        )
+
+    def GetMovies(self, request: pb.GetMoviesRequest) -> pb.GetMoviesResponse:
+        requests.at_most(requests.MOST_MOVIES, "movie_ids", request.movie_ids)
+        catalog = self._catalog
+        return pb.GetMoviesResponse(
+            movies=[replies.movie(catalog, row) for row in catalog.known(request.movie_ids)],
+            unknown_movie_ids=catalog.unknown(request.movie_ids),
+            model_version=self._version,
+        )
+
+    def GetUser(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
+        size = list_size(request.count)
+        viewer = self._recommender.audience.known(request.user_id)
+        response = pb.GetUserResponse(
+            user_id=request.user_id,
+            profile=pb.Profile(**viewer.profile._asdict()),
+            rating_count=len(viewer.movies),
+            model_version=self._version,
+        )
+        latest = (
+            each[::-1][:size].tolist() for each in (viewer.movies, viewer.values, viewer.times)
+        )
+        for row, value, time in zip(*latest, strict=True):
+            movie = replies.movie(self._catalog, row)
+            response.movies.append(movie)
+            response.ratings.add(
+                movie_id=movie.movie_id,
+                rating=None if math.isnan(value) else value,
+                time=None if math.isnan(time) else replies.timestamp(time),
+            )
+        return response
+
+    def GetModel(self, _request: pb.GetModelRequest) -> pb.GetModelResponse:
+        return replies.summary(self._manifest, self._recommender)

@@ -1,0 +1,21 @@
+"""The one place where a failure becomes a gRPC status."""
+
+import logging
+
+from grpc import StatusCode
+
+from matinee.index.errors import InvalidRequestError, NotFoundError
+
+log = logging.getLogger(__name__)
+
+
+def status(failure: Exception) -> tuple[StatusCode, str]:
+    match failure:
+        case InvalidRequestError():
+            return StatusCode.INVALID_ARGUMENT, str(failure)
+        case NotFoundError():
+            return StatusCode.NOT_FOUND, str(failure)
+        case _:
+            # Its text may name paths or other users' data, so only the log gets it.
+            log.error("A call failed", exc_info=failure)
+            return StatusCode.INTERNAL, "internal error: see the server's log"

@@ -1,0 +1,58 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from matinee.build.pipeline import Settings, build
+from matinee.client import Client
+from matinee.data.simulator import demo_dataset
+from matinee.index.recommender import Recommender
+from matinee.index.store import Store
+from servers import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def movielens():
+    folder = os.environ.get("MATINEE_TEST_DATA")
+    if not folder:
+        pytest.skip("MATINEE_TEST_DATA does not name a folder of MovieLens data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def dataset():
+    return demo_dataset()
+
+
+@pytest.fixture(scope="session")
+def store(dataset, tmp_path_factory):
+    """The demo data, built once. Copy it before changing it."""
+    store = Store(tmp_path_factory.mktemp("store"))
+    build(dataset, store, Settings(epochs=6))
+    return store
+
+
+@pytest.fixture(scope="session")
+def model(store):
+    return store.open(store.current()).model
+
+
+@pytest.fixture(scope="session")
+def recommender(model):
+    return Recommender(model)
+
+
+@pytest.fixture(scope="session")
+def target(store):
+    with Server(store.root) as server:
+        yield server.target
+
+
+@pytest.fixture(scope="session")
+def client(target):
+    with Client(target) as client:
+        yield client

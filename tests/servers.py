@@ -1,0 +1,53 @@
+"""Real `matinee` processes."""
+
+import subprocess
+import sys
+import threading
+import time
+
+MATINEE = [sys.executable, "-m", "matinee.cli"]
+
+
+def matinee(*args, **options):
+    return subprocess.run(
+        [*MATINEE, *map(str, args)], capture_output=True, text=True, check=False, **options
+    )
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+class Server:
+    """`matinee serve`, on a free port unless the arguments name one."""
+
+    def __init__(self, store, *args, **options):
+        command = [*MATINEE, "serve", "--store", store, "--port", 0, *args]
+        self.process = subprocess.Popen(
+            map(str, command), stderr=subprocess.PIPE, text=True, **options
+        )
+        self.log = []
+        for line in self.process.stderr:
+            self.log.append(line)
+            if line.startswith("Serving on "):
+                self.target = line.split()[-1]
+                break
+        else:
+            raise AssertionError("".join(self.log))
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self):
+        with self.process.stderr:
+            for line in self.process.stderr:
+                self.log.append(line)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(30)
