@@ -1,6 +1,5 @@
 """From ratings and trained towers to a model: everything that is cheap enough to fit twice."""
 
-
 import numpy as np
 
 from matinee.build import item_links

@@ -19,7 +19,7 @@ def log_prior(rating_counts: Rows) -> Floats:
 
 
 class Batch(NamedTuple):
-    """Arrays are (windows, steps) unless they say otherwise, and name movies by place in `movies`."""
+    """Arrays are (windows, steps) unless they say so, and name movies by place in `movies`."""
 
     movies: Rows  # (distinct,)
     users: Rows  # (windows,)

@@ -65,7 +65,10 @@ class MovieTower(nn.Module):
     def export(self) -> towers.MovieTower:
         weight, bias = self._convolution()
         return towers.MovieTower(
-            *(_array(table.weight) for table in (self.ids, self.genres, self.eras, self.words)),
+            _array(self.ids.weight),
+            _array(self.genres.weight),
+            _array(self.eras.weight),
+            _array(self.words.weight),
             Dense(_array(weight.T), _array(bias)),
             export_dense(self.content),
             export_dense(self.rating),
@@ -120,7 +123,7 @@ class UserTower(nn.Module):
         fading = self.fading[:length, :, :length].flatten(0, 1).to(steps.dtype)
         sums = torch.bmm(fading.expand(users, -1, -1).contiguous(), steps).view(users, length, -1)
         history = self.hidden(torch.cat((steps, sums, self.lstm(steps)[0].to(steps.dtype)), 2))
-        profile = sum(layers(traits[:, kind]) for kind, layers in enumerate(self.traits))
+        profile = torch.stack([layers(traits[:, k]) for k, layers in enumerate(self.traits)]).sum(0)
         heads = self.heads((history + profile[:, None]).relu())
         following, later, rating = heads.split([WIDTH, WIDTH, RATING_WIDTH + 1], 2)
         # The id reaches the rating alone: it could only memorise what the other heads predict.
@@ -128,13 +131,15 @@ class UserTower(nn.Module):
 
     def export(self) -> towers.UserTower:
         device, lstm = self.fading.device, self.lstm.state_dict()
-        traits = (
+        genders, ages, occupations = (
             _array(layers(torch.arange(size, device=device)))
             for layers, size in zip(self.traits, self.trait_sizes, strict=True)
         )
         return towers.UserTower(
             _array(self.id_layer(self.ids.weight)),
-            *traits,
+            genders,
+            ages,
+            occupations,
             _array(self.gates.weight),
             _array(self.shifts.weight),
             Dense(_array(lstm["weight_ih_l0"].T), _array(lstm["bias_ih_l0"] + lstm["bias_hh_l0"])),

@@ -30,8 +30,8 @@ from matinee.index.signals import FROM_NETWORK
 from matinee.index.store import Store, Version
 from matinee.index.vectors import Vectors
 
-MOST_EPOCHS = 24
-BUDGET = 16_000_000  # ratings to train on in the rehearsal, over all its epochs
+MOST_EPOCHS = 16
+BUDGET = 10_000_000  # ratings to train on in the rehearsal, over all its epochs
 SWEEPS = 90
 
 
@@ -52,10 +52,14 @@ def build(
             return Version(store.publish(model, asdict(settings)), model)
 
 
-@threadpool_limits.wrap(1, "blas")  # as in the server: these products are too small to share
 def fit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Model:
     if not len(dataset.ratings):
         raise DataError(f"{dataset.name} has no ratings to learn from")
+    with threadpool_limits(1, "blas"):  # as in the server: most products are too small to share
+        return _fit(dataset, settings, progress)
+
+
+def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
     random = np.random.default_rng(settings.seed)
     lessons = _shuffle_untimed(dataset, random)
     holdout = hold_out(lessons, random)

@@ -58,7 +58,8 @@ class Trainer:
         exam = list(exams.exam(counted, self.random))
         # A running mean of the weights gains what a falling learning rate would, with no set end.
         memory = float(np.clip(len(past.ratings) / self.batch_steps, 2, 300))
-        average = AveragedModel(self.network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / memory))
+        update = get_ema_multi_avg_fn(1 - 1 / memory)  # type: ignore[no-untyped-call]
+        average = AveragedModel(self.network, multi_avg_fn=update)
         best, best_epoch, curve = deepcopy(self.network), 0, list[tuple[float, float]]()
         for epoch in range(course.epochs):
             losses, done = [], 0

@@ -35,10 +35,11 @@ class Worker:
         self._process.kill()
         self._process.communicate()
 
-    def run(self, job: str, task: object, report: Report) -> Any:
+    def run(self, job: str, task: object, report: Report) -> Any:  # noqa: ANN401
         """Call `job`, a "module:function", with `task` and `report`, and return its result."""
         process = self._process
-        assert process.stdin and process.stdout
+        assert process.stdin
+        assert process.stdout
         try:
             _send(process.stdin, (job, task))
             while True:
@@ -70,8 +71,9 @@ def _work() -> None:
 
     torch.use_deterministic_algorithms(True, warn_only=True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
-        job, task = pickle.load(sys.stdin.buffer)
+    jobs = os.fdopen(0, "rb")
+    while jobs.peek():
+        job, task = pickle.load(jobs)
         try:
             result = pkgutil.resolve_name(job)(task, lambda *a: _send(answers, ("progress", *a)))
             _send(answers, ("result", result))

@@ -5,14 +5,14 @@ Ids are strings. Everything else names a user or a movie by its row in these tab
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Rows: TypeAlias = NDArray[np.int32]
+Rows: TypeAlias = NDArray[np.signedinteger[Any]]  # int32 wherever it is stored
 Offsets: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 wherever it is stored
 Times: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 
@@ -52,7 +52,7 @@ class Ratings:
     def collect(
         cls, user_count: int, users: Rows, movies: Rows, values: Floats, times: Times
     ) -> Self:
-        """Sort ratings given in file order, which breaks ties in time. Of repeats, the last wins."""
+        """Sort ratings given in file order, which breaks ties in time. The last repeat wins."""
         order = np.lexsort((np.nan_to_num(times, nan=-np.inf), users))
         pairs = (users[order].astype(np.int64) << 32) | movies[order]
         _, from_end = np.unique(pairs[::-1], return_index=True)
@@ -101,12 +101,12 @@ class Scale:
     def stars(self, values: Floats) -> Floats:
         if self.low == self.high:
             return np.full_like(values, LIKED)
-        stars: Floats = 1 + (values - self.low) * 4 / (self.high - self.low)
-        stars[np.isnan(stars)] = LIKED
-        return stars
+        stars = 1 + (values - self.low) * 4 / (self.high - self.low)
+        return np.where(np.isnan(stars), LIKED, stars)
 
     def values(self, stars: Floats) -> Floats:
-        return self.low + (stars.clip(1, 5) - 1) * np.float32((self.high - self.low) / 4)
+        values: Floats = self.low + (stars.clip(1, 5) - 1) * ((self.high - self.low) / 4)
+        return values
 
 
 @dataclass(frozen=True)

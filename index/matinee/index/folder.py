@@ -14,7 +14,7 @@ import numpy as np
 T = TypeVar("T")
 
 
-def write(value: Any, folder: Path, name: str = "model") -> None:
+def write(value: object, folder: Path, name: str = "model") -> None:
     """Write each leaf of `value` to a file named for its path, such as `model.taste.users.npy`."""
     if is_dataclass(value):
         for field in fields(value):
@@ -24,7 +24,7 @@ def write(value: Any, folder: Path, name: str = "model") -> None:
             np.save(file, value, allow_pickle=False)
     elif isinstance(value, faiss.Index):
         with (folder / f"{name}.faiss").open("wb") as file:
-            faiss.write_index(value, faiss.PyCallbackIOWriter(file.write))
+            faiss.write_index(value, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
     else:
         (folder / f"{name}.json").write_text(json.dumps(value, ensure_ascii=False), "utf-8")
 

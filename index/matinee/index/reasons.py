@@ -132,4 +132,4 @@ class Explainer:
             for keep in (places != place for place in places[-_TRACED:])
         ]
         whole, *parts = (signals.query(each, signals.read(each)) for each in (viewer, *others))
-        return whole - np.array(parts)
+        return np.array([whole - part for part in parts])

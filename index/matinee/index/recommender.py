@@ -214,7 +214,7 @@ class Recommender:
     @cached_property
     def _trusted(self) -> Mask:
         counts = self.model.rating_counts
-        return counts >= min(TRUSTED_RATINGS, np.quantile(counts[counts > 0], 0.75))  # type: ignore[no-any-return]
+        return counts >= min(TRUSTED_RATINGS, np.quantile(counts[counts > 0], 0.75))
 
     @cached_property
     def _ratings_differ(self) -> bool:
@@ -225,4 +225,5 @@ class Recommender:
     @cached_property
     def _typical_movie(self) -> Floats:
         """The mean of the rated movies' factors."""
-        return self.model.signals.taste.movies.table[self.model.rating_counts > 0].mean(axis=0)  # type: ignore[no-any-return]
+        factors = self.model.signals.taste.movies.table
+        return np.asarray(factors[self.model.rating_counts > 0].mean(axis=0))

@@ -150,7 +150,7 @@ def read(towers: Towers, retrieval: Vectors, viewer: Viewer) -> UserVectors:
 
 
 def likeness(vectors: Floats, factors: Floats, genres: Floats, center: Floats) -> Floats:
-    """Unit vectors, for how alike two movies are: in who watches them, who likes them, and genre."""
+    """Unit vectors, for how alike two movies are: in who watches and likes them, and in genre."""
     watched, liked = vectors - center[:WIDTH], factors[:, :FACTORS] - center[WIDTH:]
     return unit(np.hstack((unit(watched), unit(liked), GENRE_LIKENESS * unit(genres))))
 

@@ -1,8 +1,9 @@
 """Each strategy's order of all movies for one viewer. Filters only ever remove from an order."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -36,7 +37,8 @@ ALIKE = 0.3  # the cosine from which two movies bear on each other
 FAVORITE_GENRE_BONUS = 3.0  # in log odds
 
 
-class Ranking(NamedTuple):
+@dataclass(frozen=True)
+class Ranking:
     """The default order: the ranker's candidates, then the rest as the network has them."""
 
     signals: Signals
@@ -76,8 +78,8 @@ def _aversion(signals: Signals, viewer: Viewer, movies: Rows) -> Floats | float:
         return 0.0
     cosines = signals.likeness[movies] @ signals.likeness[history].T
     bearing = np.maximum(cosines - ALIKE, 0) ** 2
-    feeling = bearing @ (stars - 3) / (bearing.sum(axis=1) + 0.05)
-    return DISLIKE_WEIGHT * np.maximum(-feeling, 0)  # type: ignore[no-any-return]
+    feeling: Floats = bearing @ (stars - 3) / (bearing.sum(axis=1) + 0.05)
+    return DISLIKE_WEIGHT * np.maximum(-feeling, 0)
 
 
 def neural(model: Model, viewer: Viewer, favorites: Mask | None = None) -> Order:

@@ -65,20 +65,25 @@ def posterior(
     size = FACTORS + 1
     solved = np.empty_like(priors)
     gram = np.empty((size, size), np.float32)
+    x, four = np.empty(size, np.float32), np.empty((4, size), np.float32)
     for row in range(len(priors)):
-        x = solved[row]
         for i in range(size):
             for j in range(size):
                 gram[i, j] = firmness[i] if i == j else 0
             x[i] = firmness[i] * priors[row, i]
-        for entry in range(starts[row], starts[row + 1]):
-            other = known[others[entry]]
-            residual = stars[entry] - other[size]
-            for i in range(size):
-                weight = other[i]
-                x[i] += residual * weight
+        # Four ratings to each pass over `gram`, whose loads and stores are most of the work.
+        for first in range(starts[row], starts[row + 1], 4):
+            for k in range(4):
+                entry = min(first + k, starts[row + 1] - 1)
+                other, real = known[others[entry]], np.float32(entry == first + k)
+                residual = stars[entry] - other[size]
                 for j in range(size):
-                    gram[i, j] += weight * other[j]
+                    four[k, j] = real * other[j]
+                    x[j] += residual * four[k, j]
+            for i in range(size):
+                a, b, c, d = four[0, i], four[1, i], four[2, i], four[3, i]
+                for j in range(size):
+                    gram[i, j] += a * four[0, j] + b * four[1, j] + c * four[2, j] + d * four[3, j]
         # Cholesky's factor overwrites the lower triangle; then substitute forward and back.
         for i in range(size):
             for j in range(i + 1):
@@ -94,4 +99,6 @@ def posterior(
             for k in range(i + 1, size):
                 x[i] -= gram[k, i] * x[k]
             x[i] /= gram[i, i]
+        for i in range(size):
+            solved[row, i] = x[i]
     return solved

@@ -37,7 +37,8 @@ class Vectors:
     def search(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The `count` best allowed rows, best first, and their scores."""
         bits = np.packbits(allowed, bitorder="little")
-        parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
+        parameters = faiss.SearchParameters()
+        parameters.sel = faiss.IDSelectorBitmap(bits)  # type: ignore[call-arg,arg-type]
         asked = count + 1
         while True:
             _, found = self.index.search(query[None], asked, params=parameters)

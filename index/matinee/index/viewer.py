@@ -29,8 +29,13 @@ class Viewer(NamedTuple):
 
     def first(self, count: int) -> "Viewer":
         """As they were after their first `count` ratings."""
-        arrays = (array[:count] for array in (self.movies, self.values, self.stars, self.times))
-        return Viewer(*arrays, self.profile, self.row, as_built=False)
+        return self._replace(
+            movies=self.movies[:count],
+            values=self.values[:count],
+            stars=self.stars[:count],
+            times=self.times[:count],
+            as_built=False,
+        )
 
     def unseen(self, movie_count: int) -> Mask:
         mask = np.ones(movie_count, bool)

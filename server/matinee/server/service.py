@@ -34,7 +34,8 @@ class Service:
         )
         if total > requests.MOST_BATCHED_MOVIES:
             raise InvalidRequestError(
-                f"the batch asks for {total:,} movies, and the limit is {requests.MOST_BATCHED_MOVIES:,}"
+                f"the batch asks for {total:,} movies, "
+                f"and the limit is {requests.MOST_BATCHED_MOVIES:,}"
             )
         return pb.BatchRecommendResponse(
             responses=map(self._entry, request.requests), model_version=self._version

@@ -1,0 +1,12 @@
+"""These import torch, so each runs in a process that has no FAISS."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize("check", ["every_part_learns", "numpy_agrees", "softmax_gradient"])
+def test_in_torch(check):
+    subprocess.run([sys.executable, Path(__file__).with_name("torch_checks.py"), check], check=True)

@@ -1,0 +1,128 @@
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+
+from matinee.build.pipeline import Settings, build, fit
+from matinee.index import strategies
+from matinee.index.audience import Rating, recorded
+from matinee.index.dataset import Scale
+from matinee.index.errors import BuildError, StoreError
+from matinee.index.recommender import Query, Recommender
+from matinee.index.store import Store
+from matinee.index.strategies import Strategy
+from servers import MATINEE, eventually
+from tables import dataset_of
+
+
+@pytest.fixture
+def copy(store, tmp_path):
+    return Store(shutil.copytree(store.root, tmp_path / "store"))
+
+
+def contents(store):
+    return store.current(), sorted(path.name for path in (store.root / "versions").iterdir())
+
+
+def test_the_same_seed_gives_the_same_model(dataset, store, tmp_path):
+    again = build(dataset, Store(tmp_path), Settings(epochs=6))
+    assert again.manifest.checksums == store.manifest(store.current()).checksums
+
+
+def test_stored_lists_are_the_live_order(model):
+    for user in range(0, 600, 25):
+        viewer = recorded(model.dataset, user)._replace(as_built=False)
+        movies, scores = model.lists[user]
+        live = strategies.default(model, viewer)(
+            viewer.unseen(len(model.rating_counts)), len(movies)
+        )
+        assert list(movies) == list(live[0])
+        assert scores == pytest.approx(live[1], abs=1e-5)
+
+
+def test_a_build_records_that_it_beats_popularity(model):
+    ndcg = {
+        f["strategy"]: f for f in model.quality if (f["protocol"], f["metric"]) == ("next", "ndcg")
+    }
+    assert ndcg["default"]["low"] > ndcg["popular"]["value"]
+
+
+def test_a_build_that_yields_nan_changes_nothing(dataset, copy):
+    before = contents(copy)
+    values = dataset.ratings.values.copy()
+    values[::7] = 3e38
+    broken = replace(dataset, ratings=replace(dataset.ratings, values=values), scale=Scale(1, 5))
+    with pytest.raises(BuildError), np.errstate(all="ignore"):
+        build(broken, copy, Settings(epochs=1))
+    assert contents(copy) == before
+
+
+def test_a_second_build_is_refused_and_a_killed_one_changes_nothing(dataset, copy, tmp_path):
+    before, data = contents(copy), tmp_path / "ratings.csv"
+    ratings = dataset.ratings
+    rows = zip(ratings.users + 1, ratings.movies + 1, ratings.values, ratings.times, strict=True)
+    data.write_text(
+        "userId,movieId,rating,timestamp\n"
+        + "".join(f"{u},{m},{r},{t:.0f}\n" for u, m, r, t in rows)
+    )
+    with subprocess.Popen(
+        [*MATINEE, "build", data, "--store", copy.root], stderr=subprocess.PIPE, text=True
+    ) as first:
+        assert any("epoch 1" in line for line in first.stderr)
+        with pytest.raises(StoreError, match="another build"):
+            build(dataset, copy, Settings())
+        (worker,) = psutil.Process(first.pid).children()
+        first.kill()
+    eventually(lambda: not worker.is_running() or worker.status() == "zombie")
+    assert contents(copy) == before
+    with copy.writing():
+        assert copy.open(copy.current()).model.dataset.simulated
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("a", "x", 4, 1)],
+        [("a", "x", None, None), ("a", "y", None, None), ("b", "x", None, None)],
+        [("a", "x", -10, 1), ("b", "x", 10, 1), ("c", "y", None, None)],
+    ],
+    ids=["one rating", "no values or times", "mixed"],
+)
+def test_the_smallest_data_still_answers(rows):
+    dataset = dataset_of(rows, unrated=["z"])
+    recommender = Recommender(fit(dataset, Settings(epochs=2)))
+    unseen = len(dataset.movies.ids) - dataset.ratings.lengths[0]
+    for strategy in Strategy:
+        page = recommender.recommend(Query("a", strategy=strategy, explain=True))
+        assert len(page.movies) == len(page.reasons) == unseen
+        assert np.isfinite(page.scores).all()
+    assert recommender.recommend(Query(history=[Rating("z")])).personalized
+    assert dataset.scale.low <= recommender.favorite("a").rating <= dataset.scale.high
+
+
+def test_data_with_no_times_or_values_in_id_order_still_beats_popularity(dataset):
+    ratings = dataset.ratings
+    order = np.lexsort((ratings.movies, ratings.users))
+    bare = replace(
+        ratings,
+        movies=ratings.movies[order],
+        values=ratings.values * np.nan,
+        times=ratings.times * np.nan,
+    )
+    test = np.random.default_rng(0).random(len(bare)) < 0.1
+    recommender = Recommender(fit(replace(dataset, ratings=bare.where(~test)), Settings(epochs=6)))
+    held = bare.where(test)
+
+    def hits(strategy):
+        pages = (
+            recommender.recommend(Query(user, strategy=strategy)) for user in dataset.users.ids
+        )
+        return sum(
+            np.isin(page.movies, held.movies[held.span(u)]).sum() for u, page in enumerate(pages)
+        )
+
+    assert hits(Strategy.DEFAULT) > 1.2 * hits(Strategy.POPULAR)
+    assert len({recommender.favorite(user).movie for user in dataset.users.ids[:100]}) > 5

@@ -1,0 +1,118 @@
+"""`matinee serve` as an operator meets it."""
+
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import psutil
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+from matinee.client import Client
+from servers import Server, eventually, matinee
+
+
+def one_line(result):
+    assert result.returncode == 1
+    (line,) = result.stderr.splitlines()
+    return line
+
+
+def test_health_and_reflection(target):
+    assert target.startswith("127.0.0.1:")
+    with grpc.insecure_channel(target) as channel:
+        for service in ("", "matinee.v1.Recommender"):
+            check = health_pb2_grpc.HealthStub(channel).Check(
+                health_pb2.HealthCheckRequest(service=service)
+            )
+            assert check.status == check.SERVING
+        database = ProtoReflectionDescriptorDatabase(channel)
+        assert database.FindFileContainingSymbol("matinee.v1.Recommender").package == "matinee.v1"
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_taken_port_is_an_error_even_if_it_could_be_shared(store, workers):
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken:
+        port = taken.getsockname()[1]
+        result = matinee(
+            "serve", "--store", store.root, "--port", port, "--workers", workers, timeout=30
+        )
+    assert "Address already in use): choose another" in one_line(result)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_missing_store(tmp_path, workers):
+    result = matinee("serve", "--store", tmp_path / "none", "--port", 0, "--workers", workers)
+    assert "run `matinee build DATA` first" in one_line(result)
+
+
+def test_a_damaged_or_newer_store(store, tmp_path):
+    version = shutil.copytree(store.root, tmp_path / "store") / "versions" / store.current()
+    index = version / "model.signals.retrieval.index.faiss"
+    index.write_bytes(index.read_bytes()[:-4] + b"oops")
+    serve = "serve", "--store", tmp_path / "store", "--port", 0
+    assert f"damaged ({index.name} fails its checksum)" in one_line(matinee(*serve, timeout=30))
+    (version / "manifest.json").write_text(json.dumps({"format": 99}))
+    assert "upgrade Matinee" in one_line(matinee(*serve, timeout=30))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sigterm_finishes_the_calls_in_flight(store, workers):
+    with (
+        Server(store.root, "--workers", workers) as server,
+        Client(server.target) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        client.get_model()
+        call = pool.submit(client.batch_recommend, range(1, 301), explain=True)
+        time.sleep(0.2)
+        assert not call.done()
+        server.process.send_signal(signal.SIGTERM)
+        assert len(call.result().responses) == 300
+        assert server.process.wait(30) == 0
+
+
+def listeners(server):
+    children = psutil.Process(server.process.pid).children()
+    return [c for c in children if any(each.status == "LISTEN" for each in c.net_connections())]
+
+
+def test_workers_share_a_port_are_replaced_and_end_with_their_supervisor(store):
+    with Server(store.root, "--workers", 2) as server, Client(server.target) as client:
+        first, second = listeners(server)
+        port = server.target.split(":")[1]
+        assert "in use" in one_line(
+            matinee("serve", "--store", store.root, "--port", port, "--workers", 2, timeout=30)
+        )
+        first.kill()
+        assert client.recommend(1).personalized
+        eventually(lambda: any("Replacing a worker" in line for line in server.log))
+        now = eventually(lambda: len(found := listeners(server)) == 2 and found)
+        assert second in now
+        server.process.kill()
+        eventually(lambda: all(not w.is_running() or w.status() == "zombie" for w in now))
+
+
+def test_serving_loads_neither_torch_nor_pandas(store):
+    script = """
+import pathlib, sys
+from matinee.client import Client
+from matinee.index.store import Store
+from matinee.server.listener import listening
+with listening(Store(pathlib.Path(sys.argv[1])), "127.0.0.1:0") as port:
+    Client(f"127.0.0.1:{port}").recommend(1, explain=True)
+print(sorted({"torch", "pandas", "faiss"} & set(sys.modules)))
+"""
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, store.root], text=True)
+        == "['faiss']\n"
+    )

@@ -1,0 +1,50 @@
+"""Datasets small enough to check by hand, and brute-force answers."""
+
+import numpy as np
+
+from matinee.index.dataset import Dataset, Movies, Ratings, Scale, Users
+
+
+def dataset_of(rows, unrated=()):
+    """From (user, movie, rating, time) rows; the last two may be None."""
+    users = list(dict.fromkeys(row[0] for row in rows))
+    movies = list(dict.fromkeys([*(row[1] for row in rows), *unrated]))
+    values = np.array([row[2] for row in rows], np.float32)
+    ratings = Ratings.collect(
+        len(users),
+        np.array([users.index(row[0]) for row in rows], np.int32),
+        np.array([movies.index(row[1]) for row in rows], np.int32),
+        values,
+        np.array([row[3] for row in rows], np.float64),
+    )
+    blank = [""] * len(users)
+    return Dataset(
+        "table",
+        Movies(movies, movies, np.zeros(len(movies), np.int32), [[] for _ in movies]),
+        Users(users, blank, np.zeros(len(users), np.int32), blank),
+        ratings,
+        Scale.of(values),
+    )
+
+
+def brute_user_cf(dataset, user, neighbors=80):
+    """Every user's similarity, and every movie's score, for data on a 1 to 5 scale."""
+    stars = np.zeros((len(dataset.users.ids), len(dataset.movies.ids)))
+    stars[dataset.ratings.users, dataset.ratings.movies] = dataset.ratings.values
+    seen = (stars > 0).astype(float)
+    similarity = seen @ seen[user] / np.sqrt(seen.sum(1).clip(1) * seen[user].sum())
+    similarity[user] = -1
+    nearest = np.argsort(-similarity.round(12), kind="stable")[:neighbors]
+    return similarity, similarity[nearest] @ np.log(stars[nearest].clip(1))
+
+
+def ids(response):
+    return [result.movie.movie_id for result in response.results]
+
+
+def scores(response):
+    return [result.score for result in response.results]
+
+
+def find(client, title):
+    return client.search_movies(title).results[0].movie.movie_id

@@ -1,0 +1,97 @@
+"""What a default build must reach on real data, asked through a running server."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from matinee.build.evaluation import Protocol, held_out
+from matinee.build.pipeline import Settings, build
+from matinee.client import Client
+from matinee.data import load
+from matinee.index.store import Store
+from protocols import ndcg, rmse
+from servers import Server
+from tables import brute_user_cf, find, ids, scores
+
+pytestmark = pytest.mark.slow
+
+
+@contextmanager
+def served(dataset, folder):
+    build(dataset, Store(folder), Settings())
+    with Server(folder) as server, Client(server.target) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("name", "protocol", "floors"),
+    [
+        ("ml-100k", "next", {"default": 0.130}),
+        ("ml-100k", "liked", {"default": 0.210, "user-cf": 0.160}),
+        ("ml-1m", "next", {"default": 0.200}),
+        ("ml-1m", "liked", {"default": 0.225}),
+        ("ml-1m", "cutoff", {"default": 0.250}),
+    ],
+)
+def test_ndcg(movielens, tmp_path, name, protocol, floors):
+    dataset = load(movielens / name)
+    test = held_out(dataset, Protocol(protocol))
+    with served(dataset.where(~test), tmp_path) as client:
+        for strategy, floor in floors.items():
+            figure = ndcg(client, dataset, test, protocol, strategy)
+            print(f"{name} {protocol} {strategy}: {figure:.4f}")
+            assert figure >= floor
+
+
+@pytest.mark.parametrize(("name", "ceiling"), [("ml-100k", 0.900), ("ml-1m", 0.835)])
+def test_rmse(movielens, tmp_path, name, ceiling):
+    dataset = load(movielens / name)
+    test = held_out(dataset, Protocol.RATING)
+    if name == "ml-100k":
+        lines = (movielens / name / "u1.test").read_text().splitlines()
+        pairs = {tuple(line.split()[:2]) for line in lines}
+        rows = zip(dataset.ratings.users, dataset.ratings.movies, strict=True)
+        test = np.array([(dataset.users.ids[u], dataset.movies.ids[m]) in pairs for u, m in rows])
+    with served(dataset.where(~test), tmp_path) as client:
+        figure = rmse(client, dataset, test)
+    print(f"{name} RMSE: {figure:.4f}")
+    assert figure <= ceiling
+
+
+@pytest.fixture(scope="module")
+def classic(movielens, tmp_path_factory):
+    """ML-100K, with every rating of Aladdin taken out."""
+    dataset = load(movielens / "ml-100k")
+    dataset = dataset.where(dataset.ratings.movies != dataset.movies.titles.index("Aladdin (1992)"))
+    with served(dataset, tmp_path_factory.mktemp("classic")) as client:
+        yield dataset, client
+
+
+def test_star_wars_is_like_its_sequels(classic):
+    _, client = classic
+    sequels = {find(client, "the empire strikes back"), find(client, "return of the jedi")}
+    assert sequels <= set(ids(client.similar_items(find(client, "star wars"))))
+
+
+def test_a_movie_that_nobody_rated_has_sensible_neighbours(classic):
+    _, client = classic
+    results = client.similar_items(find(client, "aladdin")).results
+    assert sum("Children's" in result.movie.genres for result in results) >= 8
+
+
+def test_favourites_are_personal_and_well_founded(classic):
+    dataset, client = classic
+    favorites = {client.user_favorite(user).result.movie.movie_id for user in dataset.users.ids}
+    fewest = min(dataset.rating_counts[dataset.movies.ids.index(movie)] for movie in favorites)
+    print(f"{len(favorites)} favourites, the least rated {fewest} times")
+    assert len(favorites) >= 25
+    assert fewest >= 30
+
+
+def test_user_cf_equals_brute_force(classic):
+    dataset, client = classic
+    for user in range(0, 943, 20):
+        expected = brute_user_cf(dataset, user)[1]
+        response = client.recommend(dataset.users.ids[user], strategy="user-cf", include_seen=True)
+        assert scores(response) == pytest.approx(np.sort(expected)[::-1][:10], rel=1e-5)
