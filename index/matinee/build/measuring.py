@@ -63,7 +63,9 @@ def judge(rehearsal: Recommender, dataset: Dataset, holdout: Holdout) -> list[Fi
         )
         return [case for case in every if case.relevant]
 
-    unseen = dataset.ratings.where(~holdout.past & holdout.judged[dataset.ratings.users])
+    known = holdout.judged & (rehearsal.model.dataset.ratings.lengths > 0)
+    known &= known.cumsum() <= MOST_JUDGED
+    unseen = dataset.ratings.where(~holdout.past & known[dataset.ratings.users])
     return [
         *measure_lists(rehearsal, "next", cases(visiting=True)),
         *measure_lists(rehearsal, "returning", cases(visiting=False)),

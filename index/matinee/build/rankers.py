@@ -59,7 +59,7 @@ def fit_rankers(
 
     visits = _staggered(dataset, holdout.trials(visiting=True, judged=False))
     visiting = fit(visits, BLENDS.visiting, HIDDEN, visiting=True, report=part(report, 0, 0.85))
-    if not len(signals.timeline):
+    if np.isnan(dataset.ratings.times).mean() > 0.5:  # then nobody can be seen to come back
         return Rankers(visiting, visiting)
     # A hidden layer overfits the few users who come back.
     returns = holdout.trials(visiting=False, judged=False)
