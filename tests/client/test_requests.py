@@ -111,7 +111,7 @@ def test_strategy_spellings(name):
 
 
 def test_every_strategy_has_a_name():
-    names = ["default", "neural", "user-cf", "popular"]
+    names = ["default", "neural", "user-cf", "popular", "trending"]
     assert [recommend_request(strategy=name).strategy for name in names] == pb.Strategy.values()
 
 

@@ -21,6 +21,7 @@ def fit(task: Task, report: Report) -> tuple[Floats, Dense, Floats]:
     """The fields of a `Ranker`. The fewer the examples, the closer it stays to the blend."""
     examples, blend, units, seed = task
     torch.manual_seed(seed)
+    torch.set_num_threads(1)  # these steps are too small to share
     sample = np.concatenate([features for features, _ in examples[:2000]])
     mean, spread = sample.mean(axis=0), sample.std(axis=0)
     spread[spread < 1e-3] = np.inf  # a constant, such as the mean rating where nothing is rated

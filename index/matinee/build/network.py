@@ -13,7 +13,6 @@ from matinee.index.features import ERAS, Vocabulary
 from matinee.index.towers import FILTERS, HALF_LIVES, HISTORY, RATING_WIDTH, WIDTH, WINDOWS, Dense
 
 ID_WIDTH, TRAIT_WIDTH, CONTENT_WIDTH, HIDDEN = 32, 16, 16, 256
-DROPOUT = 0.2
 
 
 def _embedding(count: int, width: int, spread: float) -> nn.Embedding:
@@ -111,13 +110,21 @@ class UserTower(nn.Module):
         self.register_buffer("fading", fading, persistent=False)
         self.trait_sizes = vocabulary.trait_sizes
 
-    def forward(self, slots: Tensor, traits: Tensor, movies: Tensor, levels: Tensor) -> Heads:
+    def forward(
+        self,
+        slots: Tensor,
+        traits: Tensor,
+        movies: Tensor,
+        levels: Tensor,
+        kept: Tensor | None = None,
+    ) -> Heads:
         """`movies` (users, steps, WIDTH) were given `levels` stars; level 0 starts a history."""
         users, length = levels.shape
         steps = functional.rms_norm(
             movies * self.gates(levels) + self.shifts(levels), [WIDTH], eps=1e-6
         )
-        steps = functional.dropout(steps, DROPOUT, self.training)
+        if kept is not None:  # dropout, drawn by the caller so that threads share no generator
+            steps = steps * kept
         if torch.is_autocast_enabled(steps.device.type):
             steps = steps.bfloat16()
         fading = self.fading[:length, :, :length].flatten(0, 1).to(steps.dtype)

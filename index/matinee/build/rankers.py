@@ -36,7 +36,7 @@ BLENDS = Rankers(
 MOST_EXAMPLES = 12_000
 LEAST_EXAMPLES = 30  # with fewer, the blend stands
 HIDDEN = 32
-NEXT_WEIGHT = 1.0  # of the very next movie, beside a total of 1 for the liked ones
+NEXT_WEIGHT = 0.7  # of the very next movie, beside a total of 1 for the liked ones
 
 
 def fit_rankers(

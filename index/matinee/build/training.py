@@ -1,7 +1,10 @@
 """Training the towers. Runs in the torch worker."""
 
 import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from itertools import islice
 
 import numpy as np
 import torch
@@ -14,18 +17,21 @@ from matinee.build.network import Network
 from matinee.build.progress import Report
 from matinee.build.softmax import sampled_softmax
 from matinee.index.errors import BuildError
-from matinee.index.towers import Towers
+from matinee.index.towers import WIDTH, Towers
 
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
 LATER_WEIGHT, RATING_WEIGHT = 0.8, 0.5
 WARM_UP = 30  # steps
 PATIENCE = 2  # epochs with no gain on the held-out ratings
+BATCHES_A_STEP = 2
+DROPOUT = 0.2
 ID_DROPOUT = 0.5  # so that the user tower also works for a user it has not met
 
 
 def train(course: Course, report: Report) -> Trained:
     """Learn from the past until the held-out loss stops falling, then settle on every rating."""
     torch.manual_seed(course.seed)
+    torch.set_num_threads(max(1, torch.get_num_threads() // (2 * BATCHES_A_STEP)))
     trainer = Trainer(course, report)
     rehearsed, curve = trainer.rehearse()
     best = min(range(len(curve)), key=lambda epoch: curve[epoch][1]) + 1
@@ -45,7 +51,7 @@ class Trainer:
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(), weight_decay=WEIGHT_DECAY, betas=(0.9, 0.98), fused=True
         )
-        self.batch_steps = int(np.clip(len(course.dataset.ratings) // 64, 1024, 4096))
+        self.batch_steps = int(np.clip(len(course.dataset.ratings) // 96, 768, 3072))
         self.steps = 0
 
     def rehearse(self) -> tuple[Towers, list[tuple[float, float]]]:
@@ -57,18 +63,16 @@ class Trainer:
         counted = course.exam & (past.rating_counts[course.dataset.ratings.movies] > 0)
         exam = list(exams.exam(counted, self.random))
         # A running mean of the weights gains what a falling learning rate would, with no set end.
-        memory = float(np.clip(len(past.ratings) / self.batch_steps, 2, 300))
+        memory = float(np.clip(len(past.ratings) / self.batch_steps / BATCHES_A_STEP, 2, 300))
         update = get_ema_multi_avg_fn(1 - 1 / memory)  # type: ignore[no-untyped-call]
         average = AveragedModel(self.network, multi_avg_fn=update)
         best, best_epoch, curve = deepcopy(self.network), 0, list[tuple[float, float]]()
         for epoch in range(course.epochs):
-            losses, done = [], 0
-            for batch in lessons.epoch(self.random):
-                losses.append(self._step(batch, 1.0))
+            loss = 0.0
+            for share, done in self._learn(lessons, lambda _: 1.0):
+                loss += share
                 average.update_parameters(self.network)
-                done += batch.counted.sum()
-                self.report(0.75 * (epoch + done / len(past.ratings)) / course.epochs, "")
-            loss = sum(losses) / len(past.ratings)
+                self.report(0.75 * (epoch + done) / course.epochs, "")
             curve.append((loss, self._examine(average.module, exam) if exam else loss))
             note = (
                 f"epoch {epoch + 1}: loss {loss:.3f}"
@@ -86,38 +90,62 @@ class Trainer:
     def settle(self, epochs: int) -> Towers:
         dataset = self.course.dataset
         lessons = Lessons(dataset, self.batch_steps, dataset.rating_counts)
-        done = 0.0
-        for _ in range(epochs):
-            for batch in lessons.epoch(self.random):
-                self._step(batch, 1 - done)
-                done += batch.counted.sum() / (epochs * len(dataset.ratings))
-                self.report(0.75 + 0.25 * done, "")
+        for epoch in range(epochs):
+            for _, done in self._learn(lessons, lambda done: 1 - (epoch + done) / epochs):  # noqa: B023
+                self.report(0.75 + 0.25 * (epoch + done) / epochs, "")
         return self._export()
 
-    def _step(self, batch: Batch, pace: float) -> float:
-        self.steps += 1
-        self.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(pace, self.steps / WARM_UP)
-        following, later, rating = self._losses(self.network.train(), batch)
+    def _learn(
+        self, lessons: Lessons, pace: Callable[[float], float]
+    ) -> Iterator[tuple[float, float]]:
+        """One epoch. Yields each step's loss and the share done, which also sets the `pace`.
+
+        A step's batches run side by side, a thread each. Torch's own threads would meet at every
+        operation, and train many times slower whenever anything else, such as a server, is running.
+        """
+        batches, done = lessons.epoch(self.random), 0.0
+        weights = list(self.network.train().parameters())
+        with ThreadPoolExecutor(BATCHES_A_STEP) as pool:
+            while step := list(islice(batches, BATCHES_A_STEP)):
+                losses, gradients = zip(
+                    *pool.map(self._gradients, step, self.random.spawn(len(step))), strict=True
+                )
+                for weight, first, *others in zip(weights, *gradients, strict=True):
+                    weight.grad = sum(others, first)
+                self.steps += 1
+                self.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(
+                    pace(done), self.steps / WARM_UP
+                )
+                self.optimizer.step()
+                done += sum(int(batch.counted.sum()) for batch in step) / len(lessons.ratings)
+                yield sum(losses) / len(lessons.ratings), done
+
+    def _gradients(
+        self, batch: Batch, random: np.random.Generator
+    ) -> tuple[float, tuple[Tensor, ...]]:
+        following, later, rating = self._losses(self.network, batch, random)
         loss = (following + LATER_WEIGHT * later + RATING_WEIGHT * rating) / self.batch_steps
         if not loss.isfinite():
             raise BuildError("training diverged: the loss is not a number")
-        self.optimizer.zero_grad()
-        torch.autograd.backward(loss)
-        self.optimizer.step()
-        return following.item()
+        return following.item(), torch.autograd.grad(loss, list(self.network.parameters()))
 
     @torch.no_grad()
     def _examine(self, network: torch.nn.Module, exam: list[Batch]) -> float:
         assert isinstance(network, Network)
-        total = sum(self._losses(network.eval(), batch)[0].item() for batch in exam)
+        total = sum(self._losses(network, batch)[0].item() for batch in exam)
         return total / sum(int(batch.counted.sum()) for batch in exam)
 
-    def _losses(self, network: Network, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    def _losses(
+        self, network: Network, batch: Batch, dropout: np.random.Generator | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Summed over the batch: for the next movie, a later liked one, and the next rating."""
         course, on = self.course, self._tensor
-        slots = course.user_slots[batch.users]
-        if network.training:
-            slots = slots * (self.random.random(len(slots)) > ID_DROPOUT)
+        slots, kept = course.user_slots[batch.users], None
+        if dropout:
+            slots = slots * (dropout.random(len(slots)) > ID_DROPOUT)
+            kept = on(dropout.random((*batch.inputs.shape, WIDTH), np.float32) > DROPOUT) / (
+                1 - DROPOUT
+            )
         described = (on(table[batch.movies]) for table in (course.movie_slots, *course.features))
         movies = network.movie(*described)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.halved):
@@ -126,7 +154,7 @@ class Trainer:
                 for places in (batch.inputs, batch.targets, batch.later, batch.negatives)
             )
             heads = network.user(
-                on(slots), on(course.traits[batch.users]), inputs, on(batch.levels)
+                on(slots), on(course.traits[batch.users]), inputs, on(batch.levels), kept
             )
             # What the user has seen is never offered, so it need not be learned as wrong.
             steps = on(np.arange(batch.inputs.shape[1], dtype=np.int16))

@@ -20,7 +20,7 @@ def decode(token: str) -> list[str]:
         data = b64decode(token, b"-_", validate=True)
         movie_ids = data[4:].decode().split("\0")
     except (binascii.Error, ValueError):
-        movie_ids = []
-    if not 0 < len(movie_ids) < DEPTH or encode(movie_ids) != token:
+        movie_ids = [""]
+    if not all(movie_ids) or len(movie_ids) >= DEPTH or encode(movie_ids) != token:
         raise InvalidRequestError("malformed page_token: pass a next_page_token unchanged")
     return movie_ids

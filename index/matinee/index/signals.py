@@ -23,14 +23,13 @@ class Signal(IntEnum):
     USER_CF = 3
     TOGETHER = 4  # item-to-item weights on the whole history
     TOGETHER_LATELY = 5
-    TOGETHER_NOW = 6
-    TOGETHER_LIKED = 7  # on stars above or below the user's mean
-    FOLLOWS_SOON = 8  # how often it follows the last few movies
-    FOLLOWS_LATER = 9
-    POPULAR = 10  # the rest are the same for everyone
-    ACCLAIMED = 11
-    TRENDING = 12
-    TRENDING_SLOWLY = 13
+    TOGETHER_LIKED = 6  # on stars above or below the user's mean
+    FOLLOWS_SOON = 7  # how often it follows the last few movies
+    FOLLOWS_LATER = 8
+    POPULAR = 9  # the rest are the same for everyone
+    ACCLAIMED = 10
+    TRENDING = 11
+    TRENDING_SLOWLY = 12
 
 
 FROM_NETWORK, FROM_OTHERS = 100, 40
@@ -41,7 +40,7 @@ GENRE_LIKENESS = 0.7
 MOST_LINKED = 1000
 """Item-to-item weights are read for this many of a user's latest movies."""
 
-_HALF_LIVES = np.array([np.inf, 25, 5, np.inf, 1.5, 8])  # in movies, from TOGETHER on
+_HALF_LIVES = np.array([np.inf, 10, np.inf, 1.5, 8])  # in movies, from TOGETHER on
 _FADING = (0.5 ** (np.arange(MOST_LINKED)[::-1] / _HALF_LIVES[:, None])).astype(np.float32)
 _FADING[_FADING < 0.01] = 0
 
@@ -92,9 +91,9 @@ class Signals:
         query = self.query(viewer, vectors)
         votes = self.neighbors.scores(viewer)
         recent, amounts = self.amounts(viewer)
-        together = self.together.spread(recent, amounts[:4], size)
-        soon = self.follows_soon.spread(recent, amounts[4:5], size)[0]
-        later = self.follows_later.spread(recent, amounts[5:], size)[0]
+        together = self.together.spread(recent, amounts[:3], size)
+        soon = self.follows_soon.spread(recent, amounts[3:4], size)[0]
+        later = self.follows_later.spread(recent, amounts[4:], size)[0]
 
         trending = self._trending[: FROM_OTHERS + len(viewer.movies)]
         proposed = (
@@ -106,7 +105,7 @@ class Signals:
         )
         movies = np.unique(np.concatenate(proposed))
         count = len(movies)
-        if with_seen:
+        if with_seen or not count:
             movies = np.concatenate((movies, viewer.movies))
 
         values = np.empty((len(Signal), len(movies)), np.float32)
@@ -121,11 +120,11 @@ class Signals:
         return Candidates(movies, count, values, self._context(viewer), query)
 
     def amounts(self, viewer: Viewer) -> tuple[Rows, Floats]:
-        """The viewer's latest movies, and what each counts for in the six linked signals."""
+        """The viewer's latest movies, and what each counts for in the five linked signals."""
         stars = viewer.stars[-MOST_LINKED:]
         amounts = _FADING[:, MOST_LINKED - len(stars) :].copy()
         # The mean is drawn towards 3 stars, so that a user's only rating still says something.
-        amounts[3] = stars - (stars.sum() + 3) / (len(stars) + 1)
+        amounts[2] = stars - (stars.sum() + 3) / (len(stars) + 1)
         return viewer.movies[-MOST_LINKED:], amounts
 
     def _context(self, viewer: Viewer) -> Floats:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from rapidfuzz import fuzz, process
 
 _YEAR = re.compile(r"\(\d{4}\)\s*$")
+_ALIAS = re.compile(r"\s\((?=[^()]*\)\s*(?:\(|$))")
 _ARTICLES = "the|a|an|le|la|les|l|il|el|los|das|der|die"
-_TRAILING_ARTICLE = re.compile(rf"(.*), ({_ARTICLES})'?\s*$")
+_TRAILING_ARTICLE = re.compile(rf"(.*), ({_ARTICLES})\W*$")
 _LEADING_ARTICLE = re.compile(r"^(the|an?) (?=.)")
 _WORD = re.compile(r"[^\W_]+")
 _MARKS = re.compile("[\u0300-\u036f'\u2019]")
@@ -27,7 +28,7 @@ def _plain(name: str) -> str:
 
 def names(title: str) -> list[str]:
     """A title's main name, then any others that it gives in brackets, reduced to their words."""
-    parts = re.split(r"[()]", _YEAR.sub("", _fold(title)).replace("a.k.a.", ""))
+    parts = _ALIAS.split(_YEAR.sub("", _fold(title)).replace("a.k.a.", ""))
     return [name for part in parts if (name := _plain(part))] or [title.strip().casefold()]
 
 
