@@ -31,7 +31,7 @@ from matinee.index.store import Store, Version
 from matinee.index.vectors import Vectors
 
 MOST_EPOCHS = 16
-BUDGET = 10_000_000  # ratings to train on in the rehearsal, over all its epochs
+BUDGET = 12_000_000  # ratings to train on in the rehearsal, over all its epochs
 SWEEPS = 90
 
 

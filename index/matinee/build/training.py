@@ -19,7 +19,8 @@ from matinee.build.softmax import sampled_softmax
 from matinee.index.errors import BuildError
 from matinee.index.towers import WIDTH, Towers
 
-LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.1
+LEARNING_RATE = 3e-3
+DECAY_EPOCHS = 12  # weight decay forgets over this many epochs, so small data gets more of it
 LATER_WEIGHT, RATING_WEIGHT = 0.8, 0.5
 WARM_UP = 30  # steps
 PATIENCE = 2  # epochs with no gain on the held-out ratings
@@ -48,10 +49,15 @@ class Trainer:
         self.halved = self.device.type == "cpu" and bool(abilities.get("avx512_bf16"))
         slots = (int(slots.max()) + 1 for slots in (course.movie_slots, course.user_slots))
         self.network = Network(course.vocabulary, *slots).to(self.device)
+        size = len(course.dataset.ratings)
+        self.batch_steps = int(np.clip(size // 96, 768, 3072))
+        steps = max(size / (self.batch_steps * BATCHES_A_STEP), 40)
         self.optimizer = torch.optim.AdamW(
-            self.network.parameters(), weight_decay=WEIGHT_DECAY, betas=(0.9, 0.98), fused=True
+            self.network.parameters(),
+            weight_decay=1 / (LEARNING_RATE * steps * DECAY_EPOCHS),
+            betas=(0.9, 0.98),
+            fused=True,
         )
-        self.batch_steps = int(np.clip(len(course.dataset.ratings) // 96, 768, 3072))
         self.steps = 0
 
     def rehearse(self) -> tuple[Towers, list[tuple[float, float]]]:
