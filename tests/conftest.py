@@ -1,15 +1,18 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from matinee.build.pipeline import Settings, build
+from matinee.build.pipeline import Settings
+from matinee.build.releases import build
 from matinee.client import Client
 from matinee.data.simulator import demo_dataset
 from matinee.index.recommender import Recommender
 from matinee.index.store import Store
 from servers import Server
+from tables import small_dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -34,6 +37,24 @@ def store(dataset, tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("store"))
     build(dataset, store, Settings(epochs=6))
     return store
+
+
+@pytest.fixture
+def copy(store, tmp_path):
+    return Store(shutil.copytree(store.root, tmp_path / "store"))
+
+
+@pytest.fixture(scope="session")
+def small_store(tmp_path_factory):
+    store = Store(tmp_path_factory.mktemp("small"))
+    build(small_dataset(), store, Settings(epochs=1))
+    return store
+
+
+@pytest.fixture
+def small(small_store, tmp_path):
+    """A store of `small_dataset`, which rebuilds in a moment."""
+    return Store(shutil.copytree(small_store.root, tmp_path / "small"))
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,9 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
+
+from matinee.client import Client
 
 MATINEE = [sys.executable, "-m", "matinee.cli"]
 
@@ -25,8 +28,8 @@ def eventually(condition, seconds=20):
 class Server:
     """`matinee serve`, on a free port unless the arguments name one."""
 
-    def __init__(self, store, *args, **options):
-        command = [*MATINEE, "serve", "--store", store, "--port", 0, *args]
+    def __init__(self, store, *args, under=(), **options):
+        command = [*under, *MATINEE, "serve", "--store", store, "--port", 0, *args]
         self.process = subprocess.Popen(
             map(str, command), stderr=subprocess.PIPE, text=True, **options
         )
@@ -51,3 +54,14 @@ class Server:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.wait(30)
+
+
+@contextmanager
+def connected(store, *args):
+    with Server(store.root, *args) as server, Client(server.target) as client:
+        yield client
+
+
+def swapped(client, store):
+    """Wait until the server has the store's current version."""
+    eventually(lambda: client.get_model().model_version == store.current())

@@ -27,6 +27,19 @@ def dataset_of(rows, unrated=()):
     )
 
 
+def small_rows():
+    """Users viewer-0 to viewer-7 and movies m0 to m11; each user has rated four."""
+    return [
+        (f"viewer-{u}", f"m{(u + k * k) % 12}", 1 + (u + k) % 5, 100 * u + k)
+        for u in range(8)
+        for k in range(4)
+    ]
+
+
+def small_dataset():
+    return dataset_of(small_rows())
+
+
 def brute_user_cf(dataset, user, neighbors=80):
     """Every user's similarity, and every movie's score, for data on a 1 to 5 scale."""
     stars = np.zeros((len(dataset.users.ids), len(dataset.movies.ids)))

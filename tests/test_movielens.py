@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from matinee.build.evaluation import Protocol, held_out
-from matinee.build.pipeline import Settings, build
+from matinee.build.pipeline import Settings
+from matinee.build.releases import build
 from matinee.client import Client
 from matinee.data import load
 from matinee.index.store import Store
@@ -95,3 +96,25 @@ def test_user_cf_equals_brute_force(classic):
         expected = brute_user_cf(dataset, user)[1]
         response = client.recommend(dataset.users.ids[user], strategy="user-cf", include_seen=True)
         assert scores(response) == pytest.approx(np.sort(expected)[::-1][:10], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("genre", "titles"),
+    [
+        (
+            "Horror",
+            ["the shining", "carrie", "a nightmare on elm street", "the omen", "evil dead ii"],
+        ),
+        (
+            "Children's",
+            ["the lion king", "cinderella", "dumbo", "pinocchio", "beauty and the beast"],
+        ),
+    ],
+)
+def test_a_newcomer_gets_the_genre_that_they_love(classic, genre, titles):
+    _, client = classic
+    client.record_feedback(genre, {find(client, title): 5 for title in titles})
+    found = sum(genre in result.movie.genres for result in client.recommend(genre).results)
+    client.delete_user(genre)
+    print(f"{genre}: {found} of 10")
+    assert found >= 4

@@ -4,7 +4,8 @@ import pytest
 
 from matinee.build import metrics
 from matinee.build.evaluation import Protocol, cases, evaluate, held_out
-from matinee.build.pipeline import Settings, build
+from matinee.build.pipeline import Settings
+from matinee.build.releases import build
 from matinee.client import Client
 from matinee.index.store import Store
 from protocols import ndcg, rmse

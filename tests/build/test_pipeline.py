@@ -1,26 +1,23 @@
-import shutil
 import subprocess
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
 
-from matinee.build.pipeline import Settings, build, fit
+from matinee.build.pipeline import Settings, fit
+from matinee.build.releases import build
 from matinee.index import strategies
-from matinee.index.audience import Rating, recorded
+from matinee.index.audience import recorded
 from matinee.index.dataset import Scale
 from matinee.index.errors import BuildError, StoreError
+from matinee.index.events import Rating
 from matinee.index.recommender import Query, Recommender
 from matinee.index.store import Store
 from matinee.index.strategies import Strategy
 from servers import MATINEE, eventually
 from tables import dataset_of
-
-
-@pytest.fixture
-def copy(store, tmp_path):
-    return Store(shutil.copytree(store.root, tmp_path / "store"))
 
 
 def contents(store):
@@ -56,7 +53,7 @@ def test_a_build_that_yields_nan_changes_nothing(dataset, copy):
     values[::7] = 3e38
     broken = replace(dataset, ratings=replace(dataset.ratings, values=values), scale=Scale(1, 5))
     with pytest.raises(BuildError), np.errstate(all="ignore"):
-        build(broken, copy, Settings(epochs=1))
+        build(broken, copy, Settings(epochs=1), force=True)
     assert contents(copy) == before
 
 
@@ -125,4 +122,29 @@ def test_data_with_no_times_or_values_in_id_order_still_beats_popularity(dataset
         )
 
     assert hits(Strategy.DEFAULT) > 1.2 * hits(Strategy.POPULAR)
+    follows = recommender.model.signals.follows_soon
+    upward = follows.targets > np.repeat(np.arange(len(follows)), np.diff(follows.starts))
+    assert 0.4 < upward.mean() < 0.6
     assert len({recommender.favorite(user).movie for user in dataset.users.ids[:100]}) > 5
+
+
+@pytest.mark.parametrize(
+    ("values", "scale"),
+    [
+        ([4, 5], (1, 5)),
+        ([7, 9], (1, 10)),
+        ([0.5, 5], (0.5, 5)),
+        ([0, 1], (0, 1)),
+        ([-10, 10], (-10, 10)),
+    ],
+)
+def test_high_ratings_alone_are_not_stretched_into_dislikes(values, scale):
+    assert Scale.of(np.array(values, np.float32)) == Scale(*scale)
+
+
+def test_a_failing_progress_report_ends_the_build(dataset, tmp_path):
+    def closed(*_):
+        raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        build(dataset, Store(tmp_path), Settings(), lambda _: nullcontext(closed))

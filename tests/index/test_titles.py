@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from matinee.index import titles
@@ -16,6 +17,7 @@ MOVIES = [
     ("$ (1971)", 1971),
 ]
 KEYS = [titles.search_key(*movie) for movie in MOVIES]
+OFFERED = np.ones(len(KEYS), bool)
 
 
 @pytest.mark.parametrize(
@@ -34,12 +36,14 @@ KEYS = [titles.search_key(*movie) for movie in MOVIES]
     ],
 )
 def test_whole_titles(query, rows):
-    assert {row for row, score in titles.matches(query, KEYS).items() if score == 1} == rows
+    assert {
+        row for row, score in titles.matches(query, KEYS, OFFERED).items() if score == 1
+    } == rows
 
 
 def test_words_and_near_spellings():
-    assert titles.matches("toy story", KEYS) == {4: 1, 5: 0.9}
-    assert titles.matches("story to", KEYS) == {4: 0.5, 5: 0.5}
-    assert titles.matches("别姬", KEYS) == {7: 0.7}
-    assert 0 < titles.matches("shindlers list", KEYS)[6] < 0.5
-    assert titles.matches("zzz", KEYS) == titles.matches("?!", KEYS) == {}
+    assert titles.matches("toy story", KEYS, OFFERED) == {4: 1, 5: 0.9}
+    assert titles.matches("story to", KEYS, OFFERED) == {4: 0.5, 5: 0.5}
+    assert titles.matches("别姬", KEYS, OFFERED) == {7: 0.7}
+    assert 0 < titles.matches("shindlers list", KEYS, OFFERED)[6] < 0.5
+    assert titles.matches("zzz", KEYS, OFFERED) == titles.matches("?!", KEYS, OFFERED) == {}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from matinee import client
-from matinee.cli import demo, operate, query, recommend, terminal
+from matinee.cli import demo, maintain, operate, query, recommend, terminal, write
 from matinee.index import errors
 
 app = typer.Typer(
@@ -32,6 +32,17 @@ app.command()(query.predict)
 app.command()(query.search)
 app.command()(query.user)
 app.command()(query.status)
+# A rating may be negative, which looks like an option.
+app.command(context_settings={"ignore_unknown_options": True})(write.rate)
+app.command()(write.unrate)
+app.command()(write.add_movie)
+app.command()(write.withdraw)
+app.command()(write.delete_user)
+app.command()(maintain.rebuild)
+app.command()(maintain.versions)
+app.command()(maintain.rollback)
+app.command()(maintain.backup)
+app.command()(maintain.export)
 app.command()(operate.evaluate)
 
 

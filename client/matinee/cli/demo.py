@@ -1,5 +1,8 @@
 """`matinee demo`: build, serve and call, with nothing to set up and nothing left behind."""
 
+import shlex
+import signal
+import sys
 from multiprocessing.connection import wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,22 +25,27 @@ def demo(
     serve: Annotated[bool, Option("--serve", help="Stay up afterwards.")] = False,
 ) -> None:
     """Build a small model, serve it, and show what each call answers."""
-    from matinee.build.pipeline import Settings, build
+    from matinee.build.pipeline import Settings
+    from matinee.build.releases import build
     from matinee.data.simulator import demo_dataset
     from matinee.index.store import Store
     from matinee.server.listener import listening
     from matinee.server.workers import stop_signal
 
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the store is removed
     dataset = operate.read(data) if data else demo_dataset()
     with TemporaryDirectory(prefix="matinee-") as folder:
         store = Store(Path(folder))
         build(dataset, store, Settings(epochs=None if data else SIMULATED_EPOCHS), stage)
         with listening(store, "127.0.0.1:0") as port, Client(f"127.0.0.1:{port}") as client:
-            _tour(client, dataset.users.ids[int(dataset.ratings.users[0])])
+            user = dataset.users.ids[int(dataset.ratings.users[0])]
+            _tour(client, user)
             if serve:
                 with stop_signal() as stop:
                     terminal.note(f"Serving on {client.target}")
-                    terminal.note(f"Try: matinee recommend 1 --target {client.target}")
+                    terminal.note(
+                        f"Try: matinee recommend {shlex.quote(user)} --target {client.target}"
+                    )
                     wait([stop])
 
 

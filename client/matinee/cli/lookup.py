@@ -36,7 +36,7 @@ def find_movie(client: Client, text: str) -> pb.Movie:
     if len(matches) == 1:
         return matches[0]
     if matches:
-        message = f"{quoted(text)} is ambiguous. Give the title with its year, or one of these ids:"
+        message = f"{quoted(text)} is ambiguous. Give more of the title, its year, or an id:"
         raise _listing(InvalidRequestError(message), matches)
     if text.isdecimal():
         return pb.Movie(movie_id=text)

@@ -14,6 +14,7 @@ from matinee.v1 import recommender_pb2 as pb
 
 if TYPE_CHECKING:
     from matinee.index.dataset import Dataset
+    from matinee.index.store import Version
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A folder, a zip, a ratings file, or a name such as ml-1m.")
@@ -30,6 +31,9 @@ Neighbors = Annotated[int, Option("--neighbors", min=1, max=1000, metavar="K", h
 Seed = Annotated[
     int,
     Option("--seed", min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same model."),
+]
+Force = Annotated[
+    bool, Option("--force", help="Publish even if the data or the model looks wrong.")
 ]
 
 
@@ -54,20 +58,25 @@ def build(
     epochs: Epochs = None,
     neighbors: Neighbors = 80,
     seed: Seed = 0,
+    force: Force = False,
     store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Train a model on DATA, and publish it to the store."""
-    from matinee.build import pipeline
-    from matinee.index.recommender import Recommender
+    from matinee.build import pipeline, releases
     from matinee.index.store import Store
-    from matinee.server.replies import summary
 
     started = time.monotonic()
-    settings = pipeline.Settings(epochs, neighbors, seed)
-    version = pipeline.build(read(data, movies, users), Store(store), settings, stage)
-    (terminal.json if json else show.model)(summary(version.manifest, Recommender(version.model)))
+    dataset, settings = read(data, movies, users), pipeline.Settings(epochs, neighbors, seed)
+    announce(releases.build(dataset, Store(store), settings, stage, force=force), json=json)
     terminal.note(f"Built in {time.monotonic() - started:.0f} s, into {store}.")
+
+
+def announce(version: "Version", *, json: bool) -> None:
+    from matinee.index.recommender import Recommender
+    from matinee.server.replies import summary
+
+    (terminal.json if json else show.model)(summary(version.manifest, Recommender(version.model)))
 
 
 def evaluate(

@@ -126,6 +126,8 @@ def model(response: pb.GetModelResponse) -> None:
         "Ratings": f"{response.rating_count:,}, {scale}",
         "Genres": ", ".join(response.genres) or "none",
     }
+    if response.pending_event_count:
+        facts["Writes"] = f"{response.pending_event_count:,} since the build"
     for name, value in facts.items():
         terminal.line(f"{name:<8} {value}")
     terminal.line()

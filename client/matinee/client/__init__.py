@@ -12,7 +12,7 @@ from matinee.client.errors import (
 )
 from matinee.client.fields import StrategyName
 from matinee.client.requests import recommend as recommend_request
-from matinee.v1.recommender_pb2 import Profile, Rating
+from matinee.v1.recommender_pb2 import Movie, Profile, Rating
 
 __all__ = [
     "DEFAULT_TARGET",
@@ -22,6 +22,7 @@ __all__ = [
     "ClientError",
     "DeadlineExceededError",
     "InvalidArgumentError",
+    "Movie",
     "NotFoundError",
     "Profile",
     "Rating",

@@ -38,6 +38,9 @@ class Client:
     get_movies = blocking(requests.get_movies, pb.GetMoviesResponse)
     get_user = blocking(requests.get_user, pb.GetUserResponse)
     get_model = blocking(requests.get_model, pb.GetModelResponse)
+    record_feedback = blocking(requests.record_feedback, pb.RecordFeedbackResponse)
+    update_movies = blocking(requests.update_movies, pb.UpdateMoviesResponse)
+    delete_user = blocking(requests.delete_user, pb.DeleteUserResponse)
 
     def close(self) -> None:
         self._channel.close()
@@ -77,6 +80,9 @@ class AsyncClient:
     get_movies = awaitable(requests.get_movies, pb.GetMoviesResponse)
     get_user = awaitable(requests.get_user, pb.GetUserResponse)
     get_model = awaitable(requests.get_model, pb.GetModelResponse)
+    record_feedback = awaitable(requests.record_feedback, pb.RecordFeedbackResponse)
+    update_movies = awaitable(requests.update_movies, pb.UpdateMoviesResponse)
+    delete_user = awaitable(requests.delete_user, pb.DeleteUserResponse)
 
     async def close(self) -> None:
         await self._channel.close()

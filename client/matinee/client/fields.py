@@ -1,9 +1,10 @@
 """Plain Python values, turned into the fields of a request."""
 
 import operator
+import uuid
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
+from typing import Any, Literal, Required, SupportsIndex, TypeAlias, TypedDict
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -32,6 +33,16 @@ class ProfileFields(TypedDict, total=False):
     age: int
     occupation: str
     genres: Names
+
+
+class MovieFields(TypedDict, total=False):
+    movie_id: Required[Id]
+    title: str
+    year: int
+    genres: Names
+
+
+Listing: TypeAlias = pb.Movie | MovieFields | Id
 
 
 def listed(values: object) -> Iterable[Any]:
@@ -90,6 +101,23 @@ def _rating(event: Event) -> pb.Rating:
             return pb.Rating(movie_id=id_(movie_id), rating=rating, time=timestamp(time))
         case _:
             return pb.Rating(movie_id=id_(event))
+
+
+def movies(listings: Listing | Iterable[Listing]) -> list[pb.Movie]:
+    return [_movie(each) for each in listed([listings] if isinstance(listings, dict) else listings)]
+
+
+def _movie(listing: Listing) -> pb.Movie:
+    if isinstance(listing, pb.Movie):
+        return listing
+    given: dict[str, Any] = {**listing} if isinstance(listing, dict) else {"movie_id": listing}
+    given |= {"movie_id": id_(given["movie_id"]), "genres": listed(given.get("genres", ()))}
+    return pb.Movie(**given)
+
+
+def request_id(given: str) -> str:
+    """Every write has one, so that a retry, ours or gRPC's, counts once."""
+    return given or uuid.uuid4().hex
 
 
 def filter_(

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Concatenate, ParamSpec
 
 from matinee.client import fields
-from matinee.client.fields import History, Id, Ids, Names, ProfileFields, Strategy
+from matinee.client.fields import History, Id, Ids, Listing, Names, ProfileFields, Strategy
 from matinee.v1 import recommender_pb2 as pb
 
 P = ParamSpec("P")
@@ -162,3 +162,33 @@ def get_user(user_id: Id, count: int = 10) -> pb.GetUserRequest:
 def get_model() -> pb.GetModelRequest:
     """What is being served: sizes, genres and quality."""
     return pb.GetModelRequest()
+
+
+def record_feedback(
+    user_id: Id, ratings: History = (), *, remove_movie_ids: Ids = (), request_id: str = ""
+) -> pb.RecordFeedbackRequest:
+    """Record ratings, given as for `history`, or take them back. Returns once they are on disk."""
+    return pb.RecordFeedbackRequest(
+        user_id=fields.id_(user_id),
+        ratings=fields.ratings(ratings),
+        remove_movie_ids=fields.ids(remove_movie_ids),
+        request_id=fields.request_id(request_id),
+    )
+
+
+def update_movies(
+    movies: Listing | Iterable[Listing] = (), *, withdraw_movie_ids: Ids = (), request_id: str = ""
+) -> pb.UpdateMoviesRequest:
+    """Add or replace movies, each a `Movie` or a dict; bring them back, by id; or withdraw them."""
+    return pb.UpdateMoviesRequest(
+        movies=fields.movies(movies),
+        withdraw_movie_ids=fields.ids(withdraw_movie_ids),
+        request_id=fields.request_id(request_id),
+    )
+
+
+def delete_user(user_id: Id, *, request_id: str = "") -> pb.DeleteUserRequest:
+    """Erase a user. Later feedback under the same id starts a fresh one."""
+    return pb.DeleteUserRequest(
+        user_id=fields.id_(user_id), request_id=fields.request_id(request_id)
+    )

@@ -68,4 +68,4 @@ def _standing(dataset: Dataset) -> Floats:
 def _timeline(dataset: Dataset) -> Times:
     times = dataset.ratings.times
     known = times[~np.isnan(times)]
-    return np.percentile(known, np.arange(100)) if len(known) else known
+    return np.percentile(known, np.arange(100)) if len(known) and np.ptp(known) else known[:0]

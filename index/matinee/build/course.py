@@ -49,7 +49,6 @@ class Course:
 class Trained:
     rehearsed: Towers  # on the past alone
     final: Towers  # the same, carried on over every rating
-    curve: list[tuple[float, float]]  # each rehearsal epoch's training and held-out loss
 
 
 def _slots(counts: Rows) -> Rows:

@@ -132,5 +132,5 @@ def _audiences(dataset: Dataset, random: np.random.Generator) -> Floats:
     table = sparse.csr_array((weights.astype(np.float32), ratings.movies, ratings.starts), shape)
     sketch = random.standard_normal((len(counts), AUDIENCE_WIDTH), np.float32)
     for _ in range(5):
-        sketch = table.T @ np.linalg.qr(table @ sketch).Q
+        sketch = table.T @ np.linalg.qr(np.asarray(table @ sketch)).Q
     return sketch

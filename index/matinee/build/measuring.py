@@ -8,14 +8,16 @@ import numpy as np
 
 from matinee.build import metrics
 from matinee.build.holdout import Holdout, Trial
-from matinee.index.audience import Rating, recorded
+from matinee.index.audience import recorded
 from matinee.index.dataset import LIKED, Dataset, Ratings
+from matinee.index.events import Rating
 from matinee.index.model import Figure
 from matinee.index.recommender import Query, Recommender
+from matinee.index.signals import Signal
 from matinee.index.strategies import Strategy
 
 MOMENT = 60.0  # seconds from a user's last event to a question asked within the visit
-MOST_JUDGED = 1000  # users, for each of a build's own figures
+LEAST_JUDGED, MOST_JUDGED = 20, 1000  # users, for each of a build's own figures
 
 
 class Case(NamedTuple):
@@ -46,7 +48,9 @@ def measure_ratings(recommender: Recommender, held_out: Ratings) -> list[Figure]
         )
         for user in np.flatnonzero(held_out.lengths).tolist()
     ]
-    means = dataset.scale.values(recommender.model.signals.standing[1, held_out.movies])
+    means = dataset.scale.values(
+        recommender.model.signals.common(Signal.ACCLAIMED)[held_out.movies]
+    )
     return [
         metrics.rating_figure("default", np.concatenate(predicted) - held_out.values),
         metrics.rating_figure("movie mean", means - held_out.values),
@@ -61,7 +65,8 @@ def judge(rehearsal: Recommender, dataset: Dataset, holdout: Holdout) -> list[Fi
         every = (
             _case(rehearsal.model.dataset, dataset, trial, visiting=visiting) for trial in trials
         )
-        return [case for case in every if case.relevant]
+        found = [case for case in every if case.relevant]
+        return found if len(found) >= LEAST_JUDGED else []
 
     known = holdout.judged & (rehearsal.model.dataset.ratings.lengths > 0)
     known &= known.cumsum() <= MOST_JUDGED

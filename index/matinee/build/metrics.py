@@ -25,9 +25,9 @@ def list_figures(
     sizes = np.array([len(wanted) for wanted in relevant])
     coverage = len({movie for movies in lists for movie in movies}) / movie_count
     estimates = {
-        "ndcg": _mean(hits @ _DISCOUNTS / _DISCOUNTS.cumsum()[sizes.clip(max=CUT) - 1]),
-        "recall": _mean(hits.sum(axis=1) / sizes),
-        "hit_rate": _mean(hits.any(axis=1)),
+        "ndcg": _share(hits @ _DISCOUNTS / _DISCOUNTS.cumsum()[sizes.clip(max=CUT) - 1]),
+        "recall": _share(hits.sum(axis=1) / sizes),
+        "hit_rate": _share(hits.any(axis=1)),
         "coverage": (coverage, coverage, coverage),  # a count of these lists, not an estimate
     }
     return [_figure(protocol, strategy, *each, len(lists)) for each in estimates.items()]
@@ -37,6 +37,13 @@ def rating_figure(strategy: str, errors: ArrayLike) -> Figure:
     squares = np.square(errors, dtype=np.float64)
     value, low, high = np.sqrt(_mean(squares)).tolist()
     return _figure("rating", strategy, "rmse", (value, low, high), len(squares))
+
+
+def _share(samples: ArrayLike) -> tuple[float, float, float]:
+    """For values from 0 to 1. Two made-up 0s and 1s keep a small sample's interval honest."""
+    _, low, high = _mean(np.append(samples, [0, 0, 1, 1]))
+    mean = float(np.mean(np.asarray(samples)))
+    return mean, min(low, mean), max(min(high, 1.0), mean)
 
 
 def _mean(samples: ArrayLike) -> tuple[float, float, float]:

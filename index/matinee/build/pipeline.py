@@ -1,4 +1,4 @@
-"""From a dataset to a published version.
+"""From a dataset to a model.
 
 A build fits everything twice. The rehearsal holds some ratings back, and uses them to stop the
 network's training, to fit the rankers and to measure the result. The model that is served then
@@ -6,7 +6,7 @@ learns from every rating.
 """
 
 import math
-from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -26,13 +26,12 @@ from matinee.index.errors import BuildError, DataError
 from matinee.index.links import Links
 from matinee.index.model import Model
 from matinee.index.recommender import Recommender
-from matinee.index.signals import FROM_NETWORK
-from matinee.index.store import Store, Version
 from matinee.index.vectors import Vectors
 
 MOST_EPOCHS = 16
 BUDGET = 12_000_000  # ratings to train on in the rehearsal, over all its epochs
 SWEEPS = 90
+STORED = 100  # movies in a stored list
 
 
 @dataclass(frozen=True)
@@ -40,16 +39,6 @@ class Settings:
     epochs: int | None = None  # at most; None fits the number to the data's size
     neighbors: int = 80
     seed: int = 0
-
-
-def build(
-    dataset: Dataset, store: Store, settings: Settings, progress: Progress = silent
-) -> Version:
-    """Fit a model and make it current. If this fails, the store serves what it did before."""
-    with store.writing():
-        model = fit(dataset, settings, progress)
-        with progress("Publishing"):
-            return Version(store.publish(model, asdict(settings)), model)
 
 
 def fit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Model:
@@ -61,29 +50,29 @@ def fit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Mo
 
 def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
     random = np.random.default_rng(settings.seed)
-    lessons = _shuffle_untimed(dataset, random)
-    holdout = hold_out(lessons, random)
+    dataset = _shuffle_untimed(dataset, random)
+    holdout = hold_out(dataset, random)
     epochs = settings.epochs or min(MOST_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
-    exam = ~holdout.past & holdout.examined[lessons.ratings.users]
-    course = Course.of(lessons, holdout.past, exam, epochs, settings.seed)
+    exam = ~holdout.past & holdout.examined[dataset.ratings.users]
+    course = Course.of(dataset, holdout.past, exam, epochs, settings.seed)
     keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
     rankers, quality = BLENDS, []
     with Worker() as worker:
         with progress("Training the towers") as report:
             trained: Trained = worker.run("matinee.build.training:train", course, report)
         if holdout.visits:
-            past = lessons.where(holdout.past)
+            past = dataset.where(holdout.past)
             with progress("Rehearsing") as report:
                 signals = fit_signals(
                     past, course, trained.rehearsed, settings.neighbors, SWEEPS // 3, report
                 )
             with progress("Fitting the rankers") as report:
-                rankers = fit_rankers(lessons, holdout, signals, worker, settings.seed, report)
+                rankers = fit_rankers(dataset, holdout, signals, worker, settings.seed, report)
             with progress("Measuring"):
                 draft = Model(
                     past, past.rating_counts, keys, signals, rankers, _NOBODY, Links.of([]), []
                 )
-                quality = judge(Recommender(draft), lessons, holdout)
+                quality = judge(Recommender(draft), dataset, holdout)
     with progress("Fitting ratings and neighbours") as report:
         signals = fit_signals(dataset, course, trained.final, settings.neighbors, SWEEPS, report)
     model = Model(
@@ -106,7 +95,7 @@ def _with_users(model: Model, report: Report) -> Model:
         portraits.append(model.signals.portrait(viewer))
         if len(viewer.movies):
             order = strategies.default(model, viewer)
-            lists.append(order(without(everything, viewer.movies), FROM_NETWORK))
+            lists.append(order(without(everything, viewer.movies), STORED))
         else:
             lists.append((viewer.movies, viewer.stars))
         report(len(lists) / len(model.dataset.users.ids), "")

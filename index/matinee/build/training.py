@@ -36,7 +36,7 @@ def train(course: Course, report: Report) -> Trained:
     trainer = Trainer(course, report)
     rehearsed, curve = trainer.rehearse()
     best = min(range(len(curve)), key=lambda epoch: curve[epoch][1]) + 1
-    return Trained(rehearsed, trainer.settle(math.ceil(best / 3)), curve)
+    return Trained(rehearsed, trainer.settle(math.ceil(best / 3)))
 
 
 class Trainer:

@@ -9,6 +9,8 @@ import pkgutil
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import IO, Any, Self
 
@@ -40,18 +42,25 @@ class Worker:
         process = self._process
         assert process.stdin
         assert process.stdout
-        try:
+        with self._alive():
             _send(process.stdin, (job, task))
-            while True:
-                match pickle.load(process.stdout):
-                    case "progress", share, note:
-                        report(share, note)
-                    case "failure", message:
-                        raise BuildError(message)
-                    case "result", result:
-                        return result
+        while True:
+            with self._alive():
+                message = pickle.load(process.stdout)
+            match message:
+                case "progress", share, note:
+                    report(share, note)
+                case "failure", cause:
+                    raise BuildError(cause)
+                case "result", result:
+                    return result
+
+    @contextmanager
+    def _alive(self) -> Iterator[None]:
+        try:
+            yield
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            status = process.wait()
+            status = self._process.wait()
             hint = ": it may have run out of memory" if status == -signal.SIGKILL else ""
             raise BuildError(f"the training process ended with status {status}{hint}") from None
 

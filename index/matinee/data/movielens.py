@@ -1,6 +1,5 @@
 """What the columns mean in the three MovieLens layouts: 100K, 1M and 10M, and CSV."""
 
-import re
 from dataclasses import dataclass
 from itertools import compress
 
@@ -9,6 +8,7 @@ import numpy as np
 from matinee.data.sources import File
 from matinee.data.tables import Column, Format, Table, csv_formats, read_table
 from matinee.index.dataset import Floats, Movies, Times, Users
+from matinee.index.titles import year
 
 _GENRE_FLAGS = (
     "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama",
@@ -42,7 +42,6 @@ _USERS = (
 )
 
 _NO_GENRE = {"", "(no genres listed)"}
-_YEAR = re.compile(r"\(((?:18|19|20)[0-9]{2})(?:[-\N{EN DASH}][0-9]{0,4})?\)")
 _MAX_SECONDS = 1e11  # the year 5138 in seconds, but only 1973 in milliseconds
 _MAX_AGE = 150
 
@@ -71,7 +70,7 @@ def read_movies(file: File) -> Movies:
     return Movies(
         ids=ids,
         titles=[title or movie_id for movie_id, title in zip(ids, titles, strict=True)],
-        years=np.array([_year(title) for title in titles], dtype=np.int32),
+        years=np.array([year(title) for title in titles], dtype=np.int32),
         genres=_flagged_genres(table) if table.format is _MOVIES_100K else _listed_genres(table),
     )
 
@@ -91,12 +90,6 @@ def read_users(file: File) -> Users:
         ages=ages.astype(np.int32),
         occupations=occupations.tolist(),
     )
-
-
-def _year(title: str) -> int:
-    """The last year in brackets, which a note such as "(V)" may follow. A series has its first."""
-    years = _YEAR.findall(title)
-    return int(years[-1]) if years else 0
 
 
 def _listed_genres(table: Table) -> list[list[str]]:

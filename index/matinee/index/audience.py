@@ -1,21 +1,16 @@
-"""The users that we know, and the `Viewer` that a call makes of one."""
+"""The users that we know, with what they have done since the build."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from matinee.index.catalog import Catalog
-from matinee.index.dataset import Dataset, Floats, Rows, Times
+from matinee.index.dataset import Dataset, Scale
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
+from matinee.index.events import Erasure, Event, Feedback, Rating, tombstone
 from matinee.index.viewer import VISIT_GAP, Profile, Viewer
-
-
-class Rating(NamedTuple):
-    movie_id: str
-    value: float | None = None  # None: watched, not rated
-    time: float | None = None  # None: now
 
 
 def recorded(dataset: Dataset, row: int | None) -> Viewer:
@@ -26,9 +21,8 @@ def recorded(dataset: Dataset, row: int | None) -> Viewer:
         span = ratings.span(row)
         profile = Profile(users.genders[row], users.ages.item(row), users.occupations[row])
     values = ratings.values[span]
-    return Viewer(
-        ratings.movies[span], values, dataset.scale.stars(values), ratings.times[span], profile, row
-    )
+    stars = dataset.scale.stars(values)
+    return Viewer(ratings.movies[span], values, stars, ratings.times[span], profile, row)
 
 
 def everyone(dataset: Dataset) -> Iterator[Viewer]:
@@ -36,20 +30,33 @@ def everyone(dataset: Dataset) -> Iterator[Viewer]:
 
 
 class Audience:
-    def __init__(self, dataset: Dataset, catalog: Catalog) -> None:
-        self.dataset = dataset
-        self.catalog = catalog
-        self.rows = {user_id: row for row, user_id in enumerate(dataset.users.ids)}
+    """One thread at a time may apply events while any number read: a user changes in one step."""
 
-    def known(self, user_id: str) -> Viewer:
-        if user_id not in self.rows:
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.rows = {user_id: row for row, user_id in enumerate(dataset.users.ids)}
+        self.present = np.ones(len(self.rows), bool)  # the rows that have not been erased
+        self.changes: dict[str, dict[str, Rating | None]] = {}  # by user and movie; None: removed
+        self._newcomers: dict[str, str] = {}  # ids by tombstone
+
+    def __len__(self) -> int:
+        return len(self.rows) + len(self._newcomers)
+
+    def __contains__(self, user_id: str) -> bool:
+        return user_id in self.rows or user_id in self.changes
+
+    def ids(self) -> list[str]:
+        return [*self.rows, *self._newcomers.values()]
+
+    def known(self, catalog: Catalog, user_id: str) -> Viewer:
+        if user_id not in self:
             raise NotFoundError(f"unknown user {quoted(user_id)}")
-        return self.viewer(user_id)
+        return self.viewer(catalog, user_id)
 
     def resting(self, user_id: str, now: float) -> int | None:
         """The user's row, if they have ratings, are as they were at the build, and are away."""
         row = self.rows.get(user_id)
-        if row is not None:
+        if row is not None and user_id not in self.changes:
             ratings = self.dataset.ratings
             end = ratings.starts.item(row + 1)
             if end > ratings.starts.item(row) and not _visiting(ratings.times.item(end - 1), now):
@@ -58,19 +65,19 @@ class Audience:
 
     def viewer(
         self,
+        catalog: Catalog,
         user_id: str,
         now: float = math.inf,
         history: Sequence[Rating] = (),
         profile: Profile | None = None,
     ) -> Viewer:
         """The user, who may be unknown, with `history` added and `profile` laid over their own."""
-        viewer = recorded(self.dataset, self.rows.get(user_id))
-        if added := self._checked(history, now):
-            movies, values, times = _extended(viewer.movies, viewer.values, viewer.times, added)
-            stars = self.dataset.scale.stars(values)
-            viewer = Viewer(
-                movies, values, stars, times, viewer.profile, viewer.row, as_built=False
-            )
+        viewer, scale = recorded(self.dataset, self.rows.get(user_id)), self.dataset.scale
+        for place, (movie_id, value, _) in enumerate(history):
+            scale.check(f"history[{place}]", movie_id, value)
+        changes = _merged(self.changes.get(user_id, {}), history)
+        if known := {catalog.rows[m]: rating for m, rating in changes.items() if m in catalog.rows}:
+            viewer = _changed(viewer, known, scale, now)
         if profile:
             if profile.age < 0:
                 raise InvalidRequestError(f"age {profile.age} is negative")
@@ -80,35 +87,67 @@ class Audience:
             return viewer._replace(visiting=True)
         return viewer
 
-    def _checked(self, history: Sequence[Rating], now: float) -> dict[int, tuple[float, float]]:
-        """Each known movie's last value and time, in order."""
-        scale, rows = self.dataset.scale, self.catalog.rows
-        added: dict[int, tuple[float, float]] = {}
-        for movie_id, value, time in history:
-            if value is not None and not scale.low <= value <= scale.high:
-                raise InvalidRequestError(
-                    f"the rating {value:g} of movie {quoted(movie_id)} is off the scale, "
-                    f"{scale.low:g} to {scale.high:g}"
-                )
-            if (row := rows.get(movie_id)) is not None:
-                added.pop(row, None)
-                added[row] = math.nan if value is None else value, now if time is None else time
-        return added
+    def apply(self, events: Iterable[Event], catalog: Catalog) -> None:
+        for event in events:
+            if isinstance(event, Erasure):
+                self._erase(event.tombstone)
+            elif isinstance(event, Feedback) and (event.ratings or event.user_id in self):
+                self._record(event, catalog)
+
+    def _record(self, feedback: Feedback, catalog: Catalog) -> None:
+        user_id, ratings, removed, (low, high), received = feedback
+        values = {}
+        if any(rating.value is None for rating in ratings):  # watching again keeps a rating
+            before = self.viewer(catalog, user_id)
+            values = dict(zip(before.movies.tolist(), before.values.tolist(), strict=True))
+        settled = []
+        for movie_id, value, time in ratings:
+            row = catalog.rows.get(movie_id, -1)
+            if value is not None:
+                values[row] = self.dataset.scale.convert(value, Scale(low, high))
+            settled.append(Rating(movie_id, values.get(row), received if time is None else time))
+        if user_id not in self.rows:
+            self._newcomers[tombstone(user_id)] = user_id
+        self.changes[user_id] = _merged(self.changes.get(user_id, {}), settled) | dict.fromkeys(
+            removed
+        )
+
+    def _erase(self, digest: str) -> None:
+        user_id = self._newcomers.pop(digest, None) or self._by_tombstone.get(digest, "")
+        self.changes.pop(user_id, None)
+        if (row := self.rows.pop(user_id, None)) is not None:
+            self.present[row] = False
+
+    @cached_property
+    def _by_tombstone(self) -> dict[str, str]:
+        return {tombstone(user_id): user_id for user_id in self.rows}
 
 
 def _visiting(last_time: float, now: float) -> bool:
     return now - last_time < VISIT_GAP
 
 
-def _extended(
-    movies: Rows, values: Floats, times: Times, added: dict[int, tuple[float, float]]
-) -> tuple[Rows, Floats, Times]:
-    kept = np.array([movie not in added for movie in movies.tolist()], bool)
-    new_values, new_times = zip(*added.values(), strict=True)
-    times = np.concatenate((times[kept], new_times))
+def _merged(
+    changes: dict[str, Rating | None], ratings: Iterable[Rating]
+) -> dict[str, Rating | None]:
+    """A copy of `changes` with `ratings` at its end."""
+    changes = changes.copy()
+    for rating in ratings:
+        changes.pop(rating.movie_id, None)
+        changes[rating.movie_id] = rating
+    return changes
+
+
+def _changed(viewer: Viewer, changes: dict[int, Rating | None], scale: Scale, now: float) -> Viewer:
+    kept = np.array([movie not in changes for movie in viewer.movies.tolist()], bool)
+    added = {movie: rating for movie, rating in changes.items() if rating}
+    movies = np.append(viewer.movies[kept], np.array(list(added), np.int32))
+    values = np.append(viewer.values[kept], np.array([r.value for r in added.values()], np.float32))
+    times = np.append(
+        viewer.times[kept], [now if r.time is None else r.time for r in added.values()]
+    )
     order = np.argsort(np.fmax(times, -np.inf), kind="stable")  # unknown times are the oldest
-    return (
-        np.concatenate((movies[kept], list(added)), dtype=np.int32)[order],
-        np.concatenate((values[kept], new_values), dtype=np.float32)[order],
-        times[order],
+    values = values[order]
+    return Viewer(
+        movies[order], values, scale.stars(values), times[order], viewer.profile, viewer.row, False
     )

@@ -1,7 +1,7 @@
 """The movies on offer: their ids, genres and titles, and which of them a filter allows."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from matinee.index import titles
 from matinee.index.dataset import Mask, Movies, Rows
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
+from matinee.index.events import Event, Listing, MovieChanges
+
+MOST_SHELVES = 64  # masks of genres and years that are kept for reuse
 
 
 class Filter(NamedTuple):
@@ -22,19 +25,58 @@ class Filter(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, movies: Movies, search_keys: list[str]) -> None:
+    """Never changes: `after` gives a new one. A withdrawn movie keeps its row, for histories."""
+
+    def __init__(
+        self, movies: Movies, search_keys: list[str], withdrawn: Iterable[str] = ()
+    ) -> None:
         self.movies = movies
         self.search_keys = search_keys
         self.rows = {movie_id: row for row, movie_id in enumerate(movies.ids)}
-        self.offered = np.ones(len(movies.ids), bool)
-        self._shelf = lru_cache(maxsize=64)(self._shelve)
+        self.offered = without(np.ones(len(movies.ids), bool), self.known(withdrawn))
+        self._shelves: dict[tuple[object, ...], Mask] = {}
 
     def __len__(self) -> int:
         return len(self.movies.ids)
 
+    def after(self, events: Iterable[Event]) -> "Catalog":
+        if not (changes := [event for event in events if isinstance(event, MovieChanges)]):
+            return self
+        listed: dict[str, Listing] = {}
+        withdrawn = set(self.withdrawn)
+        for change in changes:
+            listed |= {each.movie_id: each for each in change.listed if each.title}
+            withdrawn -= {each.movie_id for each in change.listed}
+            withdrawn |= set(change.withdrawn)
+        new = [movie_id for movie_id in listed if movie_id not in self.rows]
+        old, blanks = self.movies, [""] * len(new)
+        movies = Movies(
+            old.ids + new,
+            old.titles + blanks,
+            np.pad(old.years, (0, len(new))),
+            old.genres + [[]] * len(new),
+        )
+        catalog = Catalog(movies, self.search_keys + blanks, withdrawn)
+        for movie_id, title, year, genres in listed.values():
+            row = catalog.rows[movie_id]
+            movies.titles[row], movies.years[row], movies.genres[row] = title, year, list(genres)
+            catalog.search_keys[row] = titles.search_key(title, year)
+        return catalog
+
+    @property
+    def withdrawn(self) -> list[str]:
+        return [self.movies.ids[row] for row in np.flatnonzero(~self.offered)]
+
+    def find(self, movie_id: str) -> int | None:
+        """The row of a movie that is on offer."""
+        row = self.rows.get(movie_id)
+        return row if row is not None and self.offered[row] else None
+
     def row(self, movie_id: str) -> int:
-        if (row := self.rows.get(movie_id)) is None:
-            raise NotFoundError(f"unknown movie {quoted(movie_id)}")
+        if (row := self.find(movie_id)) is None:
+            raise NotFoundError(
+                f"{'withdrawn' if movie_id in self.rows else 'unknown'} movie {quoted(movie_id)}"
+            )
         return row
 
     def known(self, movie_ids: Iterable[str]) -> list[int]:
@@ -43,6 +85,10 @@ class Catalog:
     def unknown(self, movie_ids: Iterable[str]) -> list[str]:
         return [movie_id for movie_id in dict.fromkeys(movie_ids) if movie_id not in self.rows]
 
+    def unavailable(self, movie_ids: Iterable[str]) -> list[str]:
+        """Those that are unknown or withdrawn."""
+        return [movie_id for movie_id in dict.fromkeys(movie_ids) if self.find(movie_id) is None]
+
     @cached_property
     def genres(self) -> list[str]:
         spellings = sorted({genre for genres in self.movies.genres for genre in genres})
@@ -50,7 +96,11 @@ class Catalog:
 
     def allowed(self, wanted: Filter) -> Mask:
         """The movies that pass, seen or not. The mask may be shared: copy it to change it."""
-        mask = self._shelf(wanted.genres, wanted.exclude_genres, wanted.min_year, wanted.max_year)
+        shelf = wanted.genres, wanted.exclude_genres, wanted.min_year, wanted.max_year
+        if (mask := self._shelves.get(shelf)) is None:
+            if len(self._shelves) >= MOST_SHELVES:
+                self._shelves.clear()
+            mask = self._shelves[shelf] = self._shelve(*shelf)
         if wanted.movie_ids:
             listed = np.zeros(len(self), bool)
             listed[self.known(wanted.movie_ids)] = True
@@ -62,7 +112,7 @@ class Catalog:
         )
 
     def search(self, query: str) -> dict[int, float]:
-        return titles.matches(query, self.search_keys)
+        return titles.matches(query, self.search_keys, self.offered)
 
     def _shelve(
         self, genres: tuple[str, ...], exclude_genres: tuple[str, ...], min_year: int, max_year: int

@@ -3,12 +3,14 @@
 Ids are strings. Everything else names a user or a movie by its row in these tables.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from matinee.index.errors import InvalidRequestError, quoted
 
 Rows: TypeAlias = NDArray[np.signedinteger[Any]]  # int32 wherever it is stored
 Offsets: TypeAlias = NDArray[np.int64]
@@ -94,15 +96,34 @@ class Scale:
 
     @classmethod
     def of(cls, values: Floats) -> Self:
-        """The range that `values` span, or 1 to 5 if nothing was rated."""
+        """The range that `values` span, or 1 to 5 if nothing was rated.
+
+        No usual scale starts above 1, so such values are the top of one: 4s and 5s are all likes.
+        """
         rated = values[~np.isnan(values)]
-        return cls(float(rated.min()), float(rated.max())) if len(rated) else cls(1.0, 5.0)
+        low, high = (float(rated.min()), float(rated.max())) if len(rated) else (1.0, 5.0)
+        return (
+            cls(1.0, next((top for top in (5.0, 10.0, 100.0) if high <= top), high))
+            if low > 1
+            else cls(low, high)
+        )
 
     def stars(self, values: Floats) -> Floats:
         if self.low == self.high:
             return np.full_like(values, LIKED)
         stars = 1 + (values - self.low) * 4 / (self.high - self.low)
         return np.where(np.isnan(stars), LIKED, stars)
+
+    def convert(self, value: float, other: "Scale") -> float:
+        """A rating that was given on the `other` scale."""
+        return value if other == self else self.values(other.stars(np.array([value]))).item()
+
+    def check(self, entry: str, movie_id: str, value: float | None) -> None:
+        if value is not None and not self.low <= value <= self.high:
+            raise InvalidRequestError(
+                f"{entry}: the rating {value:g} of movie {quoted(movie_id)} is off the scale, "
+                f"{self.low:g} to {self.high:g}"
+            )
 
     def values(self, stars: Floats) -> Floats:
         values: Floats = self.low + (stars.clip(1, 5) - 1) * ((self.high - self.low) / 4)
@@ -119,6 +140,7 @@ class Dataset:
     ratings: Ratings
     scale: Scale
     simulated: bool = False
+    withdrawn: list[str] = field(default_factory=list)  # movies that are learned from, not offered
 
     @cached_property
     def rating_counts(self) -> Rows:

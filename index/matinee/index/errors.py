@@ -24,7 +24,7 @@ class NotFoundError(MatineeError):
 
 
 class StoreError(MatineeError):
-    """The store is missing, damaged, busy, unwritable or from a newer Matinee."""
+    """The store is missing, damaged, busy or unwritable."""
 
 
 class DataError(MatineeError):
@@ -37,3 +37,19 @@ class BuildError(MatineeError):
 
 class ServeError(MatineeError):
     """The server cannot start."""
+
+
+class NewerStoreError(StoreError):
+    """The store is from a newer Matinee."""
+
+
+class LogError(StoreError):
+    """The event log cannot be used just now. The message names no path, so callers may see it."""
+
+
+class LogFullError(LogError):
+    """The disk is full."""
+
+
+class LogReadOnlyError(LogError):
+    """The log cannot be opened for writing."""

@@ -44,10 +44,10 @@ class Neighbors:
             return self.nearest[viewer.row]
         return self._find(viewer.movies, viewer.row)
 
-    def scores(self, viewer: Viewer) -> Floats:
+    def scores(self, viewer: Viewer, movie_count: int) -> Floats:
         """For each movie, the sum of similarity x log(stars) over the neighbours who rated it."""
         users, similarities = self.around(viewer)
-        return self.votes.spread(users, similarities[None], len(self.raters))[0]  # type: ignore[no-any-return]
+        return self.votes.spread(users, similarities[None], movie_count)[0]  # type: ignore[no-any-return]
 
     def opinions(self, users: Rows, movie: int) -> tuple[int, int]:
         """How many of `users` liked the movie, and how many voted for it at all."""

@@ -12,10 +12,12 @@ from matinee.index.model import Model
 from matinee.index.ranker import features
 from matinee.index.signals import Signal
 from matinee.index.strategies import DISLIKED, Ranking, Strategy
+from matinee.index.towers import WIDTH
 from matinee.index.viewer import Viewer
 
 _TRACED = 50  # the latest movies that are tried as the cause of the network's score
 _MOST_CITED = 3
+_HIGH = 3.75  # stars
 
 
 class Reason(NamedTuple):
@@ -23,14 +25,7 @@ class Reason(NamedTuple):
     movies: tuple[int, ...] = ()
 
 
-POPULAR, TRENDING = Reason("popular"), Reason("trending")
-_PLAIN = {
-    Signal.RATING: Reason("you are likely to rate it highly"),
-    Signal.POPULAR: POPULAR,
-    Signal.ACCLAIMED: Reason("highly rated"),
-    Signal.TRENDING: TRENDING,
-    Signal.TRENDING_SLOWLY: TRENDING,
-}
+POPULAR = Reason("popular")
 
 
 class Explainer:
@@ -49,16 +44,17 @@ class Explainer:
         if strategy is Strategy.POPULAR:
             return POPULAR
         if strategy is Strategy.TRENDING:
-            return TRENDING
+            return self._trending
         if strategy is Strategy.USER_CF:
             return self._neighbors(movie) or POPULAR
         if len(self._viewer.movies):
             return self._network(movie) or Reason("fits your history as a whole")
         favorites = {genre.casefold() for genre in self._viewer.profile.genres}
         shared = [g for g in self._catalog.movies.genres[movie] if g.casefold() in favorites]
-        return Reason(
-            f"because you like {shared[0]}" if shared else "popular with viewers like you"
-        )
+        if shared:
+            return Reason(f"because you like {shared[0]}")
+        described = any(self._signals.towers.vocabulary.traits(*self._viewer.profile[:3]))
+        return Reason("popular with viewers like you") if described else POPULAR
 
     def ranked(self, ranking: Ranking, movie: int) -> Reason:
         """The reason under the default ranking."""
@@ -74,22 +70,33 @@ class Explainer:
         muted = np.hstack((each, each, np.zeros((len(Signal), len(candidates.context)), bool)))
         lifts = ranker(own) - ranker(np.where(muted, usual, own))
         for signal in np.argsort(-lifts):
-            if lifts[signal] > 0 and own[signal] > 0 and (reason := self._trace(signal, movie)):
+            if (
+                lifts[signal] > 0
+                and own[signal] > 0
+                and (reason := self._trace(Signal(signal), movie, own[len(Signal) + signal]))
+            ):
                 return reason
         return Reason("fits your history as a whole")
 
-    def _trace(self, signal: int, movie: int) -> Reason | None:
-        if signal <= Signal.LATER:
-            return self._network(movie)
-        if signal == Signal.USER_CF:
-            return self._neighbors(movie)
-        if signal in _PLAIN:
-            return _PLAIN[Signal(signal)]
+    def _trace(self, signal: Signal, movie: int, value: float) -> Reason | None:
+        match signal:
+            case Signal.NEXT | Signal.LATER:
+                return self._network(movie, signal)
+            case Signal.USER_CF:
+                return self._neighbors(movie)
+            case Signal.RATING:
+                return Reason("you are likely to rate it highly") if value >= _HIGH else None
+            case Signal.ACCLAIMED:
+                return Reason("highly rated") if value >= _HIGH else None
+            case Signal.POPULAR:
+                return POPULAR
+            case Signal.TRENDING | Signal.TRENDING_SLOWLY:
+                return self._trending
         signals = self._signals
         links = {
             Signal.FOLLOWS_SOON: signals.follows_soon,
             Signal.FOLLOWS_LATER: signals.follows_later,
-        }.get(Signal(signal), signals.together)
+        }.get(signal, signals.together)
         recent, amounts = signals.amounts(self._viewer)
         return self._because(
             amounts[signal - Signal.TOGETHER] * links.towards(recent, movie), movie
@@ -100,10 +107,14 @@ class Explainer:
         if not raters:
             return None
         verb, count = ("liked", fans) if fans else ("watched", raters)
-        return Reason(f"{verb} by {count} viewer{'s' * (count > 1)} with your taste")
+        # Neighbours are matched on what they watched, which is no shared taste if it was all hated.
+        who = "with your taste" if self._viewer.stars.max() > DISLIKED else "who saw what you saw"
+        return Reason(f"{verb} by {count} viewer{'s' * (count > 1)} {who}")
 
-    def _network(self, movie: int) -> Reason | None:
-        return self._because(self._influences @ self._signals.retrieval[movie], movie)
+    def _network(self, movie: int, head: Signal | None = None) -> Reason | None:
+        """Traces one head, or with none the query that the network is searched with."""
+        scores = self._readings[head] @ self._signals.retrieval[movie][:WIDTH]
+        return self._because(scores[0] - scores[1:], movie)
 
     def _because(self, shares: Floats, movie: int) -> Reason | None:
         """`shares` are what each of the viewer's latest movies adds to the score."""
@@ -123,13 +134,21 @@ class Explainer:
         return self._signals.neighbors.around(self._viewer)[0]
 
     @cached_property
-    def _influences(self) -> Floats:
-        """What the network's query loses when each of the latest movies is left out."""
+    def _readings(self) -> dict[Signal | None, Floats]:
+        """The network on the whole history, then with each of the latest movies left out."""
         viewer, signals = self._viewer, self._signals
         places = np.arange(len(viewer.movies))
         others = [
             viewer._replace(movies=viewer.movies[keep], stars=viewer.stars[keep])
             for keep in (places != place for place in places[-_TRACED:])
         ]
-        whole, *parts = (signals.query(each, signals.read(each)) for each in (viewer, *others))
-        return np.array([whole - part for part in parts])
+        readings = [signals.read(each) for each in (viewer, *others)]
+        return {
+            Signal.NEXT: np.array([each.next for each in readings]),
+            Signal.LATER: np.array([each.later for each in readings]),
+            None: np.array([signals.query(viewer, each)[:WIDTH] for each in readings]),
+        }
+
+    @property
+    def _trending(self) -> Reason:
+        return Reason("trending") if len(self._signals.timeline) else POPULAR

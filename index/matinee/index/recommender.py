@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.index import paging, strategies
-from matinee.index.audience import Audience, Rating
+from matinee.index.audience import Audience
 from matinee.index.catalog import Catalog, Filter, without
 from matinee.index.dataset import Floats, Mask, Rows
 from matinee.index.diversity import diversify
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
+from matinee.index.events import Event, Rating
 from matinee.index.links import top
 from matinee.index.model import Model
 from matinee.index.reasons import Explainer, Reason
@@ -65,10 +66,25 @@ def list_size(count: int) -> int:
 class Recommender:
     """Takes ids, and answers in rows of its own `catalog`. Safe to call from many threads."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(
+        self, model: Model, catalog: Catalog | None = None, audience: Audience | None = None
+    ) -> None:
+        dataset = model.dataset
         self.model = model
-        self.catalog = Catalog(model.dataset.movies, model.search_keys)
-        self.audience = Audience(model.dataset, self.catalog)
+        self.catalog = (
+            Catalog(dataset.movies, model.search_keys, dataset.withdrawn)
+            if catalog is None
+            else catalog
+        )
+        self.audience = Audience(dataset) if audience is None else audience
+
+    def after(self, events: Sequence[Event]) -> "Recommender":
+        """With the events applied. This one sees those about users too, but keeps its catalogue."""
+        catalog = self.catalog.after(events)
+        self.audience.apply(events, catalog)
+        if catalog is self.catalog:
+            return self
+        return Recommender(self.model.with_catalog(catalog.movies), catalog, self.audience)
 
     def warm(self) -> None:
         """Load the compiled loops and fill the caches, so that the first call is as fast as any."""
@@ -110,9 +126,9 @@ class Recommender:
     ) -> list[tuple[str, float]]:
         if strategy > Strategy.USER_CF:
             raise InvalidRequestError(f"users cannot be compared by STRATEGY_{strategy.name}")
-        size, viewer = list_size(count), self.audience.known(user_id)
+        size, viewer = list_size(count), self.audience.known(self.catalog, user_id)
         signals, ids = self.model.signals, self.model.dataset.users.ids
-        others = np.arange(len(ids)) != viewer.row
+        others = without(self.audience.present, [] if viewer.row is None else [viewer.row])
         if strategy is Strategy.USER_CF:
             similarities = signals.neighbors.similarities(viewer.movies)
             users = top(similarities, others, size)
@@ -122,7 +138,7 @@ class Recommender:
         return [(ids[user], score) for user, score in zip(users, scores.tolist(), strict=True)]
 
     def favorite(self, user_id: str, *, unseen_only: bool = False) -> Favorite:
-        viewer, signals = self.audience.known(user_id), self.model.signals
+        viewer, signals = self.audience.known(self.catalog, user_id), self.model.signals
         allowed = without(self.catalog.offered, viewer.movies if unseen_only else [])
         if not allowed.any():
             raise NotFoundError(f"no movie is left for user {quoted(user_id)}")
@@ -138,9 +154,11 @@ class Recommender:
         return Favorite(movies.item(), rating.item(), movies.item() in viewer.movies)
 
     def predict(self, user_id: str, movie_ids: Sequence[str]) -> Floats:
-        viewer, signals = self.audience.viewer(user_id), self.model.signals
+        viewer, signals = self.audience.viewer(self.catalog, user_id), self.model.signals
         taste = signals.factors(viewer, signals.read(viewer))
-        rows = np.array([self.catalog.rows.get(movie_id, -1) for movie_id in movie_ids], np.int32)
+        rows = np.array(
+            [-1 if row is None else row for row in map(self.catalog.find, movie_ids)], np.int32
+        )
         stars = signals.taste.movies.scores(taste, rows.clip(0))
         stars[rows < 0] = self._typical_movie @ taste
         return self.model.dataset.scale.values(stars)
@@ -169,7 +187,9 @@ class Recommender:
         return Page(movies.take(keep), scores.take(keep)) if len(keep) == count else None
 
     def _live(self, query: Query, now: float, served: list[str], count: int) -> Page:
-        viewer = self.audience.viewer(query.user_id, now, query.history, query.profile)
+        viewer = self.audience.viewer(
+            self.catalog, query.user_id, now, query.history, query.profile
+        )
         strategy, order = self._order(query, viewer)
         allowed, before = self.catalog.allowed(query.filter), self.catalog.known(served)
         if not query.filter.include_seen:
@@ -225,5 +245,5 @@ class Recommender:
     @cached_property
     def _typical_movie(self) -> Floats:
         """The mean of the rated movies' factors."""
-        factors = self.model.signals.taste.movies.table
-        return np.asarray(factors[self.model.rating_counts > 0].mean(axis=0))
+        factors = self.model.signals.taste.movies
+        return np.asarray(factors[np.flatnonzero(self.model.rating_counts)].mean(axis=0))

@@ -1,16 +1,16 @@
 """The default ranking's candidates, and what each source has to say about every one of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from matinee.index.dataset import Floats, Rows, Times
+from matinee.index.dataset import Floats, Movies, Rows, Times
 from matinee.index.links import Links, top
 from matinee.index.neighbors import Neighbors
-from matinee.index.taste import FACTORS, Taste, user_evidence
+from matinee.index.taste import FACTORS, Taste, as_movies, user_evidence
 from matinee.index.towers import HISTORY, WIDTH, Towers, UserVectors
 from matinee.index.vectors import Vectors, unit
 from matinee.index.viewer import Viewer
@@ -67,6 +67,23 @@ class Signals:
     standing: Floats  # (4, movies): the signals from POPULAR on
     timeline: Times  # the percentiles of the ratings' times
 
+    def with_added(self, movies: Movies) -> "Signals":
+        """With `movies`, in place of any others, after those of the build."""
+        tower, built = self.towers.movie, self.retrieval.table
+        features = self.towers.vocabulary.describe(movies)
+        vectors = tower(features, np.zeros(len(movies.ids), np.int32))
+        factors = as_movies(self.taste.movie_prior(vectors))
+        # A new film has had no chance to be watched, so it gets the prior of a typical watched one.
+        prior = np.average(built[:, WIDTH], weights=np.exp(2 * built[:, WIDTH]))
+        alike = likeness(vectors, factors, tower.genres[features.genres].sum(axis=1), self.center)
+        return replace(
+            self,
+            retrieval=replace(self.retrieval, added=np.insert(vectors, WIDTH, prior, axis=1)),
+            likeness=replace(self.likeness, added=alike),
+            taste=replace(self.taste, movies=replace(self.taste.movies, added=factors)),
+            standing=np.pad(self.standing[:, : len(built)], ((0, 0), (0, len(vectors)))),
+        )
+
     def read(self, viewer: Viewer) -> UserVectors:
         return read(self.towers, self.retrieval, viewer)
 
@@ -86,10 +103,11 @@ class Signals:
 
     def candidates(self, viewer: Viewer, *, with_seen: bool = False) -> Candidates:
         size = self.standing.shape[1]
-        unseen = viewer.unseen(len(self.retrieval.table))
+        unseen = viewer.unseen(size)
+        unseen[len(self.retrieval.table) :] = False  # a movie added since the build is no candidate
         vectors = self.read(viewer)
         query = self.query(viewer, vectors)
-        votes = self.neighbors.scores(viewer)
+        votes = self.neighbors.scores(viewer, size)
         recent, amounts = self.amounts(viewer)
         together = self.together.spread(recent, amounts[:3], size)
         soon = self.follows_soon.spread(recent, amounts[3:4], size)[0]
@@ -119,6 +137,11 @@ class Signals:
         values[Signal.POPULAR :] = self.standing[:, movies]
         return Candidates(movies, count, values, self._context(viewer), query)
 
+    def common(self, signal: Signal) -> Floats:
+        """Every movie's value of a signal that is the same for everyone."""
+        values: Floats = self.standing[signal - Signal.POPULAR]
+        return values
+
     def amounts(self, viewer: Viewer) -> tuple[Rows, Floats]:
         """The viewer's latest movies, and what each counts for in the five linked signals."""
         stars = viewer.stars[-MOST_LINKED:]
@@ -135,7 +158,8 @@ class Signals:
 
     @cached_property
     def _trending(self) -> Rows:
-        return np.argsort(-self.standing[2:].sum(axis=0), kind="stable").astype(np.int32)
+        trend = self.common(Signal.TRENDING) + self.common(Signal.TRENDING_SLOWLY)
+        return np.argsort(-trend, kind="stable").astype(np.int32)
 
 
 def read(towers: Towers, retrieval: Vectors, viewer: Viewer) -> UserVectors:

@@ -12,7 +12,7 @@ from matinee.index.dataset import Floats, Mask, Rows
 from matinee.index.links import ranked, top
 from matinee.index.model import Model
 from matinee.index.ranker import features
-from matinee.index.signals import FROM_NETWORK, Candidates, Signal, Signals
+from matinee.index.signals import Candidates, Signal, Signals
 from matinee.index.viewer import Viewer
 
 
@@ -33,6 +33,7 @@ Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
 
 DISLIKED = 2.5  # stars, and below
 DISLIKE_WEIGHT = 2.0
+_RECALLED = 100  # of the latest movies, whose dislikes count
 ALIKE = 0.3  # the cosine from which two movies bear on each other
 FAVORITE_GENRE_BONUS = 3.0  # in log odds
 
@@ -73,7 +74,7 @@ def _aversion(signals: Signals, viewer: Viewer, movies: Rows) -> Floats | float:
 
     No ranker learns this: in a log, those who hated a film still go on to rate its sequel.
     """
-    stars, history = viewer.stars[-FROM_NETWORK:], viewer.movies[-FROM_NETWORK:]
+    stars, history = viewer.stars[-_RECALLED:], viewer.movies[-_RECALLED:]
     if stars.min() > DISLIKED:
         return 0.0
     cosines = signals.likeness[movies] @ signals.likeness[history].T
@@ -102,7 +103,7 @@ def neural(model: Model, viewer: Viewer, favorites: Mask | None = None) -> Order
 
 def user_cf(model: Model, viewer: Viewer) -> Order:
     """The neighbours' votes. Movies with none follow by popularity, scoring below 0."""
-    votes = model.signals.neighbors.scores(viewer)
+    votes = model.signals.neighbors.scores(viewer, len(model.rating_counts))
     return _by(np.where(votes > 0, votes, -1 / (1 + model.rating_counts.astype(np.float32))))
 
 
@@ -112,7 +113,7 @@ def popular(model: Model) -> Order:
 
 
 def trending(model: Model) -> Order:
-    return _by(model.signals.standing[Signal.TRENDING - Signal.POPULAR])
+    return _by(model.signals.common(Signal.TRENDING))
 
 
 def _by(scores: Floats) -> Order:

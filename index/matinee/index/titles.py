@@ -6,7 +6,10 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
 
+from matinee.index.dataset import Mask
+
 _YEAR = re.compile(r"\(\d{4}\)\s*$")
+_DATED = re.compile(r"\(((?:18|19|20)[0-9]{2})(?:[-\N{EN DASH}][0-9]{0,4})?\)")
 _ALIAS = re.compile(r"\s\((?=[^()]*\)\s*(?:\(|$))")
 _ARTICLES = "the|a|an|le|la|les|l|il|el|los|das|der|die"
 _TRAILING_ARTICLE = re.compile(rf"(.*), ({_ARTICLES})\W*$")
@@ -32,19 +35,25 @@ def names(title: str) -> list[str]:
     return [name for part in parts if (name := _plain(part))] or [title.strip().casefold()]
 
 
+def year(title: str) -> int:
+    """The last year in brackets, which a note such as "(V)" may follow. A series has its first."""
+    years = _DATED.findall(title)
+    return int(years[-1]) if years else 0
+
+
 def search_key(title: str, year: int) -> str:
     """What `matches` scans, such as '| seven | se7en | 1995'."""
     return f"| {' | '.join(names(title))} | {year or ''}"
 
 
-def matches(query: str, keys: Sequence[str]) -> dict[int, float]:
+def matches(query: str, keys: Sequence[str], offered: Mask) -> dict[int, float]:
     """The rows whose key fits `query`, scored as SearchMoviesResponse describes."""
     asked = names(query)
     dated = re.search(r"\((\d{4})\)\s*$", query)
     words = " ".join(asked).split() + ([dated[1]] if dated else [])
     rarest = max(words, key=len)
     found = {}
-    for row in [row for row, key in enumerate(keys) if rarest in key]:
+    for row in [row for row, key in enumerate(keys) if rarest in key and offered[row]]:
         key = keys[row]
         # Scripts such as Chinese put no spaces between words, so there a word may start anywhere.
         if all(f" {word}" in key or (not word.isascii() and word in key) for word in words):
@@ -54,7 +63,7 @@ def matches(query: str, keys: Sequence[str]) -> dict[int, float]:
     near = process.extract(
         " ".join(asked), keys, scorer=fuzz.ratio, processor=_main, score_cutoff=_NEAR, limit=None
     )
-    return {row: 0.49 * similarity / 100 for _, similarity, row in near}
+    return {row: 0.49 * similarity / 100 for _, similarity, row in near if offered[row]}
 
 
 def _main(key: str) -> str:

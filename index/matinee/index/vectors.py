@@ -19,16 +19,24 @@ def unit(vectors: Floats) -> Floats:
 class Vectors:
     table: Floats  # (rows, width)
     index: faiss.Index
+    added: Floats  # rows after the table's, which are not in the index
 
     @classmethod
     def of(cls, table: Floats) -> Self:
         table = np.ascontiguousarray(table, np.float32)
         index = faiss.IndexFlatIP(table.shape[1])
         index.add(table)
-        return cls(table, index)
+        return cls(table, index, table[:0])
+
+    def __len__(self) -> int:
+        return len(self.table) + len(self.added)
 
     def __getitem__(self, rows: Rows | int) -> Floats:
-        return self.table.take(rows, axis=0)
+        if not len(self.added):
+            return self.table.take(rows, axis=0)
+        past = np.subtract(rows, len(self.table))
+        added, built = self.added.take(past, 0, mode="clip"), self.table.take(rows, 0, mode="clip")
+        return np.where((past >= 0)[..., None], added, built)
 
     def scores(self, query: Floats, rows: Rows) -> Floats:
         # Unlike BLAS, einsum gives a row the same last bit whichever rows are asked for with it.
@@ -39,12 +47,19 @@ class Vectors:
         bits = np.packbits(allowed, bitorder="little")
         parameters = faiss.SearchParameters()
         parameters.sel = faiss.IDSelectorBitmap(bits)  # type: ignore[call-arg,arg-type]
+        added = np.flatnonzero(allowed[len(self.table) :]).astype(np.int32) + len(self.table)
         asked = count + 1
         while True:
             _, found = self.index.search(query[None], asked, params=parameters)
             rows = found[found >= 0].astype(np.int32)  # a short result is padded with -1
-            rows, scores = ranked(rows, self.scores(query, rows))
+            scores = self.scores(query, rows)
             # FAISS cuts a tie anywhere, so fetch all of it.
             if len(rows) < asked or scores[-1] < scores[count - 1]:
+                if len(added):
+                    rows, scores = (
+                        np.append(rows, added),
+                        np.append(scores, self.scores(query, added)),
+                    )
+                rows, scores = ranked(rows, scores)
                 return rows[:count], scores[:count]
             asked *= 4

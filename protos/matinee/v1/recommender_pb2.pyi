@@ -8,7 +8,8 @@ Rules that hold for every call:
   - A list has exactly min(count, eligible entries) entries, best first, with no repeats,
     finite scores, and ties in a stable order. Scores compare within one list only.
   - NaN anywhere is INVALID_ARGUMENT.
-  - `model_version` names the build that answered.
+  - `model_version` names the build that answered. Writes do not change it.
+  - A withdrawn movie is in no answer, and as the subject of a call is treated as unknown.
 """
 
 from collections import abc as _abc
@@ -789,7 +790,7 @@ class GetUserResponse(_message.Message):
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     rating_count: _builtins.int
-    """How many movies they have rated or watched in all."""
+    """How many movies they have rated or watched in all, withdrawn ones included."""
     model_version: _builtins.str
     @_builtins.property
     def profile(self) -> Global___Profile: ...
@@ -893,17 +894,21 @@ class GetModelResponse(_message.Message):
     MAX_RATING_FIELD_NUMBER: _builtins.int
     GENRES_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
+    PENDING_EVENT_COUNT_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
     data_name: _builtins.str
     """What it was built from, such as "ml-1m"."""
     simulated: _builtins.bool
     """True if the ratings came from the simulator and not from people."""
     user_count: _builtins.int
+    """Users and movies as of now; ratings as of the build."""
     movie_count: _builtins.int
     rating_count: _builtins.int
     min_rating: _builtins.float
     """The rating scale."""
     max_rating: _builtins.float
+    pending_event_count: _builtins.int
+    """How many writes there have been since the build."""
     @_builtins.property
     def build_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -926,11 +931,182 @@ class GetModelResponse(_message.Message):
         max_rating: _builtins.float = ...,
         genres: _abc.Iterable[_builtins.str] | None = ...,
         quality: _abc.Iterable[Global___Figure] | None = ...,
+        pending_event_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "quality", b"quality", "rating_count", b"rating_count", "simulated", b"simulated", "user_count", b"user_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "simulated", b"simulated", "user_count", b"user_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetModelResponse: _TypeAlias = GetModelResponse  # noqa: Y015
+
+@_typing.final
+class RecordFeedbackRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    RATINGS_FIELD_NUMBER: _builtins.int
+    REMOVE_MOVIE_IDS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    """A new id makes a new user. Not blank, at most 256 characters, no control characters."""
+    request_id: _builtins.str
+    """Optional. A later call for the same user with the same one changes nothing."""
+    @_builtins.property
+    def ratings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rating]:
+        """Each replaces the user's earlier rating of its movie; one with no `rating` keeps that rating.
+        At most 10,000. An unknown movie, or a time over a minute ahead, is INVALID_ARGUMENT.
+        """
+
+    @_builtins.property
+    def remove_movie_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ratings to take back: these movies count as unseen again. At most 10,000."""
+
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        ratings: _abc.Iterable[Global___Rating] | None = ...,
+        remove_movie_ids: _abc.Iterable[_builtins.str] | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ratings", b"ratings", "remove_movie_ids", b"remove_movie_ids", "request_id", b"request_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordFeedbackRequest: _TypeAlias = RecordFeedbackRequest  # noqa: Y015
+
+@_typing.final
+class RecordFeedbackResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
+    model_version: _builtins.str
+    repeated: _builtins.bool
+    """The `request_id` had been recorded already, so this call changed nothing."""
+    def __init__(
+        self,
+        *,
+        model_version: _builtins.str = ...,
+        repeated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "repeated", b"repeated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordFeedbackResponse: _TypeAlias = RecordFeedbackResponse  # noqa: Y015
+
+@_typing.final
+class UpdateMoviesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MOVIES_FIELD_NUMBER: _builtins.int
+    WITHDRAW_MOVIE_IDS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Optional. A later call with the same one changes nothing."""
+    @_builtins.property
+    def movies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Movie]:
+        """Each adds a movie, or replaces all of its details, and puts it on offer. With only a
+        `movie_id`, it brings a movie back as it was. A `year` of 0 is read from the title.
+        At most 10,000, with ids and genres of at most 256 characters, titles of 1,000, and 50 genres.
+        """
+
+    @_builtins.property
+    def withdraw_movie_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Movies to take out of every answer. At most 10,000. An unknown one is INVALID_ARGUMENT."""
+
+    def __init__(
+        self,
+        *,
+        movies: _abc.Iterable[Global___Movie] | None = ...,
+        withdraw_movie_ids: _abc.Iterable[_builtins.str] | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["movies", b"movies", "request_id", b"request_id", "withdraw_movie_ids", b"withdraw_movie_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateMoviesRequest: _TypeAlias = UpdateMoviesRequest  # noqa: Y015
+
+@_typing.final
+class UpdateMoviesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
+    model_version: _builtins.str
+    repeated: _builtins.bool
+    """The `request_id` had been recorded already, so this call changed nothing."""
+    def __init__(
+        self,
+        *,
+        model_version: _builtins.str = ...,
+        repeated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "repeated", b"repeated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateMoviesResponse: _TypeAlias = UpdateMoviesResponse  # noqa: Y015
+
+@_typing.final
+class DeleteUserRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    """An unknown user is not an error, and is kept out of later builds all the same."""
+    request_id: _builtins.str
+    """Optional. A later call for the same user with the same one changes nothing."""
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteUserRequest: _TypeAlias = DeleteUserRequest  # noqa: Y015
+
+@_typing.final
+class DeleteUserResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
+    KNOWN_FIELD_NUMBER: _builtins.int
+    model_version: _builtins.str
+    repeated: _builtins.bool
+    """The `request_id` had been recorded already, so this call changed nothing."""
+    known: _builtins.bool
+    """The user was known until this call."""
+    def __init__(
+        self,
+        *,
+        model_version: _builtins.str = ...,
+        repeated: _builtins.bool = ...,
+        known: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["known", b"known", "model_version", b"model_version", "repeated", b"repeated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteUserResponse: _TypeAlias = DeleteUserResponse  # noqa: Y015

@@ -84,6 +84,21 @@ class RecommenderStub:
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.GetModelRequest.SerializeToString,
                 response_deserializer=matinee_dot_v1_dot_recommender__pb2.GetModelResponse.FromString,
                 _registered_method=True)
+        self.RecordFeedback = channel.unary_unary(
+                '/matinee.v1.Recommender/RecordFeedback',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.RecordFeedbackRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.RecordFeedbackResponse.FromString,
+                _registered_method=True)
+        self.UpdateMovies = channel.unary_unary(
+                '/matinee.v1.Recommender/UpdateMovies',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesResponse.FromString,
+                _registered_method=True)
+        self.DeleteUser = channel.unary_unary(
+                '/matinee.v1.Recommender/DeleteUser',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.DeleteUserRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.DeleteUserResponse.FromString,
+                _registered_method=True)
 
 
 class RecommenderServicer:
@@ -159,6 +174,31 @@ class RecommenderServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RecordFeedback(self, request, context):
+        """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
+        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
+        FAILED_PRECONDITION.
+
+        Records what a user rated or watched, or takes it back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateMovies(self, request, context):
+        """Adds, changes, withdraws or brings back movies.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteUser(self, request, context):
+        """Erases a user.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_RecommenderServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -211,6 +251,21 @@ def add_RecommenderServicer_to_server(servicer, server):
                     servicer.GetModel,
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.GetModelRequest.FromString,
                     response_serializer=matinee_dot_v1_dot_recommender__pb2.GetModelResponse.SerializeToString,
+            ),
+            'RecordFeedback': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordFeedback,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.RecordFeedbackRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.RecordFeedbackResponse.SerializeToString,
+            ),
+            'UpdateMovies': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateMovies,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesResponse.SerializeToString,
+            ),
+            'DeleteUser': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteUser,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.DeleteUserRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.DeleteUserResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -483,6 +538,87 @@ class Recommender:
             '/matinee.v1.Recommender/GetModel',
             matinee_dot_v1_dot_recommender__pb2.GetModelRequest.SerializeToString,
             matinee_dot_v1_dot_recommender__pb2.GetModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RecordFeedback(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/matinee.v1.Recommender/RecordFeedback',
+            matinee_dot_v1_dot_recommender__pb2.RecordFeedbackRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.RecordFeedbackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateMovies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/matinee.v1.Recommender/UpdateMovies',
+            matinee_dot_v1_dot_recommender__pb2.UpdateMoviesRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.UpdateMoviesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/matinee.v1.Recommender/DeleteUser',
+            matinee_dot_v1_dot_recommender__pb2.DeleteUserRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.DeleteUserResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -8,7 +8,8 @@ Rules that hold for every call:
   - A list has exactly min(count, eligible entries) entries, best first, with no repeats,
     finite scores, and ties in a stable order. Scores compare within one list only.
   - NaN anywhere is INVALID_ARGUMENT.
-  - `model_version` names the build that answered.
+  - `model_version` names the build that answered. Writes do not change it.
+  - A withdrawn movie is in no answer, and as the subject of a call is treated as unknown.
 """
 
 from collections import abc as _abc
@@ -59,6 +60,17 @@ class RecommenderStub:
     """A user's profile and latest ratings."""
     GetModel: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]
     """What is being served: sizes, genres and quality."""
+    RecordFeedback: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]
+    """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
+    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
+    FAILED_PRECONDITION.
+
+    Records what a user rated or watched, or takes it back.
+    """
+    UpdateMovies: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.UpdateMoviesRequest, _recommender_pb2.UpdateMoviesResponse]
+    """Adds, changes, withdraws or brings back movies."""
+    DeleteUser: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.DeleteUserRequest, _recommender_pb2.DeleteUserResponse]
+    """Erases a user."""
 
 @_typing.type_check_only
 class RecommenderAsyncStub(RecommenderStub):
@@ -83,6 +95,17 @@ class RecommenderAsyncStub(RecommenderStub):
     """A user's profile and latest ratings."""
     GetModel: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]  # type: ignore[assignment]
     """What is being served: sizes, genres and quality."""
+    RecordFeedback: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]  # type: ignore[assignment]
+    """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
+    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
+    FAILED_PRECONDITION.
+
+    Records what a user rated or watched, or takes it back.
+    """
+    UpdateMovies: _aio.UnaryUnaryMultiCallable[_recommender_pb2.UpdateMoviesRequest, _recommender_pb2.UpdateMoviesResponse]  # type: ignore[assignment]
+    """Adds, changes, withdraws or brings back movies."""
+    DeleteUser: _aio.UnaryUnaryMultiCallable[_recommender_pb2.DeleteUserRequest, _recommender_pb2.DeleteUserResponse]  # type: ignore[assignment]
+    """Erases a user."""
 
 class RecommenderServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -164,5 +187,34 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.GetModelResponse, _abc.Awaitable[_recommender_pb2.GetModelResponse]]:
         """What is being served: sizes, genres and quality."""
+
+    @_abc_1.abstractmethod
+    def RecordFeedback(
+        self,
+        request: _recommender_pb2.RecordFeedbackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.RecordFeedbackResponse, _abc.Awaitable[_recommender_pb2.RecordFeedbackResponse]]:
+        """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
+        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
+        FAILED_PRECONDITION.
+
+        Records what a user rated or watched, or takes it back.
+        """
+
+    @_abc_1.abstractmethod
+    def UpdateMovies(
+        self,
+        request: _recommender_pb2.UpdateMoviesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.UpdateMoviesResponse, _abc.Awaitable[_recommender_pb2.UpdateMoviesResponse]]:
+        """Adds, changes, withdraws or brings back movies."""
+
+    @_abc_1.abstractmethod
+    def DeleteUser(
+        self,
+        request: _recommender_pb2.DeleteUserRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.DeleteUserResponse, _abc.Awaitable[_recommender_pb2.DeleteUserResponse]]:
+        """Erases a user."""
 
 def add_RecommenderServicer_to_server(servicer: RecommenderServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

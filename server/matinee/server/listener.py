@@ -12,7 +12,7 @@ from grpc_reflection.v1alpha import reflection
 from threadpoolctl import threadpool_limits
 
 from matinee.index.errors import ServeError
-from matinee.index.recommender import Recommender
+from matinee.index.live import Live
 from matinee.index.store import Store
 from matinee.server.service import Service
 from matinee.server.status import status
@@ -27,13 +27,10 @@ GRACE = 20.0  # seconds for the calls in flight to finish
 def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[int]:
     """Serve while the block runs, and yield the port. A `shared` port is open to other workers."""
     threadpool_limits(1, "blas")  # a call's products are too small to share among threads
-    version = store.open(store.current())
-    recommender = Recommender(version.model)
-    recommender.warm()
-    service = Service(version.manifest, recommender)
+    live = Live(store)
 
     server = grpc.server(ThreadPoolExecutor(THREADS), options=[("grpc.so_reuseport", int(shared))])
-    handlers = {method.name: _handler(service, method.name) for method in SERVICE.methods}
+    handlers = {method.name: _handler(live, method.name) for method in SERVICE.methods}
     server.add_registered_method_handlers(SERVICE.full_name, handlers)
     checks = health.HealthServicer()
     checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
@@ -45,19 +42,20 @@ def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[i
     except RuntimeError:
         raise ServeError(f"cannot listen on {address}: choose another --host or --port") from None
     server.start()
-    try:
-        yield port
-    finally:
-        checks.enter_graceful_shutdown()
-        server.stop(GRACE).wait()
+    with live.watching():
+        try:
+            yield port
+        finally:
+            checks.enter_graceful_shutdown()
+            server.stop(GRACE).wait()
 
 
-def _handler(service: Service, name: str) -> "grpc.RpcMethodHandler[Any, Any]":
+def _handler(live: Live, name: str) -> "grpc.RpcMethodHandler[Any, Any]":
     method = getattr(Service, name)
 
     def handle(request: Message, context: grpc.ServicerContext) -> bytes:
         try:
-            response: Message = method(service, request)
+            response: Message = method(Service(live.snapshot()), request)
         except Exception as failure:
             context.abort(*status(failure))
         return response.SerializeToString()

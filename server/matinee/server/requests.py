@@ -4,9 +4,9 @@ from collections.abc import Sequence, Sized
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from matinee.index.audience import Rating
 from matinee.index.catalog import Filter
 from matinee.index.errors import InvalidRequestError
+from matinee.index.events import Listing, Rating
 from matinee.index.recommender import NO_FILTER, Query
 from matinee.index.strategies import Strategy
 from matinee.index.viewer import Profile
@@ -69,6 +69,11 @@ def ratings(name: str, given: Sequence[pb.Rating]) -> list[Rating]:
         )
         for each in given
     ]
+
+
+def listings(movies: Sequence[pb.Movie]) -> list[Listing]:
+    at_most(MOST_MOVIES, "movies", movies)
+    return [Listing(each.movie_id, each.title, each.year, tuple(each.genres)) for each in movies]
 
 
 def _profile(given: pb.Profile) -> Profile | None:

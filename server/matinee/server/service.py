@@ -2,20 +2,21 @@
 
 import math
 
+from matinee.index import writes
 from matinee.index.errors import InvalidRequestError, MatineeError
-from matinee.index.recommender import DEFAULT_COUNT, MAX_COUNT, Recommender, list_size
-from matinee.index.store import Manifest
+from matinee.index.live import Snapshot
+from matinee.index.recommender import DEFAULT_COUNT, MAX_COUNT, list_size
 from matinee.server import replies, requests
 from matinee.server.status import status
 from matinee.v1 import recommender_pb2 as pb
 
 
 class Service:
-    """One version's answers. A call uses one `Service` from start to end."""
+    """For one call."""
 
-    def __init__(self, manifest: Manifest, recommender: Recommender) -> None:
-        self._manifest, self._version = manifest, manifest.name
-        self._recommender, self._catalog = recommender, recommender.catalog
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._version = snapshot, snapshot.manifest.name
+        self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
 
     def Recommend(self, request: pb.RecommendRequest) -> pb.RecommendResponse:
         page = self._recommender.recommend(requests.query(request))
@@ -75,7 +76,7 @@ class Service:
         requests.at_most(requests.MOST_MOVIES, "movie_ids", request.movie_ids)
         return pb.PredictRatingsResponse(
             ratings=self._recommender.predict(request.user_id, request.movie_ids).tolist(),
-            unknown_movie_ids=self._catalog.unknown(request.movie_ids),
+            unknown_movie_ids=self._catalog.unavailable(request.movie_ids),
             model_version=self._version,
         )
 
@@ -90,23 +91,26 @@ class Service:
         requests.at_most(requests.MOST_MOVIES, "movie_ids", request.movie_ids)
         catalog = self._catalog
         return pb.GetMoviesResponse(
-            movies=[replies.movie(catalog, row) for row in catalog.known(request.movie_ids)],
-            unknown_movie_ids=catalog.unknown(request.movie_ids),
+            movies=[
+                replies.movie(catalog, row)
+                for row in catalog.known(request.movie_ids)
+                if catalog.offered[row]
+            ],
+            unknown_movie_ids=catalog.unavailable(request.movie_ids),
             model_version=self._version,
         )
 
     def GetUser(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
         size = list_size(request.count)
-        viewer = self._recommender.audience.known(request.user_id)
+        viewer = self._recommender.audience.known(self._catalog, request.user_id)
         response = pb.GetUserResponse(
             user_id=request.user_id,
             profile=pb.Profile(**viewer.profile._asdict()),
             rating_count=len(viewer.movies),
             model_version=self._version,
         )
-        latest = (
-            each[::-1][:size].tolist() for each in (viewer.movies, viewer.values, viewer.times)
-        )
+        shown = self._catalog.offered[viewer.movies].nonzero()[0][::-1][:size]
+        latest = (each[shown].tolist() for each in (viewer.movies, viewer.values, viewer.times))
         for row, value, time in zip(*latest, strict=True):
             movie = replies.movie(self._catalog, row)
             response.movies.append(movie)
@@ -118,4 +122,32 @@ class Service:
         return response
 
     def GetModel(self, _request: pb.GetModelRequest) -> pb.GetModelResponse:
-        return replies.summary(self._manifest, self._recommender)
+        manifest = self._snapshot.manifest
+        response = replies.summary(manifest, self._recommender)
+        response.pending_event_count = self._snapshot.position - manifest.log_position
+        return response
+
+    def RecordFeedback(self, request: pb.RecordFeedbackRequest) -> pb.RecordFeedbackResponse:
+        requests.at_most(requests.MOST_MOVIES, "remove_movie_ids", request.remove_movie_ids)
+        event = writes.feedback(
+            self._catalog,
+            self._recommender.model.dataset.scale,
+            request.user_id,
+            requests.ratings("ratings", request.ratings),
+            request.remove_movie_ids,
+        )
+        fresh = self._snapshot.log.append(event, request.request_id)
+        return pb.RecordFeedbackResponse(model_version=self._version, repeated=not fresh)
+
+    def UpdateMovies(self, request: pb.UpdateMoviesRequest) -> pb.UpdateMoviesResponse:
+        requests.at_most(requests.MOST_MOVIES, "withdraw_movie_ids", request.withdraw_movie_ids)
+        event = writes.movie_changes(
+            self._catalog, requests.listings(request.movies), request.withdraw_movie_ids
+        )
+        fresh = self._snapshot.log.append(event, request.request_id)
+        return pb.UpdateMoviesResponse(model_version=self._version, repeated=not fresh)
+
+    def DeleteUser(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
+        known = request.user_id in self._recommender.audience
+        fresh = self._snapshot.log.append(writes.erasure(request.user_id), request.request_id)
+        return pb.DeleteUserResponse(model_version=self._version, repeated=not fresh, known=known)

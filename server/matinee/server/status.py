@@ -4,7 +4,13 @@ import logging
 
 from grpc import StatusCode
 
-from matinee.index.errors import InvalidRequestError, NotFoundError
+from matinee.index.errors import (
+    InvalidRequestError,
+    LogError,
+    LogFullError,
+    LogReadOnlyError,
+    NotFoundError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +21,12 @@ def status(failure: Exception) -> tuple[StatusCode, str]:
             return StatusCode.INVALID_ARGUMENT, str(failure)
         case NotFoundError():
             return StatusCode.NOT_FOUND, str(failure)
+        case LogFullError():
+            return StatusCode.RESOURCE_EXHAUSTED, str(failure)
+        case LogReadOnlyError():
+            return StatusCode.FAILED_PRECONDITION, str(failure)
+        case LogError():
+            return StatusCode.UNAVAILABLE, str(failure)
         case _:
             # Its text may name paths or other users' data, so only the log gets it.
             log.error("A call failed", exc_info=failure)

@@ -6,7 +6,8 @@ import signal
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
@@ -74,12 +75,16 @@ def _supervise(
     store: Store, address: str, count: int, stop: socket.socket, announce: Callable[[str], None]
 ) -> None:
     context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
+    resource_tracker.ensure_running()  # now, because starting it resets the signal mask
     workers: dict[Connection, BaseProcess] = {}
 
     def start() -> None:
         ours, theirs = context.Pipe()
         workers[ours] = context.Process(target=_work, args=(store, address, theirs))
+        # A worker inherits this mask, so Ctrl-C reaches only the supervisor, which then stops it.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         workers[ours].start()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         theirs.close()
 
     try:
@@ -116,11 +121,10 @@ def _work(store: Store, address: str, supervisor: Connection) -> None:
     """Serve until a signal comes or the pipe closes, as it does however the supervisor ends."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("matinee").setLevel(logging.INFO)
-    try:
-        with stop_signal() as stop, listening(store, address, shared=True):
-            supervisor.send("")
-            wait([stop, supervisor])
-    except MatineeError as error:
-        supervisor.send(str(error))
-    except BrokenPipeError:
-        pass
+    with suppress(BrokenPipeError):
+        try:
+            with stop_signal() as stop, listening(store, address, shared=True):
+                supervisor.send("")
+                wait([stop, supervisor])
+        except MatineeError as error:
+            supervisor.send(str(error))

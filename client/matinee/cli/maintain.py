@@ -1,0 +1,138 @@
+"""The commands that look after a store that is in use. None needs a server."""
+
+import json as jsonlib
+import re
+import signal
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from matinee.cli import operate, options, terminal
+from matinee.cli.progress import stage
+from matinee.index.errors import MatineeError, StoreError
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def _duration(text: str) -> float:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.strip().lower())
+    if not match or not float(match[1]):
+        raise BadParameter("give a length of time such as 90s, 15m, 1h or 1d")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def rebuild(
+    every: Annotated[
+        float | None,
+        Option(parser=_duration, metavar="TIME", help="Keep running, and rebuild this often: 1h."),
+    ] = None,
+    purge: Annotated[
+        bool,
+        Option("--purge", help="Then remove every older version, and all trace of deleted users."),
+    ] = False,
+    force: operate.Force = False,
+    store: options.Store = options.DEFAULT_STORE,
+    json: options.Json = False,
+) -> None:
+    """Make a new version from the store's own ratings and the feedback since."""
+    from matinee.build import releases
+    from matinee.index.store import Store
+
+    if every is None:
+        operate.announce(releases.rebuild(Store(store), stage, force=force, purge=purge), json=json)
+        return
+    Store(store).current()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    while True:
+        due = time.monotonic() + every
+        try:
+            if version := releases.rebuild_if_due(Store(store), stage, force=force, purge=purge):
+                operate.announce(version, json=json)
+        except MatineeError as error:
+            terminal.note(f"Error: {error}")
+        time.sleep(max(due - time.monotonic(), 0))
+
+
+def versions(store: options.Store = options.DEFAULT_STORE, json: options.Json = False) -> None:
+    """List the store's versions, oldest first."""
+    from matinee.index.store import Store
+
+    opened = Store(store)
+    pointer = opened.pointer()
+    entries: list[dict[str, Any]] = []
+    for name in opened.names():
+        entries.append({"version": name, "current": name == pointer.version})
+        try:
+            manifest = opened.manifest(name)
+            built = datetime.fromtimestamp(manifest.build_time, UTC).isoformat(timespec="seconds")
+            entries[-1] |= {"build_time": built, **manifest.sizes, "events": manifest.log_position}
+        except StoreError as error:
+            terminal.note(str(error))
+    if json:
+        print(jsonlib.dumps({"versions": entries, "rolled_back": pointer.rolled_back}, indent=2))
+        return
+    sizes = ["Users", "Movies", "Ratings", "Events"]
+    mark = "current, rolled back to" if pointer.rolled_back else "current"
+    rows = (
+        [
+            each["version"],
+            *(f"{each.get(size.lower(), 0):,}" for size in sizes),
+            mark * each["current"],
+        ]
+        for each in entries
+    )
+    terminal.table(["Version", *sizes, ""], rows, right=sizes)
+
+
+def rollback(
+    version: Annotated[
+        str | None,
+        Argument(metavar="[VERSION]", help="A name or its number. The default is the one before."),
+    ] = None,
+    store: options.Store = options.DEFAULT_STORE,
+    json: options.Json = False,
+) -> None:
+    """Serve an earlier version. Feedback is kept."""
+    from matinee.index.store import Store
+
+    name = Store(store).roll_back(version).name
+    terminal.line(jsonlib.dumps({"version": name}) if json else f"Version {name} is now current.")
+
+
+def backup(
+    destination: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
+    store: options.Store = options.DEFAULT_STORE,
+) -> None:
+    """Copy the current version and all feedback into a new store, even while this one is in use."""
+    from matinee.index.store import Store
+
+    name = Store(store).back_up(destination).name
+    terminal.line(f"Copied version {name} and the event log to {destination}.")
+
+
+def export(
+    file: Annotated[Path, Argument(metavar="[FILE]", help="Ends in .csv or .parquet.")] = Path(
+        "recommendations.csv"
+    ),
+    count: options.Count = 10,
+    strategy: options.Strategy = "default",
+    store: options.Store = options.DEFAULT_STORE,
+) -> None:
+    """Write every user's list, as a server would give it now."""
+    from matinee.build.export import export
+    from matinee.index.live import Follower
+    from matinee.index.recommender import Query
+    from matinee.index.store import Store
+    from matinee.index.strategies import Strategy
+
+    follower = Follower(Store(store), Store(store).current())
+    follower.release()
+    query = Query(size=count, strategy=next(each for each in Strategy if each.label == strategy))
+    recommender = follower.snapshot().recommender
+    with stage("Exporting") as report:
+        export(recommender, query, file, report)
+    terminal.line(f"Wrote the lists of {len(recommender.audience):,} users to {file}.")

@@ -1,0 +1,105 @@
+"""The commands that tell a running server what has changed."""
+
+from typing import Annotated
+
+from google.protobuf.message import Message
+from typer import Argument, Option
+
+from matinee.cli import options, show, terminal
+from matinee.cli.lookup import find_movie
+from matinee.client import DEFAULT_TARGET, Client, Movie
+
+One = Annotated[str, Argument(metavar="MOVIE", help="An id or a title.")]
+Many = Annotated[list[str], Argument(metavar="MOVIE", help="Ids or titles.")]
+
+
+def rate(
+    user: options.User,
+    movie: One,
+    rating: Annotated[
+        float | None, Argument(metavar="[RATING]", help="Leave out for watched, not rated.")
+    ] = None,
+    target: options.Target = DEFAULT_TARGET,
+    json: options.Json = False,
+) -> None:
+    """Record or change a user's rating of a movie."""
+    with Client(target) as client:
+        found = find_movie(client, movie)
+        response = client.record_feedback(user, {found.movie_id: rating})
+    deed = (
+        f"watched {show.title(found)}"
+        if rating is None
+        else f"rated {show.title(found)} {rating:g}"
+    )
+    _confirm(response, f"User {user} {deed}.", json=json)
+
+
+def unrate(
+    user: options.User,
+    movies: Many,
+    target: options.Target = DEFAULT_TARGET,
+    json: options.Json = False,
+) -> None:
+    """Take back a user's ratings, so that the movies count as unseen."""
+    with Client(target) as client:
+        found = [find_movie(client, text) for text in movies]
+        response = client.record_feedback(
+            user, remove_movie_ids=[movie.movie_id for movie in found]
+        )
+    _confirm(response, f"User {user} has not seen {'; '.join(map(show.title, found))}.", json=json)
+
+
+def add_movie(
+    movie_id: Annotated[str, Argument(metavar="ID")],
+    title: Annotated[
+        str, Argument(metavar="[TITLE]", help="Leave out to bring back a withdrawn movie.")
+    ] = "",
+    year: Annotated[
+        int,
+        Option(min=0, max=9999, help="The default is the year in the title.", show_default=False),
+    ] = 0,
+    genres: Annotated[
+        list[str] | None, Option("--genre", metavar="GENRE", help="Repeatable.")
+    ] = None,
+    target: options.Target = DEFAULT_TARGET,
+    json: options.Json = False,
+) -> None:
+    """Add a movie, replace its details, or bring it back."""
+    with Client(target) as client:
+        response = client.update_movies(
+            Movie(movie_id=movie_id, title=title, year=year, genres=genres)
+        )
+    _confirm(response, f"Movie {movie_id} is on offer.", json=json)
+
+
+def withdraw(
+    movies: Many, target: options.Target = DEFAULT_TARGET, json: options.Json = False
+) -> None:
+    """Take movies out of every answer."""
+    with Client(target) as client:
+        found = [find_movie(client, text) for text in movies]
+        response = client.update_movies(withdraw_movie_ids=[movie.movie_id for movie in found])
+    names = "; ".join(f"{show.title(movie)}, id {movie.movie_id}" for movie in found)
+    _confirm(response, f"Withdrew {names}.", json=json)
+
+
+def delete_user(
+    user: options.User, target: options.Target = DEFAULT_TARGET, json: options.Json = False
+) -> None:
+    """Erase a user. This cannot be undone."""
+    with Client(target) as client:
+        response = client.delete_user(user)
+    _confirm(
+        response,
+        f"User {user} is erased."
+        if response.known
+        else f"User {user} was not known, and will not be read from any file.",
+        json=json,
+    )
+
+
+def _confirm(response: Message, sentence: str, *, json: bool) -> None:
+    if json:
+        terminal.json(response)
+    else:
+        terminal.line(sentence)

@@ -1,0 +1,50 @@
+"""What keeps a bad export or a bad fit from replacing a good model, unless it is forced."""
+
+import numpy as np
+
+from matinee.index.dataset import Dataset
+from matinee.index.errors import BuildError
+from matinee.index.model import Figure
+
+LEAST_KEPT = 0.5  # of the store's ratings, rated movies and users
+
+
+def check_successor(new: Dataset, old: Dataset) -> None:
+    if new.scale != old.scale:
+        _refuse(
+            f"{new.name} is rated from {new.scale.low:g} to {new.scale.high:g}, and the store's "
+            f"data from {old.scale.low:g} to {old.scale.high:g}"
+        )
+    if len(new.ratings) < LEAST_KEPT * len(old.ratings):
+        _refuse(
+            f"with {new.name}, the store's {len(old.ratings):,} ratings "
+            f"would shrink to {len(new.ratings):,}"
+        )
+    rated = [old.movies.ids[movie] for movie in np.flatnonzero(old.rating_counts)]
+    active = [old.users.ids[user] for user in np.flatnonzero(old.ratings.lengths)]
+    for kind, before, after in (
+        ("rated movies", rated, new.movies.ids),
+        ("users", active, new.users.ids),
+    ):
+        if (shared := len(set(before).intersection(after))) < LEAST_KEPT * len(before):
+            _refuse(
+                f"{new.name} has the ids of only {shared:,} of the store's {len(before):,} {kind}"
+            )
+
+
+def check_quality(quality: list[Figure]) -> None:
+    """Refuse a model whose whole NDCG interval lies below popularity's."""
+    ndcg = {
+        (each["protocol"], each["strategy"]): each for each in quality if each["metric"] == "ndcg"
+    }
+    for protocol in dict.fromkeys(protocol for protocol, _ in ndcg):
+        ours, popular = ndcg[protocol, "default"], ndcg[protocol, "popular"]
+        if ours["high"] < popular["low"]:
+            _refuse(
+                f"the new model is clearly worse than popularity on held-out data ({protocol}: "
+                f"NDCG {ours['value']:.3f} against {popular['value']:.3f})"
+            )
+
+
+def _refuse(cause: str) -> None:
+    raise BuildError(f"{cause}. Nothing was published: pass --force if this is right")
