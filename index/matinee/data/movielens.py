@@ -27,6 +27,9 @@ _RATINGS = (
     *csv_formats(*_RATING_COLUMNS),
     Format("::", _RATING_COLUMNS),
     Format("\t", _RATING_COLUMNS),
+    *csv_formats("userId", "movieId", "rating"),
+    *csv_formats("userId", "movieId", "timestamp"),
+    *csv_formats("userId", "movieId"),
 )
 _MOVIES_100K = Format("|", ("movieId", "title", "date", "video", "url", "unknown", *_GENRE_FLAGS))
 _MOVIES = (
@@ -58,8 +61,9 @@ class RatingLog:
 
 def read_ratings(file: File) -> RatingLog:
     table = read_table(file, _RATINGS)
-    values = table.numbers("rating").astype(np.float32)
-    times = table.numbers("timestamp")
+    absent = np.full(len(table.cells), np.nan)
+    values = (table.numbers("rating") if "rating" in table.cells else absent).astype(np.float32)
+    times = table.numbers("timestamp") if "timestamp" in table.cells else absent
     table.refuse("timestamp", np.abs(times) > _MAX_SECONDS, "is not in seconds since 1970")
     return RatingLog(table.ids("userId"), table.ids("movieId"), values, times)
 
