@@ -12,7 +12,7 @@ import pytest
 from matinee.build import releases
 from matinee.build.pipeline import Settings
 from matinee.build.releases import build, rebuild, rebuild_if_due
-from matinee.client import Client, NotFoundError
+from matinee.client import Client, NotFoundError, UnavailableError
 from matinee.index.errors import BuildError, StoreError
 from matinee.index.eventlog import EventLog
 from matinee.index.events import Feedback, Rating
@@ -36,7 +36,9 @@ def republish(store):
     """A new version with no training."""
     with store.writing():
         manifest, model = store.open(store.current())
-        store.publish(model, manifest.settings, store.any_log(), manifest.log_position, None)
+        store.publish(
+            model, manifest.settings, store.any_log(), manifest.log_position, store.pointer()
+        )
         return store.prune()
 
 
@@ -238,3 +240,35 @@ def test_a_log_that_is_missing_foreign_or_behind_is_refused(small):
             Live(small)
         with pytest.raises(StoreError, match=cause):
             build(small_dataset(), small, QUICK)
+
+
+def test_a_damaged_version_does_not_lift_the_guards(small):
+    (small.root / "versions" / small.current() / "model.lists.targets.npy").write_bytes(b"oops")
+    with pytest.raises(StoreError, match=r"no intact version.*--force"):
+        build(small_dataset(), small, QUICK)
+
+
+def test_a_log_that_goes_back_under_a_server_takes_no_write(small):
+    early = (small.root / "events.db").read_bytes()
+    with connected(small) as client:
+        client.record_feedback("new", {"m0": 5})
+        client.record_feedback("new", {"m1": 5})
+        client.get_model()
+        (small.root / "events.db").write_bytes(early)
+        with pytest.raises(UnavailableError, match="older copy"):
+            client.delete_user("new")
+
+
+def test_rollback_passes_over_a_rejected_version_and_stray_folders(small):
+    first = small.current()
+    shutil.copytree(small.root / "versions" / first, small.root / "versions" / f"{first}.bak")
+    republish(small)
+    small.roll_back()
+    republish(small)
+    assert small.roll_back().name == first
+
+
+def test_a_scheduled_purge_runs_even_with_nothing_to_rebuild(small):
+    republish(small)
+    assert rebuild_if_due(small, purge=True) is None
+    assert small.names() == [small.current()]

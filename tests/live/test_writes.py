@@ -217,6 +217,9 @@ def test_the_commands_that_write(client):
     assert ratings(client, "cli") == {}
     run("withdraw", "quite new")
     assert not client.get_movies("x1").movies
+    run("add-movie", "x2", "Quite New 2")
+    assert matinee("withdraw", "quite new", "--target", client.target).returncode == 3
+    assert "replace those of Quite New 2" in run("add-movie", "x2", "Quite Newer")
     assert json.loads(run("delete-user", "cli", "--json"))["known"]
 
 

@@ -14,11 +14,12 @@ _WHOLE_TITLE = 1.0
 _EVERY_WORD = 0.5
 
 
-def find_movie(client: Client, text: str) -> pb.Movie:
+def find_movie(client: Client, text: str, *, whole_title: bool = False) -> pb.Movie:
     """The one movie that `text` names. If there is no such one, the error lists the candidates.
 
     What is plainly an id comes back even if it is unknown, as a movie with no title: each RPC
-    has its own rule for those.
+    has its own rule for those. Writes ask for the `whole_title`, since with Toy Story withdrawn
+    "toy story" would fit only its sequel.
     """
     movie_id = text.removeprefix(_ID_PREFIX)
     by_id = next(iter(client.get_movies(movie_id).movies), None)
@@ -30,6 +31,8 @@ def find_movie(client: Client, text: str) -> pb.Movie:
     words = [result.movie for result in results if result.score >= _EVERY_WORD]
     if by_id is not None:
         matches = [by_id, *(movie for movie in whole if movie.movie_id != movie_id)]
+    elif whole_title or text.isdecimal():
+        matches = whole
     else:
         matches = whole or words
 

@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 import time
+import traceback
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -54,6 +55,8 @@ def rebuild(
                 operate.announce(version, json=json)
         except MatineeError as error:
             terminal.note(f"Error: {error}")
+        except Exception:
+            traceback.print_exc()
         time.sleep(max(due - time.monotonic(), 0))
 
 

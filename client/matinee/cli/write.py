@@ -9,8 +9,8 @@ from matinee.cli import options, show, terminal
 from matinee.cli.lookup import find_movie
 from matinee.client import DEFAULT_TARGET, Client, Movie
 
-One = Annotated[str, Argument(metavar="MOVIE", help="An id or a title.")]
-Many = Annotated[list[str], Argument(metavar="MOVIE", help="Ids or titles.")]
+One = Annotated[str, Argument(metavar="MOVIE", help="An id or a whole title.")]
+Many = Annotated[list[str], Argument(metavar="MOVIE", help="Ids or whole titles.")]
 
 
 def rate(
@@ -24,7 +24,7 @@ def rate(
 ) -> None:
     """Record or change a user's rating of a movie."""
     with Client(target) as client:
-        found = find_movie(client, movie)
+        found = find_movie(client, movie, whole_title=True)
         response = client.record_feedback(user, {found.movie_id: rating})
     deed = (
         f"watched {show.title(found)}"
@@ -42,7 +42,8 @@ def unrate(
 ) -> None:
     """Take back a user's ratings, so that the movies count as unseen."""
     with Client(target) as client:
-        found = [find_movie(client, text) for text in movies]
+        client.get_user(user)  # so that a mistyped id is an error
+        found = [find_movie(client, text, whole_title=True) for text in movies]
         response = client.record_feedback(
             user, remove_movie_ids=[movie.movie_id for movie in found]
         )
@@ -66,10 +67,12 @@ def add_movie(
 ) -> None:
     """Add a movie, replace its details, or bring it back."""
     with Client(target) as client:
+        old = client.get_movies(movie_id).movies
         response = client.update_movies(
             Movie(movie_id=movie_id, title=title, year=year, genres=genres)
         )
-    _confirm(response, f"Movie {movie_id} is on offer.", json=json)
+    replaced = f" Its details replace those of {show.title(old[0])}." if old and title else ""
+    _confirm(response, f"Movie {movie_id} is on offer.{replaced}", json=json)
 
 
 def withdraw(
@@ -77,7 +80,7 @@ def withdraw(
 ) -> None:
     """Take movies out of every answer."""
     with Client(target) as client:
-        found = [find_movie(client, text) for text in movies]
+        found = [find_movie(client, text, whole_title=True) for text in movies]
         response = client.update_movies(withdraw_movie_ids=[movie.movie_id for movie in found])
     names = "; ".join(f"{show.title(movie)}, id {movie.movie_id}" for movie in found)
     _confirm(response, f"Withdrew {names}.", json=json)
@@ -93,7 +96,7 @@ def delete_user(
         response,
         f"User {user} is erased."
         if response.known
-        else f"User {user} was not known, and will not be read from any file.",
+        else f"User {user!r} was not known, and will not be read from any file.",
         json=json,
     )
 

@@ -25,6 +25,7 @@ _SCHEMA = pa.schema(
     }
 )
 _FORMULA = re.compile(r"\s*[=+\-@]")
+_FORMULA_OR_NUMBER = re.compile(rf"{_FORMULA.pattern}|[\d.,/:%\- ]+$")
 
 
 class Line(NamedTuple):
@@ -64,14 +65,20 @@ def _write_csv(lines: Iterator[Line], path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow(Line._fields)
         writer.writerows(
-            (_inert(user_id), rank, _inert(movie_id), _inert(title), f"{score:.7g}")
+            (
+                _inert(user_id),
+                rank,
+                _inert(movie_id),
+                _inert(title, _FORMULA_OR_NUMBER),
+                f"{score:.7g}",
+            )
             for user_id, rank, movie_id, title, score in lines
         )
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{text}" if _FORMULA.match(text) else text
+def _inert(text: str, risky: re.Pattern[str] = _FORMULA) -> str:
+    """A spreadsheet would run text that starts like a formula, and make a date of 9/11."""
+    return f"'{text}" if risky.match(text) else text
 
 
 def _write_parquet(lines: Iterator[Line], path: Path) -> None:

@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 
 from matinee.build import guards
@@ -9,7 +11,7 @@ from matinee.build.absorbing import absorb, unsuperseded
 from matinee.build.pipeline import Settings, fit
 from matinee.build.progress import Progress, silent
 from matinee.index.dataset import Dataset
-from matinee.index.errors import NewerStoreError, StoreError
+from matinee.index.errors import MatineeError, NewerStoreError, StoreError
 from matinee.index.eventlog import EventLog
 from matinee.index.events import Event
 from matinee.index.store import Pointer, Store, Version
@@ -30,11 +32,11 @@ def build(
     """From new files and every event so far. If this fails, the store serves what it did before."""
     with store.writing():
         pointer = store.pointer() if store.exists() else None
-        old = _intact(store, pointer.version) if pointer else None
-        log = store.log_of(old.manifest) if old and not force else store.any_log()
+        old = _last_intact(store, pointer, force=force) if pointer else None
+        log = store.log_of(old.manifest) if old else store.any_log()
         events, position = _events(log, 0)
         dataset = absorb(files, unsuperseded(events, files))
-        if old and not force:
+        if old:
             since = [event for _, event in log.read(old.manifest.log_position)]
             guards.check_successor(dataset, absorb(old.model.dataset, since))
         return _release(dataset, store, settings, progress, (log, position), pointer, force=force)
@@ -45,15 +47,15 @@ def rebuild(
 ) -> Version:
     """From the current version's own ratings and settings, and the events since."""
     store.current()
-    with store.writing():
-        return _rebuild(store, store.pointer(), progress, force=force, purge=purge)
+    with store.writing(), _purging(store, progress) if purge else nullcontext():
+        return _rebuild(store, store.pointer(), progress, force=force)
 
 
 def rebuild_if_due(
     store: Store, progress: Progress = silent, *, force: bool = False, purge: bool = False
 ) -> Version | None:
     """A scheduled rebuild: none if nothing has happened, and none that would undo a rollback."""
-    with store.writing():
+    with store.writing(), _purging(store, progress) if purge else nullcontext():
         pointer = store.pointer()
         manifest = store.manifest(pointer.version)
         if pointer.rolled_back:
@@ -61,31 +63,40 @@ def rebuild_if_due(
         elif store.log_of(manifest).end() == manifest.log_position:
             logger.info("Nothing has happened since version %s.", manifest.name)
         else:
-            return _rebuild(store, pointer, progress, force=force, purge=purge)
+            return _rebuild(store, pointer, progress, force=force)
         store.prune()
         return None
 
 
-def _rebuild(
-    store: Store, pointer: Pointer, progress: Progress, *, force: bool, purge: bool
-) -> Version:
+def _rebuild(store: Store, pointer: Pointer, progress: Progress, *, force: bool) -> Version:
     manifest, model = store.open(pointer.version)
     log = store.log_of(manifest)
     events, position = _events(log, manifest.log_position)
     dataset, settings = absorb(model.dataset, events), Settings(**manifest.settings)
-    version = _release(dataset, store, settings, progress, (log, position), pointer, force=force)
-    if purge:
-        with progress("Purging"):
-            log.scrub()
-            deadline = time.monotonic() + PURGE_PATIENCE
-            while in_use := store.prune(everything=True):
-                if time.monotonic() > deadline:
-                    raise StoreError(
-                        f"not purged: a server still uses {', '.join(in_use)}; "
-                        "restart it and purge again"
-                    )
-                time.sleep(0.2)
-    return version
+    return _release(dataset, store, settings, progress, (log, position), pointer, force=force)
+
+
+@contextmanager
+def _purging(store: Store, progress: Progress) -> Iterator[None]:
+    """After a rebuild, remove every other version and the log's free pages."""
+    try:
+        yield
+    except MatineeError as error:
+        # The other versions stay, as they may be the only ones worth going back to.
+        error.add_note("Nothing was purged: the versions still hold the data of deleted users.")
+        raise
+    if store.pointer().rolled_back:
+        return
+    with progress("Purging"):
+        store.log_of(store.manifest(store.current())).scrub()
+        deadline = time.monotonic() + PURGE_PATIENCE
+        while in_use := store.prune(everything=True):
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"not purged: a server still uses {', '.join(in_use)}; "
+                    "restart it and purge again"
+                )
+            time.sleep(0.2)
 
 
 def _release(
@@ -113,11 +124,18 @@ def _events(log: EventLog, after: int) -> tuple[list[Event], int]:
     return [event for _, event in entries], entries[-1][0] if entries else after
 
 
-def _intact(store: Store, name: str) -> Version | None:
-    """A build may replace a damaged version, but not one that it cannot understand."""
-    try:
-        return store.open(name)
-    except NewerStoreError:
-        raise
-    except StoreError:
-        return None
+def _last_intact(store: Store, pointer: Pointer, *, force: bool) -> Version | None:
+    """What to check new files and the log against. Even force spares a newer Matinee's store."""
+    for name in dict.fromkeys([pointer.version, *reversed(store.names())]):
+        try:
+            version = store.open(name)
+        except NewerStoreError:
+            raise
+        except StoreError:
+            continue
+        return None if force else version
+    if not force:
+        raise StoreError(
+            f"{store.root} has no intact version to check the data against: pass --force"
+        )
+    return None

@@ -50,6 +50,7 @@ class EventLog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
+        self._furthest = 0  # the last position that has been read
         self._waiting: deque[_Write] = deque()
         with self._failing("open"):
             self._db = sqlite3.connect(
@@ -102,6 +103,7 @@ class EventLog:
         while True:
             with self._lock, self._failing("read"):
                 rows = self._db.execute(query, (after, PAGE)).fetchall()
+                self._furthest = max(self._furthest, rows[-1][0] if rows else after)
                 page = [
                     (position, events.decode(kind, body)) for position, kind, body in rows if body
                 ]
@@ -137,10 +139,13 @@ class EventLog:
             write.outcome = outcome
 
     def _insert(self, request: bytes | None, subject: str, kind: str, body: str) -> bool:
-        added = self._db.execute(
+        cursor = self._db.execute(
             "INSERT OR IGNORE INTO events (request, subject, kind, body) VALUES (?, ?, ?, ?)",
             (request, subject, kind, body),
-        ).rowcount
+        )
+        added = cursor.rowcount
+        if added and (cursor.lastrowid or 0) <= self._furthest:
+            raise LogError("the event log was replaced by an older copy: restart the server")
         if added and kind == "erasure":
             # The rows stay, so that a late retry of their requests still counts as a repeat.
             self._db.execute(
@@ -161,7 +166,9 @@ class EventLog:
                 case sqlite3.SQLITE_FULL:
                     raise LogFullError(message) from error
                 case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
-                    raise LogReadOnlyError(f"{message} (is the store read-only?)") from error
+                    raise LogReadOnlyError(
+                        f"{message} (is the store read-only, or was the log moved?)"
+                    ) from error
                 case _:
                     raise LogError(message) from error
 

@@ -7,9 +7,10 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -24,6 +25,7 @@ from matinee.index.eventlog import EventLog
 from matinee.index.model import Model
 
 FORMAT = 1
+_NAME = re.compile(r"\d+-\d{8}-\d{6}")
 KEPT_VERSIONS = 3  # besides the current one
 KEPT_DAYS = 30  # from when a version was replaced
 
@@ -32,6 +34,7 @@ KEPT_DAYS = 30  # from when a version was replaced
 class Manifest:
     format: int
     name: str
+    replaced: str  # the version that was current before, or ""
     build_time: float
     settings: dict[str, Any]
     sizes: dict[str, int]  # of users, movies and ratings
@@ -78,7 +81,7 @@ class Store:
 
     def names(self) -> list[str]:
         """Every version, oldest first."""
-        names = (path.name for path in self._versions.glob("[0-9]*-*"))
+        names = (path.name for path in self._versions.glob("*") if _NAME.fullmatch(path.name))
         return sorted(names, key=lambda name: (len(name), name))
 
     def manifest(self, name: str) -> Manifest:
@@ -110,14 +113,15 @@ class Store:
     def log_of(self, manifest: Manifest) -> EventLog:
         """The log, if it is the one that the version was built with and has lost nothing since."""
         advice = (
-            "restore the store from one backup, or start over with `matinee build DATA --force`"
+            "restore a backup; or, losing all feedback and deletions, remove that file and run "
+            "`matinee build DATA --force`"
         )
         if not self._log.exists():
             raise StoreError(f"{self._log} is missing: {advice}")
         try:
             log = EventLog(self._log)
         except LogError as error:
-            raise StoreError(f"{self._log}: {error}") from error
+            raise StoreError(f"{self._log}: {error}: {advice}") from error
         if log.identity != manifest.log_identity:
             raise StoreError(f"{self._log} belongs to another store: {advice}")
         if log.end() < manifest.log_position:
@@ -163,7 +167,15 @@ class Store:
         }
         checksums = {file.name: _checksum(file) for file in sorted(self._staging.iterdir())}
         manifest = Manifest(
-            FORMAT, name, now.timestamp(), settings, sizes, log.identity, position, checksums
+            FORMAT,
+            name,
+            replacing.version if replacing else "",
+            now.timestamp(),
+            settings,
+            sizes,
+            log.identity,
+            position,
+            checksums,
         )
         (self._staging / "manifest.json").write_text(json.dumps(asdict(manifest), indent=1))
         _sync(*self._staging.iterdir(), self._staging)
@@ -181,10 +193,7 @@ class Store:
         with self._changing(), self._pointing():
             names, current = self.names(), self.current()
             if name is None:
-                earlier = names[: names.index(current)] if current in names else names
-                if not earlier:
-                    raise StoreError(f"there is no version before {current}")
-                name = earlier[-1]
+                name = self._before(current)
             name = next((each for each in names if name in (each, each.partition("-")[0])), None)
             if name is None:
                 raise StoreError(f"no such version: there are {', '.join(names)}")
@@ -210,6 +219,8 @@ class Store:
         copy, name = Store(destination), self.current()
         if destination.exists() and (destination.is_file() or any(destination.iterdir())):
             raise StoreError(f"{destination} is not empty: name a new folder")
+        if destination.resolve().is_relative_to(self.root.resolve()):
+            raise StoreError(f"{destination} is inside the store: name a folder outside it")
         with self.lease(name), copy.writing():
             log = self.log_of(self.manifest(name))
             shutil.copytree(self._versions / name, copy._versions / name)
@@ -218,6 +229,16 @@ class Store:
             _sync(*destination.rglob("*"))
             copy._point_at(name)
         return manifest
+
+    def _before(self, current: str) -> str:
+        """The version that `current` replaced or, if that is gone, the last one built before it."""
+        names = self.names()
+        with suppress(StoreError):
+            if (replaced := self.manifest(current).replaced) in names:
+                return replaced
+        if earlier := names[: names.index(current)] if current in names else names:
+            return earlier[-1]
+        raise StoreError(f"there is no version before {current}")
 
     def _remove(self, name: str) -> bool:
         with (self._versions / name / "manifest.json").open("ab") as file:
@@ -262,7 +283,7 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise StoreError(
                 f"version {name[:40]!r} in {self.root} is damaged ({error}): "
-                "run `matinee rollback`, or `matinee build DATA` again"
+                "roll back to another, or run `matinee build DATA` again"
             ) from error
 
 

@@ -63,7 +63,9 @@ def erasure(user_id: str) -> Erasure:
 def _check_listing(entry: str, listing: Listing, catalog: Catalog) -> None:
     movie_id, title, year, genres = listing
     _check_text(f"{entry}.movie_id", movie_id, LONGEST_ID)
-    if title or year or genres or movie_id not in catalog.rows:
+    if not title and movie_id not in catalog.rows:
+        raise InvalidRequestError(f"{entry}: the id {quoted(movie_id)} is new, so it needs a title")
+    if title or year or genres:
         _check_text(f"{entry}.title", title, LONGEST_TITLE)
     if not 0 <= year <= 9999:
         raise InvalidRequestError(f"{entry}: {year} is not a year")
