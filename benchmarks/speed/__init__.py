@@ -1,0 +1,1 @@
+"""How fast Matinee serves and builds, beside a peer and the limit of its transport."""

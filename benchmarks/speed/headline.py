@@ -1,0 +1,106 @@
+"""The serving targets: Matinee, the peer and the limit, in interleaved rounds."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import methodcaller as call
+from statistics import median
+
+from benchmarks.speed import load, report
+from benchmarks.speed.calls import Calls, Draw
+from benchmarks.speed.load import IN_FLIGHT, Result
+from matinee.v1 import recommender_pb2 as pb
+
+BATCH = 100
+LIMIT, PEER, FOLD_IN = "The limit", "The peer", "The peer, 20-film history"
+RETURNING, GENRE = "Recommend, returning user", "Recommend, common genre"
+HISTORY, CHANGED = "Recommend, 20-film history", "Recommend, just after feedback"
+SIMILAR, FAVORITE, FEEDBACK = "SimilarItems", "UserFavorite", "RecordFeedback"
+BATCHED = f"BatchRecommend of {BATCH}"
+ALONE = ", one in flight"
+
+
+def measure(draw: Draw, ours: int, peer: int, limit: int, seconds: float, rounds: int) -> None:
+    """`ours`, `peer` and `limit` are ports."""
+    trials = _trials(draw, ours, peer, limit)
+    for trial in trials.values():
+        trial(seconds / 5)  # to warm up
+    results: dict[str, list[Result]] = {name: [] for name in trials}
+    for _ in range(rounds):
+        for name, trial in trials.items():
+            results[name].append(trial(seconds))
+
+    title = f"Raw gRPC, {IN_FLIGHT} in flight: medians of {rounds} rounds of {seconds:g} s"
+    report.table(title, "Work", "Calls a second", "Range", "p50 (ms)", "p99 (ms)", "Failed")
+    for name, own in results.items():
+        rates = [each.per_second for each in own]
+        spread = f"{min(rates):,.0f} to {max(rates):,.0f}"
+        p50, p99 = (median(each.millis(quantile) for each in own) for quantile in (0.5, 0.99))
+        report.row(name, median(rates), spread, p50, p99, sum(each.failed for each in own))
+    _judge(results)
+
+
+def _trials(draw: Draw, ours: int, peer: int, limit: int) -> dict[str, Callable[[float], Result]]:
+    """Each takes its seconds. Those that are compared stand close together, to share the noise."""
+    returning = Calls(lambda: call("recommend", draw.reader()))
+    genre = Calls(lambda: call("recommend", draw.reader(), genres=draw.genre()))
+    similar = Calls(lambda: call("similar_items", draw.movie()))
+    favorite = Calls(lambda: call("user_favorite", draw.reader()))
+    history = Calls(lambda: call("recommend", history=draw.history()))
+    batch = Calls(lambda: call("batch_recommend", [draw.reader() for _ in range(BATCH)]), 200)
+    feedback = Calls(lambda: call("record_feedback", draw.writer(), draw.ratings(1)))
+    return {
+        BATCHED: partial(batch.run, ours),
+        PEER: partial(returning.run, peer),
+        RETURNING: partial(returning.run, ours),
+        GENRE: partial(genre.run, ours),
+        SIMILAR: partial(similar.run, ours),
+        LIMIT: partial(returning.run, limit),
+        FAVORITE: partial(favorite.run, ours),
+        FEEDBACK: partial(feedback.run, ours),
+        HISTORY: partial(history.run, ours),
+        FOLD_IN: partial(history.run, peer),
+        CHANGED: partial(_after_feedback, draw, ours, IN_FLIGHT),
+        HISTORY + ALONE: partial(history.run, ours, in_flight=1),
+        FOLD_IN + ALONE: partial(history.run, peer, in_flight=1),
+        CHANGED + ALONE: partial(_after_feedback, draw, ours, 1),
+    }
+
+
+def _after_feedback(draw: Draw, port: int, in_flight: int, seconds: float) -> Result:
+    """Each user is asked about once, after a write of their own, so no cache can answer."""
+    count = min(len(draw.writers), max(IN_FLIGHT, int(2000 * seconds)))
+    users = [draw.writer() for _ in range(count)]
+    writes = [
+        pb.RecordFeedbackRequest(
+            user_id=user, ratings=[pb.Rating(movie_id=movie, rating=rating)]
+        ).SerializeToString()
+        for user in users
+        for movie, rating in draw.ratings(1).items()
+    ]
+    written = load.run(port, "RecordFeedback", writes, 5 * seconds)
+    asks = [pb.RecommendRequest(user_id=user).SerializeToString() for user in users]
+    result = load.run(port, "Recommend", asks[: len(written.latencies)], seconds, in_flight)
+    result.failed += written.failed
+    return result
+
+
+def _judge(results: dict[str, list[Result]]) -> None:
+    def times(
+        name: str, base: str, figure: Callable[[Result], float] = lambda each: each.per_second
+    ) -> float:
+        pairs = zip(results[name], results[base], strict=True)
+        return median(report.ratio(figure(ours), figure(theirs)) for ours, theirs in pairs)
+
+    report.targets("Serving targets: medians of each round's ratio")
+    report.at_least(f"{RETURNING}: rate over the peer's", times(RETURNING, PEER), 2, "x")
+    tail = times(RETURNING, PEER, lambda each: each.millis(0.99))
+    report.at_most(f"{RETURNING}: p99 over the peer's", tail, 0.5, "x")
+    for name in (GENRE, SIMILAR, FAVORITE):
+        report.at_least(f"{name}: share of the limit", 100 * times(name, LIMIT), 60, "%")
+    for name in (HISTORY, CHANGED):
+        report.at_least(f"{name}: rate over the peer's fold-in", times(name, FOLD_IN), 0.5, "x")
+        p99 = median(each.millis(0.99) for each in results[name + ALONE])
+        report.at_most(f"{name}{ALONE}: p99", p99, 2, " ms")
+    report.at_least(f"{BATCHED}: users over the peer's", BATCH * times(BATCHED, PEER), 8, "x")
+    report.at_least(f"{FEEDBACK}: share of the limit", 100 * times(FEEDBACK, LIMIT), 25, "%")
+    report.at_most("Failed calls", sum(each.failed for own in results.values() for each in own), 0)

@@ -1,0 +1,156 @@
+"""A closed-loop load generator for unary gRPC calls to a server on loopback.
+
+grpcio's Python client costs more CPU than a fast server does, and h2load repeats one request,
+which rewards a response cache. This speaks HTTP/2 directly, in a few microseconds a call. It
+ignores the server's flow control, so the requests in flight must come to under 64 KB.
+"""
+
+import itertools
+import math
+import selectors
+import socket
+import struct
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+SERVICE = "matinee.v1.Recommender"
+IN_FLIGHT = 16
+PATIENCE = 60.0  # seconds for the last calls to end, after which they count as failed
+
+DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
+END_STREAM = ACK = 1
+END_HEADERS = INITIAL_WINDOW_SIZE = 4
+WINDOW = 1 << 30
+LARGEST_FRAME = 1 << 14
+INDEXED_HEADERS = bytes(range(0x80 + 67, 0x80 + 61, -1))
+
+
+@dataclass
+class Result:
+    seconds: float = 0.0
+    failed: int = 0  # calls that ended with no message
+    latencies: list[float] = field(default_factory=list)  # of the others
+
+    @property
+    def per_second(self) -> float:
+        return len(self.latencies) / self.seconds
+
+    def millis(self, quantile: float) -> float:
+        ordered = sorted(self.latencies)
+        return 1e3 * ordered[math.ceil(quantile * len(ordered)) - 1] if ordered else math.nan
+
+
+def run(
+    port: int,
+    rpc: str,
+    bodies: Iterable[bytes],
+    seconds: float,
+    in_flight: int = IN_FLIGHT,
+    connections: int = 1,
+) -> Result:
+    """Keep `in_flight` calls open on each connection, until `seconds` or `bodies` run out.
+
+    The last calls are waited for, so that they do not slow whatever is measured next.
+    """
+    result = Result()
+    with ExitStack() as stack:
+        selector = stack.enter_context(selectors.DefaultSelector())
+        address = ("127.0.0.1", port)
+        sockets = [
+            stack.enter_context(socket.create_connection(address, PATIENCE))
+            for _ in range(connections)
+        ]
+        start = time.perf_counter()
+        due = itertools.takewhile(lambda _: time.perf_counter() < start + seconds, bodies)
+        opened = [_Connection(each, rpc, due, result) for each in sockets]
+        for connection in opened:
+            selector.register(connection.socket, selectors.EVENT_READ, connection)
+            connection.socket.sendall(b"".join(connection.call() for _ in range(in_flight)))
+        while any(each.started for each in opened) and (ready := selector.select(PATIENCE)):
+            for key, _ in ready:
+                key.data.pump()
+            if time.perf_counter() > start + seconds + PATIENCE:
+                break
+        result.seconds = time.perf_counter() - start
+        result.failed += sum(len(each.started) for each in opened)
+    return result
+
+
+def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
+    return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+class _Connection:
+    def __init__(
+        self, connected: socket.socket, rpc: str, bodies: Iterator[bytes], result: Result
+    ) -> None:
+        self.socket, self.bodies, self.result = connected, bodies, result
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.started: dict[int, float] = {}
+        self.answered: set[int] = set()
+        self.streams = itertools.count(1, 2)
+        self.inbox, self.unacknowledged = b"", 0
+        fields = {
+            ":method": "POST", ":scheme": "http", ":path": f"/{SERVICE}/{rpc}",
+            ":authority": "localhost", "content-type": "application/grpc", "te": "trailers",
+        }  # fmt: skip
+        # The first call puts the six headers in the HPACK table; later calls name them by index.
+        self.headers = b"".join(
+            bytes([0x40, len(name)]) + name.encode() + bytes([len(value)]) + value.encode()
+            for name, value in fields.items()
+        )
+        self.socket.sendall(
+            b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+            + _frame(SETTINGS, 0, 0, struct.pack(">HI", INITIAL_WINDOW_SIZE, WINDOW))
+            + _frame(WINDOW_UPDATE, 0, 0, struct.pack(">I", WINDOW))
+        )
+
+    def call(self) -> bytes:
+        """The frames of the next call, if there is one."""
+        if (body := next(self.bodies, None)) is None:
+            return b""
+        stream, message = next(self.streams), struct.pack(">BI", 0, len(body)) + body
+        self.started[stream] = time.perf_counter()
+        frames = _frame(HEADERS, END_HEADERS, stream, self.headers)
+        self.headers = INDEXED_HEADERS
+        while len(message) > LARGEST_FRAME:
+            frames += _frame(DATA, 0, stream, message[:LARGEST_FRAME])
+            message = message[LARGEST_FRAME:]
+        return frames + _frame(DATA, END_STREAM, stream, message)
+
+    def pump(self) -> None:
+        """Read what has arrived, and start one new call for each that ended."""
+        received = self.socket.recv(1 << 16)
+        if not received:
+            raise ConnectionError("the server closed the connection")
+        data, at, out = self.inbox + received, 0, []
+        while len(data) - at >= 9:
+            size = int.from_bytes(data[at : at + 3], "big")
+            if len(data) - at < 9 + size:
+                break
+            kind, flags, stream = struct.unpack_from(">BBI", data, at + 3)
+            if kind == DATA:
+                self.answered.add(stream)
+                self.unacknowledged += size
+            elif kind in (SETTINGS, PING) and not flags & ACK:
+                out.append(_frame(kind, ACK, 0, data[at + 9 : at + 17] if kind == PING else b""))
+            elif kind == GOAWAY:
+                raise ConnectionError("the server sent GOAWAY")
+            ended = kind == RST_STREAM or (kind == HEADERS and flags & END_STREAM)
+            if ended and stream in self.started:
+                elapsed = time.perf_counter() - self.started.pop(stream)
+                if stream in self.answered:
+                    self.answered.remove(stream)
+                    self.result.latencies.append(elapsed)
+                else:
+                    self.result.failed += 1
+                out.append(self.call())
+            at += 9 + size
+        self.inbox = data[at:]
+        if self.unacknowledged > 1 << 24:
+            out.append(_frame(WINDOW_UPDATE, 0, 0, struct.pack(">I", self.unacknowledged)))
+            self.unacknowledged = 0
+        if out:
+            self.socket.sendall(b"".join(out))
