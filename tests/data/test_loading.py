@@ -54,7 +54,7 @@ def assert_is_sample(data):
     assert data.users.ages.tolist() == [25, 56]
     assert data.users.occupations == ["writer", "farmer"]
     assert rows(data) == [("1", "10", 5, 600), ("1", "20", 4, 700), ("2", "20", 3, 900)]
-    assert data.scale == Scale(3, 5)
+    assert data.scale == Scale(1, 5)
     assert not data.simulated
 
 
@@ -145,19 +145,18 @@ def test_csv_as_a_spreadsheet_saves_it(tmp_path, text):
     [
         ("ratings.dat", "", ": is empty"),
         ("ratings.dat", HEADER, ": has a header but no rows"),
-        ("ratings.dat", "\nwho,what\n", ", line 2: expected a header with userId,"),
+        ("ratings.dat", "who,what\n1,2\n", ": found no user or movie column among 'who', 'what'"),
         ("ratings.dat", HEADER + "1,10,4,5,900\n", ", line 2: expected 4 fields, but found 5"),
         ("ratings.dat", RATINGS + "\n1::10::900\n", ", line 5: expected 4 fields, but found 3"),
-        ("ratings.dat", RATINGS + "\n \n1::10::nan::9", ", line 6: rating 'nan' is not a number"),
-        ("ratings.dat", RATINGS + "::10::4::9\n", ", line 4: userId is missing"),
-        ("ratings.dat", RATINGS + "1\0::10::4::9\n", ", line 4: has the control character"),
-        ("ratings.dat", "1::10::4::978300760000", ", line 1: timestamp '978300760000' is not in"),
-        ("movies.dat", "10::Fog::\n10::Rain::\n", ", line 2: movieId '10' is listed twice"),
+        ("ratings.dat", RATINGS + "\n \n1::10::ok::9", ", line 6: rating 'ok' is not a number"),
+        ("ratings.dat", RATINGS + "::10::4::9\n", ", line 4: user is missing"),
+        ("ratings.dat", RATINGS + "1\0::10::4::9\n", ", line 4: user '1\\x00' has a control"),
+        ("ratings.dat", RATINGS + "1::10::4::today", ", line 4: time 'today' is not a time"),
+        ("movies.dat", "10::Fog::\n10::Rain::\n", ", line 2: movies.id '10' is listed twice"),
         ("movies.dat", "10.0::Fog::\n", ": none of its ids, such as '10.0', is in the ratings"),
-        ("movies.dat", 'movieId,title,genres\n10,Fog,"War\n20,Rain,War\n', ", line 2: genres"),
+        ("movies.dat", 'movieId,title,genres\n10,Fog,"War\n20,Rain,War\n', ", line 2: a quote"),
         ("movies.dat", "10|Fog|||url|0|2" + "|0" * 17, ", line 1: Action '2' is not 0 or 1"),
-        ("users.dat", "1::F::25::21::1\n", ", line 1: occupation '21' is not a code"),
-        ("users.dat", "1::F::1975::2::1\n", ", line 1: age '1975' is not an age"),
+        ("users.dat", "id,age\n1,old\n", ", line 2: age 'old' is not a number"),
     ],
 )
 def test_a_fault_names_its_file_line_and_cause(tmp_path, name, text, fault):
@@ -167,7 +166,7 @@ def test_a_fault_names_its_file_line_and_cause(tmp_path, name, text, fault):
 
 def test_a_source_must_hold_exactly_one_data_set(tmp_path):
     assert "is not a file, a folder or a data set" in refusal(tmp_path / "absent")
-    assert "found none of u.data" in refusal(tmp_path)
+    assert "found no file named like ratings.csv" in refusal(tmp_path)
     write(tmp_path / "one", LAYOUTS["1m"])
     write(tmp_path / "other", LAYOUTS["csv"])
     assert "holds several data sets" in refusal(tmp_path)

@@ -1,5 +1,5 @@
 """Files in, one clean `Dataset` out."""
 
-from matinee.data.loading import load
+from matinee.data.loading import Input, Inputs, Reading, load, read
 
-__all__ = ["load"]
+__all__ = ["Input", "Inputs", "Reading", "load", "read"]

@@ -1,51 +1,156 @@
 """Joins the ratings to the movies and users that they name."""
 
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias, TypedDict, TypeVar, Unpack
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from matinee.data.movielens import read_movies, read_ratings, read_users
+from matinee.data.formats import Tabular
+from matinee.data.grid import ShapeError
+from matinee.data.movies import read_movies
+from matinee.data.options import DateOrder, Options, parse_columns
+from matinee.data.ratings import read_ratings
 from matinee.data.sources import File, open_source
-from matinee.data.tables import Column
+from matinee.data.tables import Account, Ids
+from matinee.data.users import read_users
 from matinee.index.dataset import Dataset, Movies, Ratings, Rows, Scale, Users
 from matinee.index.errors import DataError, quoted
 
+Input: TypeAlias = str | Path | pd.DataFrame
+_Listing = TypeVar("_Listing", Movies, Users)
 
-def load(source: str | Path, *, movies: Path | None = None, users: Path | None = None) -> Dataset:
-    """Read a MovieLens folder, zip or ratings file, or download a set by name, such as "ml-1m".
+_NONE = np.zeros(0, dtype=np.int32)
+
+
+class Inputs(TypedDict, total=False):
+    """The keywords of `read`."""
+
+    movies: Input | None
+    users: Input | None
+    columns: str | Mapping[str, str | int]
+    dates: DateOrder | None
+    skip_bad_rows: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A dataset, and how it came from its files."""
+
+    dataset: Dataset
+    accounts: list[Account]
+    notices: list[str]
+    repeats: int  # ratings that a later one of the same user and movie replaced
+    unlisted_movies: int  # rated, but missing from the movie table
+
+    @property
+    def skipped_rows(self) -> int:
+        return sum(account.skipped for account in self.accounts)
+
+    def summary(self) -> list[str]:
+        counts = (
+            f"Repeated ratings replaced by the latest: {self.repeats:,}. "
+            f"Rated movies not in a movie file: {self.unlisted_movies:,}. "
+            f"Bad rows skipped: {self.skipped_rows:,}."
+        )
+        return [*(line for each in self.accounts for line in each.lines()), *self.notices, counts]
+
+
+def load(source: Input, **inputs: Unpack[Inputs]) -> Dataset:
+    """`read`, for a caller who wants only the data."""
+    return read(source, **inputs).dataset
+
+
+def read(
+    source: Input,
+    *,
+    movies: Input | None = None,
+    users: Input | None = None,
+    columns: str | Mapping[str, str | int] = "",
+    dates: DateOrder | None = None,
+    skip_bad_rows: bool = False,
+) -> Reading:
+    """Read a folder, zip, ratings file or DataFrame, or download a set by name, such as "ml-1m".
 
     `movies` and `users` take the place of the source's own files. Rows follow those files, and
     then come the ids that only the ratings name. Any fault is a `DataError`.
     """
-    with open_source(source) as found:
-        movie_file, user_file = movies or found.movies, users or found.users
-        none = np.zeros(0, dtype=np.int32)
-        listed_movies = read_movies(movie_file) if movie_file else Movies([], [], none, [])
-        listed_users = read_users(user_file) if user_file else Users([], [], none, [])
-        log = read_ratings(found.ratings)
-
-    movie_rows, unlisted_movies = _number(log.movie_ids, listed_movies.ids, movie_file)
-    user_rows, unlisted_users = _number(log.user_ids, listed_users.ids, user_file)
-    all_users = _with_users(listed_users, unlisted_users)
-    ratings = Ratings.collect(len(all_users.ids), user_rows, movie_rows, log.values, log.times)
-    all_movies = _with_movies(listed_movies, unlisted_movies)
-    return Dataset(found.name, all_movies, all_users, ratings, Scale.of(ratings.values))
-
-
-def _number(ids: Column, listed: list[str], file: File | None) -> tuple[Rows, list[str]]:
-    """The row of each of `ids`, and those that `listed` lacks, which take the rows after it."""
-    codes, uniques = ids.factorize()
-    distinct = pd.Index(uniques, dtype=str)
-    rows = pd.Index(listed, dtype=str).get_indexer(distinct).astype(np.int32)
-    unlisted = rows < 0
-    if file and unlisted.all():
-        raise DataError(
-            f"{file}: none of its ids, such as {quoted(listed[0])}, is in the ratings, "
-            f"which have {quoted(ids.iloc[0])}; check that the two files belong together"
+    options = Options(parse_columns(columns), dates, skip_bad_rows)
+    notices: list[str] = []
+    with nullcontext() if isinstance(source, pd.DataFrame) else open_source(source) as found:
+        listed_movies, movie_account = _listing(
+            read_movies, movies, found.movies if found else None, options, notices
         )
+        listed_users, user_account = _listing(
+            read_users, users, found.users if found else None, options, notices
+        )
+        log = read_ratings(
+            found.ratings if found else _tabular(source), options, with_movies=not listed_movies
+        )
+    pa.default_memory_pool().release_unused()  # the text is gone, and sorting needs the room
+    if found and found.others:
+        notices.append(f"Other files there, not read: {', '.join(found.others)}")
+
+    listed_movies = listed_movies or log.movies or Movies([], [], _NONE, [])
+    listed_users = listed_users or Users([], [], _NONE, [])
+    movie_rows, unlisted_movies = _number(log.movie_ids, listed_movies.ids, movie_account, notices)
+    user_rows, unlisted_users = _number(log.user_ids, listed_users.ids, user_account, notices)
+    all_users = _with_users(listed_users, unlisted_users)
+    all_movies = _with_movies(listed_movies, unlisted_movies)
+    ratings = Ratings.collect(len(all_users.ids), user_rows, movie_rows, log.values, log.times)
+    for kind, ids in (("user", log.user_ids), ("movie", log.movie_ids)):
+        if len(ids.categories) == 1:
+            notices.append(f"The ratings have only one {kind}: too few to learn anyone's taste.")
+    name = found.name if found else "DataFrame"
+    return Reading(
+        Dataset(name, all_movies, all_users, ratings, Scale.of(ratings.values)),
+        [account for account in (log.account, movie_account, user_account) if account],
+        notices,
+        repeats=len(log.values) - len(ratings),
+        unlisted_movies=len(unlisted_movies),
+    )
+
+
+def _tabular(given: Input) -> Tabular:
+    return given if isinstance(given, pd.DataFrame) else Path(given)
+
+
+def _listing(
+    reader: Callable[[Tabular, Options], tuple[_Listing, Account]],
+    given: Input | None,
+    found: File | None,
+    options: Options,
+    notices: list[str],
+) -> tuple[_Listing | None, Account | None]:
+    """A table that the user named has to be understood. One that we came across need not be."""
+    if given is not None:
+        return reader(_tabular(given), options)
+    try:
+        return reader(found, options) if found else (None, None)
+    except ShapeError as error:
+        notices.append(f"Left out {error}")
+        return None, None
+
+
+def _number(
+    ids: Ids, listed: list[str], account: Account | None, notices: list[str]
+) -> tuple[Rows, list[str]]:
+    """The row of each of `ids`, and those that `listed` lacks, which take the rows after it."""
+    rows = pd.Index(listed, dtype=str).get_indexer(ids.categories).astype(np.int32)
+    unlisted = rows < 0
+    if account and unlisted.all():
+        raise DataError(
+            f"{account.source}: none of its ids, such as {quoted(listed[0])}, is in the ratings, "
+            f"which have {quoted(ids[0])}; check that the two files belong together"
+        )
+    if account and unlisted.mean() > 0.5:
+        notices.append(f"{account.source} lacks most ids in the ratings: do they belong together?")
     rows[unlisted] = len(listed) + np.arange(unlisted.sum())
-    return rows[codes], distinct[unlisted].tolist()
+    return rows[ids.codes], ids.categories[unlisted].tolist()
 
 
 def _with_movies(movies: Movies, ids: list[str]) -> Movies:

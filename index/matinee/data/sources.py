@@ -1,8 +1,11 @@
 """Finds the ratings, movie and user files behind a folder, a zip, a file or a name."""
 
+import gzip
+import io
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +18,14 @@ File: TypeAlias = Path | zipfile.Path
 
 MAX_UNPACKED_BYTES = 2 * 2**30  # twice the ratings of ML-32M, the largest set
 
-# Each layout's ratings file, with the movie and user files that may lie beside it.
-_LAYOUTS = {
-    "u.data": ("u.item", "u.user"),
-    "ratings.dat": ("movies.dat", "users.dat"),
-    "ratings.csv": ("movies.csv", "users.csv"),
-}
+_TABLE = r"\.(csv|tsv|txt|dat|psv|parquet|jsonl|ndjson|xlsx)(\.gz)?"
+# The usual names of each file in a folder, surest first.
+_RATINGS = (
+    rf"u\.data|.*\.inter|ratings?{_TABLE}",
+    rf".*(ratings?|interactions).*{_TABLE}",
+)
+_MOVIES = (rf"u\.item|.*\.item|(movies?|items?|films?|anime|(bx-)?books){_TABLE}",)
+_USERS = (rf"u\.user|.*\.user|(bx-)?(users?|customers){_TABLE}",)
 # zipfile raises RuntimeError for a password, or for a compression method that it lacks.
 _READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -31,6 +36,7 @@ class Source:
     ratings: File
     movies: File | None = None
     users: File | None = None
+    others: tuple[str, ...] = ()  # tables beside them that play no part
 
 
 @contextmanager
@@ -51,15 +57,28 @@ def open_source(source: str | Path) -> Iterator[Source]:
             yield _search(path, path.resolve().name)
         elif path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive:
-                _check_size(archive)
+                check_size(path, archive)
                 yield _search(zipfile.Path(archive), path.stem)
         else:
             yield Source(path.name, path)
 
 
 def read_bytes(file: File) -> bytes:
+    """The file's content, unpacked if it is gzip."""
     with _reading(file):
-        return file.read_bytes()
+        raw = file.read_bytes()
+        if raw.startswith(b"\x1f\x8b"):
+            unpacked = io.BytesIO()
+            with gzip.open(io.BytesIO(raw)) as packed:
+                while unpacked.write(packed.read(2**24)):
+                    _limit(file, unpacked.tell())
+            return unpacked.getvalue()
+        return raw
+
+
+def check_size(file: File, archive: zipfile.ZipFile) -> None:
+    """The declared sizes can be trusted, because zipfile returns no more than them."""
+    _limit(file, sum(member.file_size for member in archive.infolist()))
 
 
 def _search(root: File, name: str) -> Source:
@@ -71,9 +90,7 @@ def _search(root: File, name: str) -> Source:
         for source in _sources_in(folder, folder.name)
     ]
     if not found:
-        raise DataError(
-            f"{root}: found none of {', '.join(_LAYOUTS)}; pass the ratings file itself"
-        )
+        raise DataError(f"{root}: found no file named like ratings.csv; pass the file itself")
     if len(found) > 1:
         choices = ", ".join(sorted(str(source.ratings) for source in found))
         raise DataError(f"{root}: holds several data sets ({choices}); pass one of them")
@@ -81,20 +98,31 @@ def _search(root: File, name: str) -> Source:
 
 
 def _sources_in(folder: File, name: str) -> list[Source]:
-    files: dict[str, File] = {file.name.lower(): file for file in folder.iterdir()}
-    return [
-        Source(name, files[ratings], files.get(movies), files.get(users))
-        for ratings, (movies, users) in _LAYOUTS.items()
-        if ratings in files
-    ]
+    # Dots and "~$" mark what macOS and Excel leave beside the real files.
+    files = [f for f in folder.iterdir() if f.is_file() and not f.name.startswith((".", "~$"))]
+    tables = _named(files, [f".*{_TABLE}"])
+    movies, users = _only(_named(files, _MOVIES)), _only(_named(files, _USERS))
+    sources = []
+    for ratings in _named(files, _RATINGS):
+        others = sorted(file.name for file in tables if file not in (ratings, movies, users))
+        sources.append(Source(name, ratings, movies, users, tuple(others)))
+    return sources
 
 
-def _check_size(archive: zipfile.ZipFile) -> None:
-    """The declared sizes can be trusted, because zipfile returns no more than them."""
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+def _named(files: Sequence[File], patterns: Sequence[str]) -> list[File]:
+    fits = ([f for f in files if re.fullmatch(pattern, f.name.lower())] for pattern in patterns)
+    return next(filter(None, fits), [])
+
+
+def _only(files: list[File]) -> File | None:
+    return files[0] if len(files) == 1 else None
+
+
+def _limit(file: File, unpacked_bytes: int) -> None:
+    if unpacked_bytes > MAX_UNPACKED_BYTES:
         raise DataError(
-            f"{archive.filename}: unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB; "
-            "if you trust it, unpack it and pass the folder"
+            f"{file}: unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB; "
+            "if you trust it, unpack it first"
         )
 
 

@@ -1,184 +1,154 @@
-"""Delimited text as a table of strings, in which every fault can name its line."""
+"""A grid whose columns have roles, and the account of how it was read."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from numpy.typing import NDArray
-from pyarrow import csv
 
-from matinee.data.sources import File, read_bytes
+from matinee.data.columns import Layout
+from matinee.data.formats import Tabular, read_grid
+from matinee.data.grid import Column, Grid, ShapeError, as_text
+from matinee.data.options import Options
+from matinee.index.dataset import Mask, Rows
 from matinee.index.errors import DataError, quoted
 
-Column: TypeAlias = "pd.Series[str]"
+Ids: TypeAlias = "pd.Categorical[str]"
+Flags: TypeAlias = "pd.Series[bool] | Mask"
 
-# Left to choose among all encodings, the library reads MovieLens's Latin-1 as cp1250.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
-_UNIT_SEPARATOR = b"\x1f"  # stands in for "::", as fast parsers split on a single byte
-_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-# The digits are limited so that every match is finite as a float32.
-_NUMBER = r"[+-]?([0-9]{1,18}(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[01]?[0-9])?"
+_CONTROL = r"[\x00-\x1f]"
+_ROUNDED = r"\d[.,]\d+[eE]\+\d+|\d[eE]\+\d+"
 
 
 @dataclass(frozen=True)
-class Format:
-    separator: str
-    columns: tuple[str, ...]
-    headed: bool = False  # true CSV: a header gives the columns' order, and fields may be quoted
+class Account:
+    """How one file was read."""
 
-    def __str__(self) -> str:
-        if self.headed:
-            return f"a header with {','.join(self.columns)}"
-        separator = "<tab>" if self.separator == "\t" else self.separator
-        shown = self.columns if len(self.columns) <= 5 else (*self.columns[:3], "...")
-        return separator.join(shown)
+    source: str
+    columns: dict[str, str]  # by role
+    notes: list[str]
+    skipped: int
 
-
-def csv_formats(*columns: str) -> list[Format]:
-    """CSV with these columns, under each separator that a spreadsheet may save it with."""
-    return [Format(separator, columns, headed=True) for separator in ",;\t"]
+    def lines(self) -> list[str]:
+        roles = ", ".join(f"{role} = {column}" for role, column in self.columns.items())
+        return [f"{self.source}: {roles}", *(f"  {note}" for note in self.notes)]
 
 
-@dataclass(frozen=True)
+def locate(file: Tabular, layout: Layout, options: Options) -> tuple[Grid, dict[str, int]]:
+    """The file's cells, and the column of each role that it has."""
+    grid = read_grid(file, lambda name: layout.recognizes(name, options.columns))
+    if grid.cells.empty and not grid.faults:
+        raise ShapeError(f"{grid.source}: has a header but no rows")
+    return grid, layout.places(grid, options.columns)
+
+
+def require(grid: Grid, places: Mapping[str, int], *roles: str) -> None:
+    if absent := [role for role in roles if role not in places]:
+        raise ShapeError(
+            f"{grid.source}: found no {' or '.join(absent)} column among {grid.labels()}; "
+            f"pass --columns {','.join(f'{role}=COLUMN' for role in absent)}, or add it to the file"
+        )
+
+
 class Table:
-    """Cells have no space around them, and the index is each row's line in the file."""
+    """Text by role, without blank rows. Readers `refuse` bad values, then keep the `good` rows."""
 
-    file: File
-    format: Format
-    cells: pd.DataFrame
+    def __init__(self, grid: Grid, places: Mapping[str, int], options: Options) -> None:
+        """Takes the columns out of `grid`, so that a large one is not held twice."""
+        self.source, self.options = grid.source, options
+        self._unit, self._faults = grid.unit, list(grid.faults)
+        self._labels = {role: grid.label(place) for role, place in places.items()}
+        self._skipped = len(grid.faults)
+        unused = [place for place in range(grid.width) if place not in places.values()]
+        self._notes = grid.notes + ([f"not used: {grid.labels(unused)}"] if unused else [])
+        if grid.header is None:
+            self.note("has no header, so its columns were taken by position")
 
-    def text(self, column: str) -> Column:
-        return self.cells[column]
+        blank = np.ones(len(grid.cells), dtype=bool)
+        repeats_header = np.full(len(grid.cells), grid.header is not None)
+        columns = {}
+        for place in set(places.values()):
+            columns[place] = as_text(grid.cells[place])
+            del grid.cells[place]
+            blank &= (columns[place] == "").to_numpy()
+            if grid.header and repeats_header.any():
+                repeats_header &= (columns[place] == grid.header[place]).to_numpy()
+        for place in unused:
+            blank[blank] = (as_text(grid.cells[place][blank]) == "").to_numpy()
+        self._columns = {role: columns[place] for role, place in places.items()}
+        self._lines = grid.cells.index
+        self.good: Mask = ~(blank | repeats_header)
 
-    def ids(self, column: str) -> Column:
-        self.refuse(column, self.text(column) == "", "is missing")
-        return self.text(column)
+    def __contains__(self, role: str) -> bool:
+        return role in self._columns
 
-    def unique_ids(self, column: str) -> list[str]:
-        self.refuse(column, self.ids(column).duplicated(), "is listed twice")
-        return self.text(column).tolist()
+    def text(self, role: str) -> Column:
+        """Empty strings, if no column has the role."""
+        return self._columns[role] if role in self else pd.Series("", self._lines, dtype="str")
 
-    def numbers(self, column: str, *, blank: str = "") -> NDArray[np.float64]:
-        """The column's values, with `blank` read in place of an empty cell."""
-        text = self.text(column)
-        text = text.mask(text == "", blank)
-        self.refuse(column, ~text.str.fullmatch(_NUMBER), "is not a number")
-        return np.asarray(text.astype("float64[pyarrow]"), dtype=np.float64)
+    def distinct(self, role: str) -> tuple[Column, Rows]:
+        """The column's different values, and which of them each row has: parse each only once."""
+        codes, values = self.text(role).factorize()
+        return pd.Series(values, dtype="str"), codes.astype(np.int32)
 
-    def refuse(self, column: str, bad: "pd.Series[bool] | NDArray[np.bool_]", cause: str) -> None:
-        """Raise for the first of the `bad` rows, if there is one."""
-        if bad.any():
-            row = int(bad.argmax())
-            value = self.text(column).iloc[row]
+    def ids(self, role: str) -> Ids:
+        values, codes = self.distinct(role)
+        for bad, cause in (
+            (values.isin(("", "NULL", "\\N")), "is missing"),
+            (values.str.contains(_CONTROL), "has a control character"),
+            (values.str.fullmatch(_ROUNDED), "was rounded by a spreadsheet; save ids as text"),
+        ):
+            if bad.any():
+                self.refuse(role, bad.to_numpy()[codes], cause)
+        if values.str.fullmatch(r"\d+\.0").all():
+            self.note(f"every {role} ends in .0, which stays part of the id")
+        return pd.Categorical.from_codes(codes, pd.Index(values))
+
+    def refuse(self, role: str, bad: Flags, cause: str) -> None:
+        rows = np.flatnonzero(np.asarray(bad) & self.good)
+        if len(rows):
+            value = self.text(role).iloc[rows[0]]
             fault = f"{quoted(value)} {cause}" if value else "is missing"
-            raise DataError(f"{self.file}, line {self.cells.index[row]}: {column} {fault}")
+            self._faults.append((self._lines[rows[0]], f"{role} {fault}"))
+            self._skipped += len(rows)
+            self.good[rows] = False
 
+    def check_listing(self, key: str, *roles: str) -> None:
+        """A row may be repeated, but an id may not be described in two ways."""
+        self.ids(key)
+        self.refuse(key, self.text(key).str.fullmatch("(?i)(grand )?totals?:?"), "is not an id")
+        rows = pd.DataFrame({role: self.text(role) for role in (key, *roles)})[self.good]
+        conflicts = np.zeros_like(self.good)
+        conflicts[self.good] = rows[key].duplicated() & ~rows.duplicated()
+        self.refuse(key, conflicts, "is listed twice, with different details")
 
-def read_table(file: File, formats: Sequence[Format]) -> Table:
-    """Read `file` in the first of `formats` that its first line fits."""
-    text = _utf8(file)
-    first = re.search(rb"[^\s,;|][^\r\n]*", text)
-    if not first:
-        raise DataError(f"{file}: is empty")
-    start = max(text.rfind(end, 0, first.start()) for end in (b"\r", b"\n")) + 1
-    line = text[start : first.end()].decode()
-    for form in formats:
-        if columns := _columns(line, form):
-            break
-    else:
-        expected = " or ".join(dict.fromkeys(map(str, formats)))
-        raise DataError(
-            f"{file}, line {_line_at(text, start)}: expected {expected}, but found {quoted(line)}"
-        )
-    cells = _split(file, text, form, columns)[list(form.columns)]
-    if _is_header(line, form):
-        cells = cells.iloc[1:]
-    if cells.empty:
-        raise DataError(f"{file}: has a header but no rows")
-    return Table(file, form, cells)
+    def first_rows(self, key: str) -> Rows:
+        """The first good row of each id."""
+        return np.flatnonzero(self.good)[~self.text(key)[self.good].duplicated().to_numpy()]
 
+    def place(self, row: int) -> str:
+        return f"{self.source}, {self._unit} {self._lines[row]}"
 
-def _utf8(file: File) -> bytes:
-    match = charset_normalizer.from_bytes(read_bytes(file), cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise DataError(f"{file}: is not text in UTF-8, UTF-16, Latin-1 or GBK; save it as UTF-8")
-    text = str(match).encode()
-    if control := _CONTROL.search(text):
-        raise DataError(
-            f"{file}, line {_line_at(text, control.start())}: has the control character "
-            f"{control.group().decode()!r}; the file is damaged, or is not plain text"
-        )
-    return text
+    def note(self, text: str) -> None:
+        self._notes.append(text)
 
+    def describe(self, role: str, how: str) -> None:
+        self._labels[role] += f" ({how})"
 
-def _line_at(text: bytes, place: int) -> int:
-    return len(text[: place + 1].splitlines())
-
-
-def _names(line: str, form: Format) -> list[str]:
-    """The line's fields, with the format's own spelling for those that name one of its columns."""
-    known = {column.lower(): column for column in form.columns}
-    fields = line.split(form.separator)
-    return [known.get(field.strip(' "').lower(), field) for field in fields]
-
-
-def _is_header(line: str, form: Format) -> bool:
-    names = _names(line, form)
-    return all(names.count(column) == 1 for column in form.columns)
-
-
-def _columns(line: str, form: Format) -> Sequence[str] | None:
-    """The columns of a file that starts with `line`, or None if it is not in this format."""
-    names = _names(line, form)
-    if _is_header(line, form):
-        return [name if name in form.columns else str(place) for place, name in enumerate(names)]
-    return form.columns if not form.headed and len(names) == len(form.columns) else None
-
-
-def _split(file: File, text: bytes, form: Format, columns: Sequence[str]) -> pd.DataFrame:
-    """The rows that are not blank. Arrow parses them: pandas would pad a short row silently."""
-    separator = form.separator.encode()
-    if len(separator) > 1:
-        text, separator = text.replace(separator, _UNIT_SEPARATOR), _UNIT_SEPARATOR
-    blank: list[int] = []
-    ragged: list[str] = []
-
-    def skip_if_blank(row: csv.InvalidRow) -> str:
-        if row.text.strip(f" \t{separator.decode()}"):
-            found = f"expected {len(columns)} fields, but found {row.actual_columns}"
-            ragged.append(f"{file}, line {row.number}: {found}")
-            return "error"
-        blank.append(row.number)
-        return "skip"
-
-    try:
-        cells: pd.DataFrame = csv.read_csv(
-            pa.BufferReader(text),
-            # Rows know their numbers only when one thread reads them.
-            csv.ReadOptions(column_names=columns, use_threads=False),
-            csv.ParseOptions(
-                delimiter=separator.decode(),
-                quote_char='"' if form.headed else False,
-                ignore_empty_lines=False,
-                invalid_row_handler=skip_if_blank,
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.large_string())),
-        ).to_pandas()
-    except pa.ArrowInvalid as error:
-        raise DataError(ragged[0] if ragged else f"{file}: {quoted(str(error))}") from error
-
-    lines = np.arange(1, len(cells) + len(blank) + 1)
-    cells.index = pd.Index(np.delete(lines, np.array(blank, dtype=np.intp) - 1))
-    for column in columns:
-        if form.headed:
-            # A quote left open swallows the rows below it, and the field count need not show it.
-            runs_on = cells[column].str.contains(r"[\r\n]")
-            Table(file, form, cells).refuse(column, runs_on, "runs past its line; check its quotes")
-        cells[column] = cells[column].str.strip()
-    filled = (cells != "").any(axis="columns")
-    return cells if filled.all() else cells[filled]
+    def finish(self) -> Account:
+        """Raise for the first bad row, unless they may be skipped."""
+        if self._faults:
+            line, cause = min(self._faults)
+            first = f"{self._unit} {line}: {cause}"
+            if not self.good.any():
+                raise DataError(f"{self.source}, {first}; no row can be read")
+            if not self.options.skip_bad_rows:
+                raise DataError(
+                    f"{self.source}, {first}; fix it, or pass --skip-bad-rows "
+                    f"to leave out {self._skipped:,} in all"
+                )
+            self.note(f"skipped {self._skipped:,}, starting with {first}")
+        if not self.good.any():
+            raise ShapeError(f"{self.source}: has no rows")
+        return Account(self.source, self._labels, self._notes, self._skipped)

@@ -1,0 +1,132 @@
+"""The cells of a file, whatever its format, before anyone knows what they mean."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from matinee.index.errors import DataError, quoted
+
+Column: TypeAlias = "pd.Series[str]"
+Recognizer: TypeAlias = Callable[[str], bool]
+"""Tells whether a cell is the name of a column."""
+
+SAMPLE = 200  # rows that decide a file's shape
+MISSING = ("", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n")
+_MOST_LABELS = 30
+_EXACT = 2**53  # a float beyond this has lost its last digits
+
+
+class ShapeError(DataError):
+    """The file as a whole is not a table that we know."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    source: str
+    header: list[str] | None
+    cells: pd.DataFrame  # columns by place; the index is each row's number in the source
+    unit: str = "line"  # what those numbers count
+    separator: str = ""
+    faults: list[tuple[int, str]] = field(default_factory=list)  # rows that could not be split
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        return len(self.cells.columns)
+
+    def label(self, place: int) -> str:
+        name = self.header[place] if self.header else ""
+        return quoted(name) if name else f"column {place + 1}"
+
+    def labels(self, places: Sequence[int] | None = None) -> str:
+        places = range(self.width) if places is None else places
+        more = ", ..." if len(places) > _MOST_LABELS else ""
+        return ", ".join(map(self.label, places[:_MOST_LABELS])) + more
+
+    def sample(self, place: int) -> Column:
+        """The first values of a column, without the missing ones."""
+        values = as_text(self.cells[place].head(SAMPLE))
+        return values[~is_missing(values)]
+
+    def looks_like(self, place: int, pattern: str) -> bool:
+        """By most of the sample, so that one bad row is reported as a row."""
+        values = self.sample(place)
+        return bool(len(values) and values.str.fullmatch(pattern).mean() > 0.5)
+
+    def filled(self) -> list[int]:
+        """The columns that are not empty."""
+        return [place for place in range(self.width) if (as_text(self.cells[place]) != "").any()]
+
+
+def is_missing(values: Column) -> "pd.Series[bool]":
+    return values.str.lower().isin(MISSING)
+
+
+def as_text(values: pd.Series) -> Column:
+    """Values of any type as a text file would have them, with no space around them."""
+    if values.dtype == object:
+        values = values.map(spell)
+    elif values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < _EXACT)).equals(
+        values.notna()
+    ):
+        values = values.astype("Int64")  # one empty cell makes floats of a column of ids
+    text = values.astype("str")
+    return (text.fillna("") if text.hasnans else text).str.strip()
+
+
+def as_prose(text: Column) -> Column:
+    """On one line, with plain spaces and one spelling of each accent. Never for ids."""
+    text = text.str.normalize("NFC").str.replace("\xa0", " ")
+    return text.str.replace(r" *[\x00-\x1f]+ *", " ", regex=True).str.strip()
+
+
+def spell(value: object) -> str:
+    match value:
+        case list() | tuple() | np.ndarray():
+            return "|".join(map(spell, value))
+        case {"name": name}:
+            return spell(name)
+        case float() if value.is_integer() and abs(value) < _EXACT:
+            return str(int(value))
+        case bytes():
+            return value.decode(errors="backslashreplace")
+        case _ if value is None or value is pd.NA or value != value:  # NaN and NaT
+            return ""
+        case date():
+            return value.isoformat()
+    return str(value)
+
+
+def find_header(rows: Sequence[Sequence[str]], recognizes: Recognizer) -> int | None:
+    """Which of the first rows names the columns. Any above it are a title."""
+    counts = [count_names(row, recognizes) for row in rows[:20]]
+    if max(counts, default=0) >= 2:
+        return counts.index(max(counts))
+    # Names that we do not know still stand out, as words over a column of numbers.
+    wide = [place for place, row in enumerate(rows) if sum(map(bool, row)) > 1]
+    if not wide or any(map(_has_digit, rows[wide[0]])):
+        return None
+    first, below = rows[wide[0]], [rows[place] for place in wide[1:]]
+    stands_out = any(
+        name.lower() not in MISSING and all(map(_has_digit, values))
+        for name, *values in zip(first, *below, strict=False)
+    )
+    return wide[0] if any(map(recognizes, first)) or (below and stands_out) else None
+
+
+def count_names(row: Iterable[str], recognizes: Recognizer) -> int:
+    return sum(map(recognizes, set(row) - {""}))
+
+
+def title_note(rows: Iterable[Sequence[str]]) -> list[str]:
+    titles = [" ".join(row).strip() for row in rows if any(row)]
+    return [f"above the table, not used: {quoted(' / '.join(titles))}"] if titles else []
+
+
+def _has_digit(cell: str) -> bool:
+    return bool(re.search(r"\d", cell))

@@ -1,0 +1,101 @@
+"""The movie table: titles, years and genres."""
+
+import re
+from itertools import compress
+
+import numpy as np
+
+from matinee.data.columns import MOVIE_NAMES, Layout, plain
+from matinee.data.formats import Tabular
+from matinee.data.grid import MISSING, Column, Grid, ShapeError, as_prose
+from matinee.data.options import Options
+from matinee.data.tables import Account, Table, locate, require
+from matinee.index import titles
+from matinee.index.dataset import Movies
+
+# MovieLens 100K ends each row with a 0 or 1 for each of these.
+_FLAGS = (
+    "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama",
+    "Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War",
+    "Western",
+)  # fmt: skip
+_WIDTH_100K = 24
+_YEAR = r"(?:18|19|20)\d\d"
+_NO_GENRE = {*MISSING, "(no genres listed)", "unknown"}
+
+
+def read_movies(file: Tabular, options: Options) -> tuple[Movies, Account]:
+    grid, places = locate(file, Layout(MOVIE_NAMES, _by_position), options)
+    require(grid, places, "movies.id")
+    names = list(map(plain, grid.header or []))
+    if "belongstocollection" in names and "movies.id" not in options.columns:
+        raise ShapeError(
+            f"{grid.source}: has TMDB's ids, and the ratings published with it have MovieLens's; "
+            "join it to links.csv first, or pass --columns movies.id=id if yours are TMDB's"
+        )
+    if "genres" not in places:
+        places |= {flag: names.index(plain(flag)) for flag in _FLAGS if plain(flag) in names}
+    if len(places) == 1:
+        require(grid, places, "title")
+    spaced = bool(grid.header and "genres" in places and "_seq" in grid.header[places["genres"]])
+    table = Table(grid, places, options)
+    table.check_listing("movies.id", "title")
+    return movies_in(table, "movies.id", spaced=spaced), table.finish()
+
+
+def movies_in(table: Table, key: str, *, spaced: bool = False) -> Movies:
+    """Each movie as its first good row has it. RecBole's genres are `spaced`."""
+    flags = [flag for flag in _FLAGS if flag in table]
+    for flag in flags:
+        table.refuse(flag, ~table.text(flag).isin(("0", "1")), "is not 0 or 1")
+    rows = table.first_rows(key)
+    ids, names, dates, genres = (
+        table.text(role).iloc[rows] for role in (key, "title", "year", "genres")
+    )
+    names, genres = as_prose(names), as_prose(genres)
+    years = dates.str.replace(r"^([12])[,. ](\d{3})$", r"\1\2", regex=True).str.extract(
+        f"({_YEAR})", expand=False
+    )
+    if unread := int((years.isna() & ~dates.str.lower().isin((*MISSING, "0"))).sum()):
+        table.note(f"years that could not be read, and are left unknown: {unread:,}")
+    marks = zip(*((table.text(flag).iloc[rows] == "1") for flag in flags), strict=True)
+    return Movies(
+        ids=ids.tolist(),
+        titles=names.where(names != "", ids).tolist(),
+        years=years.fillna(names.map(titles.year).astype("str")).to_numpy(np.int32),
+        genres=[list(compress(flags, row)) for row in marks] if flags else _genres(genres, spaced),
+    )
+
+
+def _by_position(grid: Grid) -> dict[str, int]:
+    if grid.width == _WIDTH_100K:
+        flags = {flag: place for place, flag in enumerate(_FLAGS, _WIDTH_100K - len(_FLAGS))}
+        return {"movies.id": 0, "title": 1, **flags}
+    key, *rest = grid.filled() or [0]
+    years = [place for place in rest if len(rest) > 1 and grid.looks_like(place, _YEAR)][-1:]
+    words = [place for place in rest if place not in years]
+    if len(words) not in (1, 2) or (len(words) == 2 and grid.looks_like(words[1], r"[\d.]+")):
+        raise ShapeError(
+            f"{grid.source}: has no header, and is not id, title and genres; "
+            "name its columns, as in --columns movies.id=1,title=2"
+        )
+    places = {"movies.id": key, **dict(zip(("title", "genres"), words, strict=False))}
+    return places | ({"year": years[0]} if years else {})
+
+
+def _genres(cells: Column, spaced: bool) -> list[list[str]]:
+    used = (mark for mark in "|,;/" if cells.str.contains(mark, regex=False).any())
+    separator = next(used, " " if spaced else "|")
+    lists = (map(str.strip, _split(cell, separator)) for cell in cells)
+    return [
+        [name for name in dict.fromkeys(each) if name.lower() not in _NO_GENRE] for each in lists
+    ]
+
+
+def _split(cell: str, separator: str) -> list[str]:
+    """A cell may also hold a list as JSON, Python or PostgreSQL writes one."""
+    if cell.startswith("[{"):
+        return [name for _, name in re.findall(r"""['"]name['"]: *(['"])(.*?)\1""", cell)]
+    if cell[:1] + cell[-1:] in ("[]", "{}"):
+        return [name.strip(" '\"") for name in cell[1:-1].split(",")]
+    return cell.split(separator)

@@ -1,0 +1,100 @@
+"""Times as seconds since 1970. One with no zone is taken as UTC."""
+
+import numpy as np
+import pandas as pd
+
+from matinee.data.grid import Column, is_missing
+from matinee.data.numerals import as_floats, parse_numbers
+from matinee.data.tables import Table
+from matinee.index.dataset import Rows, Times
+from matinee.index.errors import DataError, quoted
+
+LOOKS_LIKE = r"\d{8,19}(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*|.*[A-Za-z]{3}.*\b\d{4}\b.*"
+
+_UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
+_UNIT_LIMITS = (1e11, 1e14, 1e17)  # the year 5138 in one unit, but only 1973 in the next
+_SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119, in a spreadsheet's count of days
+_SERIAL_1970 = 25_569
+_COMPACT = {"%Y%m%d": 1e4, "%Y%m%d%H%M": 1e8, "%Y%m%d%H%M%S": 1e10}  # with a year's place value
+_YEAR_LAST = r"^(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b(.*)"
+_YEAR_FIRST = r"^(\d{4})[/.年](\d\d?)[/.月](\d\d?)日?"
+_NAMED_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+_EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
+
+
+def read_times(table: Table) -> Times:
+    text = table.text("time")
+    if text.str.isdecimal().all() and text.str.isascii().all():
+        # The common case, and too many different values to be worth finding.
+        times, how = _from_numbers(as_floats(text))
+        table.refuse("time", ~np.isfinite(times), "is not a time")
+    else:
+        values, codes = table.distinct("time")
+        times, how = _from_numbers(parse_numbers(values))
+        written = np.isnan(times) & ~is_missing(values).to_numpy()
+        if written.any():
+            dates, how = _year_first(table, values.where(written, ""), codes)
+            times[written] = _from_dates(dates[written])
+        table.refuse("time", (written & ~np.isfinite(times))[codes], "is not a time")
+        times = times[codes]
+    table.describe("time", how)
+    return times
+
+
+def _from_numbers(numbers: Times) -> tuple[Times, str]:
+    known = numbers[numbers > 0]
+    if not len(known):
+        return numbers.copy(), "seconds since 1970"
+    low, high = known.min(), known.max()
+    if _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]:
+        return np.round((numbers - _SERIAL_1970) * 86_400), "a spreadsheet's days"
+    for form, year in _COMPACT.items():
+        if 1950 * year <= low and high < 2100 * year:
+            digits = pd.Series(numbers).round().astype("Int64").astype("str")
+            dates = _seconds(digits, form)
+            if np.isfinite(dates[numbers > 0]).all():
+                return dates, "dates without separators"
+    times = np.where(np.abs(numbers) < 1e20, numbers, np.nan)
+    for _ in _UNIT_LIMITS:
+        times[np.abs(times) >= _UNIT_LIMITS[0]] /= 1000
+    return times, f"{_UNITS[np.searchsorted(_UNIT_LIMITS, high, 'right')]} since 1970"
+
+
+def _year_first(table: Table, dates: Column, codes: Rows) -> tuple[Column, str]:
+    """Rewrite dates such as 31/12/2020, in the one order that the whole column supports."""
+    dates = dates.str.replace(_YEAR_FIRST, r"\1-\2-\3", regex=True)
+    parts = dates[dates.str.match(_YEAR_LAST)].str.extract(_YEAR_LAST)
+    if parts.empty:
+        return dates, "dates"
+    first, second, year = (parts[group].astype(int) for group in (0, 2, 3))
+    order = table.options.dates
+    if order is None:
+        # Nobody writes the month first with dots.
+        day_first, month_first = (first > 12).any() or (parts[1] == ".").all(), (second > 12).any()
+        if day_first == month_first and (first != second).any():
+            value = int((first != second).idxmax())
+            raise DataError(
+                f"{table.place(int(np.argmax(codes == value)))}: the column does not settle "
+                f"whether {quoted(dates[value])} has the day or the month first; "
+                "pass --dates day-first or --dates month-first"
+            )
+        order = "day-first" if day_first else "month-first"
+    day, month = (first, second) if order == "day-first" else (second, first)
+    year += np.select([year < 69, year < 100], [2000, 1900])  # as POSIX reads two digits
+    iso = year.astype(str) + "-" + month.astype(str) + "-" + day.astype(str) + parts[4]
+    dates.loc[parts.index] = iso
+    return dates, f"dates, {order}"
+
+
+def _from_dates(dates: Column) -> Times:
+    times = _seconds(dates.where(dates.str.match(r"\d{4}")), "ISO8601")
+    # The lenient parser would swap a month above 12 with the day, and make up a missing date.
+    safe = dates.str.match(r"\d{4}-(0?[1-9]|1[0-2])-\d") | dates.str.contains(_NAMED_MONTH)
+    rest = np.isnan(times) & safe.to_numpy()
+    times[rest] = _seconds(dates[rest], "mixed")
+    return times
+
+
+def _seconds(dates: Column, form: str) -> Times:
+    moments = pd.to_datetime(dates, format=form, utc=True, errors="coerce")
+    return np.array((moments - _EPOCH).dt.total_seconds(), dtype=np.float64)
