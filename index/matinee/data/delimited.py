@@ -41,15 +41,16 @@ class _Shape:
     fit: tuple[bool, int, float, int]  # the greatest wins
 
 
-def read_delimited(source: str, text: bytes, recognizes: Recognizer) -> Grid:
-    """`text` is UTF-8, and its lines end in LF."""
-    head = text[:_HEAD_BYTES].decode(errors="ignore")
+def read_delimited(source: str, content: io.BytesIO, recognizes: Recognizer) -> Grid:
+    """`content` is UTF-8 with LF line ends. It gets closed, so that only one copy stays."""
+    head = content.getvalue()[:_HEAD_BYTES].decode(errors="ignore")
     shapes = [shape for each in _SEPARATORS if (shape := _shape(head, each, recognizes))]
     if not shapes:
         first = head.strip().partition("\n")[0]
         raise ShapeError(f"{source}: expected two or more columns, but found {quoted(first)}")
     shape = max(shapes, key=lambda shape: shape.fit)
-    text = _tidy(text, shape.separator)
+    with content:
+        text = _tidy(content.getvalue(), shape.separator)
     cells, faults = _split(source, text, shape)
     notes = title_note(shape.titles)
     return Grid(source, shape.header, cells, "line", shape.separator, faults, notes)
@@ -57,7 +58,8 @@ def read_delimited(source: str, text: bytes, recognizes: Recognizer) -> Grid:
 
 def _shape(head: str, separator: str, recognizes: Recognizer) -> _Shape | None:
     lines = io.StringIO(_tidy(head.encode(), separator).decode())
-    reader = csv.reader(lines, delimiter=_single(separator))
+    quote, escape = _quoting(lines.getvalue().encode(), separator)
+    reader = csv.reader(lines, delimiter=_single(separator), quotechar=quote, escapechar=escape)
     rows, ends = [], [0]
     for row in islice(reader, SAMPLE):
         rows.append([cell.strip() for cell in row])
@@ -104,16 +106,17 @@ def _tidy(text: bytes, separator: str) -> bytes:
     return text
 
 
-def _quoting(text: bytes, separator: str) -> tuple[str | bool, str | bool]:
-    """The quote and escape characters, or False for one that the file does not use."""
-    if b'"' not in text:
-        return False, False
+def _quoting(text: bytes, separator: str) -> tuple[str | None, str | None]:
+    """The quote and escape characters, or None for one that the file does not use."""
+    # Files with "::" quote every field or none, and titles may have stray quotes.
+    if b'"' not in text or (separator == "::" and not text.startswith(b'"')):
+        return None, None
     mark = re.escape(_single(separator).encode())
     if b'\\"' in text and re.search(rb'\\"[^"\n%b]' % mark, text):
         return '"', "\\"  # as MySQL exports
     # Outside true CSV, a field such as `"Heat" Again` shows that quotes are only text.
     literal = rb'%b"[^"\n%b]*" *[^ "\n%b]' % (mark, mark, mark)
-    return '"' if separator in ",;" or not re.search(literal, text) else False, False
+    return '"' if separator in ",;" or not re.search(literal, text) else None, None
 
 
 def _split(source: str, text: bytes, shape: _Shape) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
@@ -136,14 +139,14 @@ def _split(source: str, text: bytes, shape: _Shape) -> tuple[pd.DataFrame, list[
             pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
             pa.csv.ParseOptions(
                 delimiter=separator,
-                quote_char=quote,
-                escape_char=escape,
+                quote_char=quote or False,
+                escape_char=escape or False,
                 newlines_in_values=bool(quote),
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        ).to_pandas()
+            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).to_pandas(types_mapper=pd.ArrowDtype)
     except pa.ArrowInvalid as error:
         raise DataError(f"{source}: cannot be split into rows; check its quotes") from error
     cells.columns = pd.RangeIndex(shape.width)
@@ -166,14 +169,13 @@ def _split(source: str, text: bytes, shape: _Shape) -> tuple[pd.DataFrame, list[
 
 
 def _check_quotes(
-    source: str, text: bytes, separator: str, starts: list[int], escape: str | bool
+    source: str, text: bytes, separator: str, starts: list[int], escape: str | None
 ) -> None:
     """A quote left open swallows the rows below it, and Arrow does not object."""
     lines = text.decode().split("\n")
     for start in starts:
         rest = (lines[line] + "\n" for line in range(start - 1, len(lines)))
         try:
-            escapechar = "\\" if escape else None
-            next(csv.reader(rest, delimiter=separator, escapechar=escapechar, strict=True))
+            next(csv.reader(rest, delimiter=separator, escapechar=escape, strict=True))
         except csv.Error as error:
             raise DataError(f"{source}, line {start}: a quote is left open") from error

@@ -45,15 +45,16 @@ def read_grid(file: Tabular, recognizes: Recognizer) -> Grid:
             return _workbook(str(file), content, recognizes)
     except (OSError, zipfile.BadZipFile, pa.ArrowException, CalamineError) as error:
         raise DataError(f"{file}: cannot be read: {quoted(str(error))}") from error
-    content = _utf8(file, content)
-    if not content or content.isspace():
+    text = _utf8(file, content)
+    del content
+    if not re.search(rb"\S", text.getvalue()):
         raise ShapeError(f"{file}: is empty")
-    if _JSON.match(content):
-        return _json_lines(str(file), content)
-    return read_delimited(str(file), content, recognizes)
+    if _JSON.match(text.getvalue()):
+        return _json_lines(str(file), text.getvalue())
+    return read_delimited(str(file), text, recognizes)
 
 
-def _utf8(file: File, raw: bytes) -> bytes:
+def _utf8(file: File, raw: bytes) -> io.BytesIO:
     """The text with LF line ends, converted in pieces so that a large file is held only twice."""
     found = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)
     advice = f"{file}: is not text in UTF-8, UTF-16, Latin-1 or GBK; save it as UTF-8 CSV or xlsx"
@@ -65,7 +66,7 @@ def _utf8(file: File, raw: bytes) -> bytes:
             converted.write(piece.encode())
     except UnicodeError as error:
         raise ShapeError(advice) from error
-    return converted.getvalue()
+    return converted
 
 
 def _frame(source: str, frame: pd.DataFrame) -> Grid:
@@ -98,7 +99,9 @@ def _workbook(source: str, content: bytes, recognizes: Recognizer) -> Grid:
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheets, fits = {}, {}
     for name in book.sheet_names:
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         rows = [[spell(cell).strip() for cell in row] for row in cells]
         if any(map(any, rows)):
             at = find_header(rows[:SAMPLE], recognizes)

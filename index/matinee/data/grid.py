@@ -71,9 +71,7 @@ def as_text(values: pd.Series) -> Column:
     """Values of any type as a text file would have them, with no space around them."""
     if values.dtype == object:
         values = values.map(spell)
-    elif values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < _EXACT)).equals(
-        values.notna()
-    ):
+    elif values.dtype.kind == "f" and _are_whole(values.dropna()):
         values = values.astype("Int64")  # one empty cell makes floats of a column of ids
     text = values.astype("str")
     return (text.fillna("") if text.hasnans else text).str.strip()
@@ -99,7 +97,7 @@ def spell(value: object) -> str:
             return ""
         case date():
             return value.isoformat()
-    return str(value)
+    return str(value).encode(errors="backslashreplace").decode()  # JSON may hold half an emoji
 
 
 def find_header(rows: Sequence[Sequence[str]], recognizes: Recognizer) -> int | None:
@@ -130,3 +128,7 @@ def title_note(rows: Iterable[Sequence[str]]) -> list[str]:
 
 def _has_digit(cell: str) -> bool:
     return bool(re.search(r"\d", cell))
+
+
+def _are_whole(floats: pd.Series) -> bool:
+    return bool(((floats.round() == floats) & (floats.abs() < _EXACT)).all())

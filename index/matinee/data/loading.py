@@ -145,7 +145,7 @@ def _number(
     if account and unlisted.all():
         raise DataError(
             f"{account.source}: none of its ids, such as {quoted(listed[0])}, is in the ratings, "
-            f"which have {quoted(ids[0])}; check that the two files belong together"
+            f"which have {quoted(ids.categories[0])}; check that the two files belong together"
         )
     if account and unlisted.mean() > 0.5:
         notices.append(f"{account.source} lacks most ids in the ratings: do they belong together?")

@@ -21,4 +21,5 @@ def parse_numbers(text: Column) -> NDArray[np.float64]:
 
 def as_floats(text: Column) -> NDArray[np.float64]:
     """Of text that holds only plain numbers. Arrow converts it many times faster than NumPy."""
-    return np.array(text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan))
+    floats = text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+    return np.require(floats, np.float64, "W")

@@ -121,22 +121,16 @@ def _values(table: Table) -> Floats:
         table.refuse("rating", grouped.to_numpy()[codes], "may be thousands; write it with a dot")
 
     rated = np.unique(values[~np.isnan(values)])
-    if (mark := _unrated_mark(rated)) is not None:
-        table.note(f"{mark:g} lies off the scale, so it was read as watched but not rated")
-        values[values == mark] = np.nan
-        rated = rated[rated != mark]
+    if len(rated) > 2 and rated[0] == -1 and rated[1] >= 1 and rated[-1] >= 5:
+        table.note("-1 lies off the scale, so it means watched but not rated, as on anime sites")
+        values[values == -1], rated = np.nan, rated[1:]
+    elif len(rated) > 2 and rated[0] < 0 and rated[-2] <= 10 and rated[-1] == 99:
+        unseen, rated = (values == 99)[codes], rated[:-1]
+        table.note(f"99 lies off the scale, so it means not seen, as in Jester: {unseen.sum():,}")
+        table.good[unseen] = False
     table.describe("rating", f"{rated[0]:g} to {rated[-1]:g}" if len(rated) else "empty")
     if unrated := np.count_nonzero(missing[codes] & table.good):
         table.note(f"empty ratings, read as watched but not rated: {unrated:,}")
     if len(rated) > 2 and rated[0] == 0 and (values == 0)[codes].mean() > 0.5:
         table.note("most ratings are 0, read as the lowest; if 0 means unrated, leave those empty")
     return values.astype(np.float32)[codes]
-
-
-def _unrated_mark(rated: Floats) -> float | None:
-    """Anime sites write -1 beside 1 to 10, and Jester 99 beside -10 to 10."""
-    if len(rated) > 2 and rated[0] == -1 and rated[1] >= 1 and rated[-1] >= 5:
-        return -1
-    if len(rated) > 2 and rated[-1] == 99 and rated[0] < 0 and rated[-2] <= 10:
-        return 99
-    return None

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from matinee.data.columns import Layout
 from matinee.data.formats import Tabular, read_grid
@@ -71,6 +72,7 @@ class Table:
         for place in set(places.values()):
             columns[place] = as_text(grid.cells[place])
             del grid.cells[place]
+            pa.default_memory_pool().release_unused()
             blank &= (columns[place] == "").to_numpy()
             if grid.header and repeats_header.any():
                 repeats_header &= (columns[place] == grid.header[place]).to_numpy()
@@ -90,6 +92,7 @@ class Table:
     def distinct(self, role: str) -> tuple[Column, Rows]:
         """The column's different values, and which of them each row has: parse each only once."""
         codes, values = self.text(role).factorize()
+        pa.default_memory_pool().release_unused()
         return pd.Series(values, dtype="str"), codes.astype(np.int32)
 
     def ids(self, role: str) -> Ids:

@@ -18,7 +18,8 @@ _SERIAL_1970 = 25_569
 _COMPACT = {"%Y%m%d": 1e4, "%Y%m%d%H%M": 1e8, "%Y%m%d%H%M%S": 1e10}  # with a year's place value
 _YEAR_LAST = r"^(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b(.*)"
 _YEAR_FIRST = r"^(\d{4})[/.年](\d\d?)[/.月](\d\d?)日?"
-_NAMED_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d"
+_NAMED_MONTH = r"(?i)(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DAY_AND_YEAR = r"\D*\d\d?[^\d:]+(\d\d[^:]|\d\d$|.*\d{4})|\d{4}"
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
@@ -42,22 +43,23 @@ def read_times(table: Table) -> Times:
 
 
 def _from_numbers(numbers: Times) -> tuple[Times, str]:
-    known = numbers[numbers > 0]
-    if not len(known):
-        return numbers.copy(), "seconds since 1970"
-    low, high = known.min(), known.max()
+    """Overwrites `numbers`, which may be most of the memory in use."""
+    known = numbers > 0
+    if not known.any():
+        return numbers, "seconds since 1970"
+    low, high = numbers.min(where=known, initial=np.inf), numbers.max(where=known, initial=0)
     if _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]:
         return np.round((numbers - _SERIAL_1970) * 86_400), "a spreadsheet's days"
     for form, year in _COMPACT.items():
         if 1950 * year <= low and high < 2100 * year:
             digits = pd.Series(numbers).round().astype("Int64").astype("str")
             dates = _seconds(digits, form)
-            if np.isfinite(dates[numbers > 0]).all():
+            if np.isfinite(dates[known]).all():
                 return dates, "dates without separators"
-    times = np.where(np.abs(numbers) < 1e20, numbers, np.nan)
     for _ in _UNIT_LIMITS:
-        times[np.abs(times) >= _UNIT_LIMITS[0]] /= 1000
-    return times, f"{_UNITS[np.searchsorted(_UNIT_LIMITS, high, 'right')]} since 1970"
+        numbers[numbers >= _UNIT_LIMITS[0]] /= 1000
+    numbers[(numbers >= _UNIT_LIMITS[0]) | (numbers <= -_UNIT_LIMITS[0])] = np.nan
+    return numbers, f"{_UNITS[np.searchsorted(_UNIT_LIMITS, high, 'right')]} since 1970"
 
 
 def _year_first(table: Table, dates: Column, codes: Rows) -> tuple[Column, str]:
@@ -72,7 +74,7 @@ def _year_first(table: Table, dates: Column, codes: Rows) -> tuple[Column, str]:
         # Nobody writes the month first with dots.
         day_first, month_first = (first > 12).any() or (parts[1] == ".").all(), (second > 12).any()
         if day_first == month_first and (first != second).any():
-            value = int((first != second).idxmax())
+            value = parts.index[first != second][0]
             raise DataError(
                 f"{table.place(int(np.argmax(codes == value)))}: the column does not settle "
                 f"whether {quoted(dates[value])} has the day or the month first; "
@@ -89,7 +91,8 @@ def _year_first(table: Table, dates: Column, codes: Rows) -> tuple[Column, str]:
 def _from_dates(dates: Column) -> Times:
     times = _seconds(dates.where(dates.str.match(r"\d{4}")), "ISO8601")
     # The lenient parser would swap a month above 12 with the day, and make up a missing date.
-    safe = dates.str.match(r"\d{4}-(0?[1-9]|1[0-2])-\d") | dates.str.contains(_NAMED_MONTH)
+    named = dates.str.contains(_NAMED_MONTH) & dates.str.match(_DAY_AND_YEAR)
+    safe = named | dates.str.match(r"\d{4}-(0?[1-9]|1[0-2])-\d")
     rest = np.isnan(times) & safe.to_numpy()
     times[rest] = _seconds(dates[rest], "mixed")
     return times

@@ -1,0 +1,217 @@
+"""Files as people really have them. Every row here is invented."""
+
+import gzip
+import io
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from matinee.data import load, read, sources
+from matinee.index.errors import DataError
+
+NOON = datetime(2021, 3, 25, 12, tzinfo=UTC).timestamp()
+MIDNIGHT = NOON - 12 * 3600
+RATINGS = "user,movie,rating\nann,1,4\nbob,2,3\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="ratings.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+def rows(data):
+    ratings = data.ratings
+    values, times = (np.where(np.isnan(a), None, a) for a in (ratings.values, ratings.times))
+    entries = zip(ratings.users, ratings.movies, values, times, strict=True)
+    return [(data.users.ids[u], data.movies.ids[m], value, time) for u, m, value, time in entries]
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "time"),
+    [
+        ('"User-ID";"ISBN";"Book-Rating"\n"7";"01X";"8"\n', 8, None),
+        ("user_id:token\titem_id:token\trating:float\ttimestamp:float\n7\t01X\t3\t9\n", 3, 9),
+        ("Score | Watched At | Film ID | customer\n-2.5 | 2021-03-25 | 01X | 7", -2.5, MIDNIGHT),
+        ("RATING_ID,USER_MD5,MOVIE_ID,RATING,RATING_TIME\n1,7,01X,2,2021-03-25 12:00", 2, NOON),
+        ("My export\n\nuser;movie;stars\n7;01X;4,5\n", 4.5, None),
+        ("user,movie,rating\n7,01X,4,\n", 4, None),
+        ("user,movie,liked\n7,01X,thumbs_down\n", 0, None),
+        ("user,movie,rating\n7,01X,\nuser,movie,rating\n", None, None),
+        ('user,movie,review\n7, "01X","Long,\nbut good"\n', None, None),
+        ("7  01X 3.5\n", 3.5, None),
+        ("7,01X\n", None, None),
+        (f"7,01X,{NOON:.0f}\n", None, NOON),
+        ('{"reviewerID": 7, "asin": "01X", "overall": 5.0, "unixReviewTime": 9}\n', 5, 9),
+    ],
+)
+def test_columns_are_found_by_name_or_position(saved, text, value, time):
+    assert rows(load(saved(text))) == [("7", "01X", value, time)]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "columns", "value"),
+    [
+        ("who,what,rating\n7,8,4\n", "user=COLUMN,movie=COLUMN", "user=who,movie=What", 4),
+        ("user,movie,score,stars\n7,8,90,4\n", "could each be the rating", "rating=stars", 4),
+        ("user,movie,points\n7,8,4\n", "rating=3 if so", "rating=3", 4),
+        ("user,movie,minutes\n7,8,95\n", "rating=none", "rating=none", None),
+        ("x,7,8,y,4\n", "has 5 columns", ",user,movie,,rating", 4),
+    ],
+)
+def test_doubtful_columns_stop_until_they_are_named(saved, text, advice, columns, value):
+    with pytest.raises(DataError, match=advice):
+        load(saved(text))
+    assert rows(load(saved(text), columns=columns)) == [("7", "8", value, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("B00000000A,A1B2C3D4E5F6G,5.0,1400000000\n", "looks like movies"),
+        ("1,2,4,5\n1,3,3,5\n", "decimals of the ratings"),
+        ("Const,Your Rating,Date Rated\ntt0000001,8,2020-01-01\n", "found no user column"),
+        ("user,movie\n1.23457E+19,1\n", "rounded by a spreadsheet"),
+        ('user,movie,note\n1,1,"a\n1,2,b\n1,3,"c"\n', "line 2: a quote is left open"),
+        ('user,movie,note\n1,1,"a\nb"\n1,,c\n', "line 4: movie is missing"),
+        ("user,movie,date\n1,1,01/02/2021\n", "line 2: .* --dates day-first"),
+        ("user,movie,date\n1,1,13/02/2021\n1,2,02/13/2021\n", "--dates day-first"),
+        ("user,movie,date\n1,1,Mar 25\n", "is not a time"),
+        ("user,movie,date\n1,1,2021-13-02 3:00 PM\n", "is not a time"),
+    ],
+)
+def test_what_could_be_misread_is_refused(saved, text, cause):
+    with pytest.raises(DataError, match=cause):
+        load(saved(text))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        f"{NOON:.0f}",
+        f"{NOON * 1000:.0f}",
+        "2021-03-25T14:00:00+02:00",
+        "25/03/2021 12:00",
+        "3/25/21 12:00 PM",
+        "25.03.2021 12:00:00",
+        "2021/3/25 12:00",
+        "25 Mar 2021 12:00",
+        '"March 25, 2021 12:00"',
+        "25-Mar-21 12:00",
+        "Thu Mar 25 12:00:00 2021",
+        "20210325120000",
+        "44280.5",
+    ],
+)
+def test_times(saved, written):
+    assert load(saved(f"user,movie,time\n1,1,{written}\n")).ratings.times.tolist() == [NOON]
+
+
+@pytest.mark.parametrize(("order", "month"), [("day-first", 2), ("month-first", 1)])
+def test_the_order_of_dates_can_be_given(saved, order, month):
+    times = load(saved("user,movie,date\n1,1,01/02/2021\n"), dates=order).ratings.times
+    assert datetime.fromtimestamp(times[0], UTC).month == month
+
+
+@pytest.mark.parametrize(
+    ("written", "values"), [("-1 1 9", [None, 1, 9]), ("-9 2 99", [-9, 2]), ("-1 0 1", [-1, 0, 1])]
+)
+def test_a_mark_off_the_scale_is_not_a_rating(saved, written, values):
+    text = "".join(f"1,{movie},{value}\n" for movie, value in enumerate(written.split()))
+    assert [value for _, _, value, _ in rows(load(saved(text)))] == values
+
+
+def test_stray_quotes_and_odd_spaces_in_titles(saved):
+    movies = saved('1::"Great" Ame\u0301lie::War\n2::"Wild\xa0One::War\n', "movies.dat")
+    assert load(saved(RATINGS), movies=movies).movies.titles == ['"Great" Amélie', '"Wild One']
+
+
+@pytest.mark.parametrize(
+    ("title", "encoding"),
+    [
+        *(
+            (title, "utf-8")
+            for title in ("Cité", "Häxan", "8½", "Señor", "À nous", "Tōkyō", "活着")
+        ),
+        ("Amélie", "cp1252"),
+        ("Les Misérables", "cp1252"),
+        ("霸王别姬", "gbk"),
+        ("Amélie", "utf-16"),
+    ],
+)
+def test_one_title_is_enough_to_tell_the_encoding(saved, title, encoding):
+    movies = saved(f"movieId,title,genres\n1,{title},Drama\n".encode(encoding), "movies.csv")
+    assert load(saved(RATINGS), movies=movies).movies.titles[0] == title
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (
+            "item_id:token\tmovie_title:token_seq\trelease_year:token\tclass:token_seq\n"
+            "1\tNone\t1999\tWar Drama\n"
+        ),
+        'anime_id,name,genre,rating,year\n1,None,"War, Drama",8.1,1999\n',
+        "id,title,release_date,genres\n1,None,1999-05-01,\"[{'name': 'War'}, {'name': 'Drama'}]\"",
+        '{"id": 1, "title": "None", "year": 1999, "genres": ["War", "Drama"]}',
+        "1|None|1999|War/Drama\n1|None|1999|War/Drama\n",
+    ],
+)
+def test_movie_tables(saved, text):
+    movies = load(saved(RATINGS), movies=saved(text, "movies.txt")).movies
+    assert (movies.titles, movies.years[0]) == (["None", "2"], 1999)
+    assert movies.genres[0] == ["War", "Drama"]
+
+
+def test_a_joined_export_describes_its_own_movies(saved):
+    movies = load(saved("user,movie_id,title,genre\n1,5,Fog,War\n2,5,Fog,War\n")).movies
+    assert (movies.ids, movies.titles, movies.genres) == (["5"], ["Fog"], [["War"]])
+
+
+def test_a_movie_table_may_have_its_columns_named(saved):
+    movies = saved("key,label\n1,Fog\n", "movies.csv")
+    data = load(saved(RATINGS), movies=movies, columns="movies.id=key,title=label")
+    assert data.movies.titles == ["Fog", "2"]
+
+
+def test_only_a_side_file_that_was_not_asked_for_may_be_left_out(saved):
+    users, ratings = saved("ann::177\nbob::288\n", "users.dat"), saved(RATINGS)
+    assert read(ratings.parent).notices[0].startswith(f"Left out {users}")
+    with pytest.raises(DataError, match=r"--columns users\.id=1"):
+        load(ratings, users=users)
+
+
+def test_the_summary_accounts_for_every_column_and_row(saved):
+    file = saved("user,movie,rating,mood\na,1,2,x\na,1,5,x\nb,2,3,x\nc,3,bad,x\nd,4\n")
+    reading = read(file, movies=saved("id,title\n1,Fog\n", "movies.csv"), skip_bad_rows=True)
+    assert rows(reading.dataset) == [("a", "1", 5, None), ("b", "2", 3, None)]
+    assert reading.dataset.users.ids == ["a", "b"]
+    assert (reading.repeats, reading.unlisted_movies, reading.skipped_rows) == (1, 1, 2)
+    assert reading.summary()[:2] == [
+        f"{file}: user = 'user', movie = 'movie', rating = 'rating' (2 to 5)",
+        "  not used: 'mood'",
+    ]
+
+
+def test_typed_columns_are_read_as_they_would_be_written(saved):
+    frame = pd.DataFrame(
+        {"user": [7.0], "movie": [2**63 + 1], "time": [pd.Timestamp("2021-03-25 12:00")]}
+    )
+    expected = [("7", str(2**63 + 1), None, NOON)]
+    assert rows(load(frame)) == rows(load(saved(frame.to_parquet()))) == expected
+    book = io.BytesIO()
+    with pd.ExcelWriter(book) as writer:
+        pd.DataFrame({"About": ["Our ratings"]}).to_excel(writer, sheet_name="Notes")
+        frame.astype({"movie": str}).to_excel(writer, sheet_name="Data", startrow=2, index=False)
+    assert rows(load(saved(book.getvalue()))) == expected
+
+
+def test_gzip_has_a_limit(saved, monkeypatch):
+    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 10)
+    with pytest.raises(DataError, match="unpacks to more than"):
+        load(saved(gzip.compress(RATINGS.encode())))
