@@ -1,0 +1,56 @@
+"""`matinee build` and `matinee evaluate` for Python callers, from DataFrames or paths.
+
+Both take the keywords of `matinee.data.read`, and log how the data was read.
+"""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from matinee.build import evaluation, releases
+from matinee.build.evaluation import Protocol
+from matinee.build.pipeline import Settings
+from matinee.data import Input, Inputs, read
+from matinee.index.dataset import Dataset
+from matinee.index.model import Figure
+from matinee.index.store import Store, Version
+
+__all__ = ["Settings", "build", "evaluate"]
+
+_log = logging.getLogger(__name__)
+
+
+def build(
+    ratings: Input,
+    store: str | Path = "matinee-store",
+    *,
+    settings: Settings | None = None,
+    force: bool = False,
+    **inputs: Unpack[Inputs],
+) -> Version:
+    """Train a model and publish it. If this fails, the store serves what it did before."""
+    dataset = _read(ratings, inputs)
+    return releases.build(dataset, Store(Path(store)), settings or Settings(), force=force)
+
+
+def evaluate(
+    ratings: Input,
+    *,
+    protocols: Iterable[str] = tuple(Protocol),
+    settings: Settings | None = None,
+    **inputs: Unpack[Inputs],
+) -> pd.DataFrame:
+    """A row for each protocol, strategy and metric. Each protocol takes one build."""
+    asked = [Protocol(name) for name in protocols]
+    figures = evaluation.evaluate(_read(ratings, inputs), asked, settings or Settings())
+    return pd.DataFrame(list(figures), columns=list(Figure.__annotations__))
+
+
+def _read(ratings: Input, inputs: Inputs) -> Dataset:
+    reading = read(ratings, **inputs)
+    for line in reading.summary():
+        _log.info("%s", line)
+    return reading.dataset
