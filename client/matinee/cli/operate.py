@@ -4,7 +4,7 @@ import json as jsonlib
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 from typer import Argument, Option
 
@@ -13,6 +13,7 @@ from matinee.cli.progress import stage
 from matinee.v1 import recommender_pb2 as pb
 
 if TYPE_CHECKING:
+    from matinee.data import Inputs
     from matinee.index.dataset import Dataset
     from matinee.index.store import Version
 
@@ -21,6 +22,20 @@ Data = Annotated[
 ]
 Movies = Annotated[Path | None, Option("--movies", metavar="FILE", help="Titles and genres.")]
 Users = Annotated[Path | None, Option("--users", metavar="FILE", help="Users' profiles.")]
+Columns = Annotated[
+    str,
+    Option(
+        "--columns",
+        metavar="ROLE=COLUMN,...",
+        help="Columns with unusual names, as in user=who,movie=2,rating=none.",
+    ),
+]
+Dates = Annotated[
+    Literal["day-first", "month-first"] | None, Option("--dates", help="How to read 01/02/2024.")
+]
+SkipBadRows = Annotated[
+    bool, Option("--skip-bad-rows", help="Leave out malformed rows, and count them.")
+]
 Epochs = Annotated[
     int | None,
     Option(
@@ -44,17 +59,24 @@ class Protocol(StrEnum):
     RATING = "rating"
 
 
-def read(data: str, movies: Path | None = None, users: Path | None = None) -> "Dataset":
+def read(data: str, **inputs: Unpack["Inputs"]) -> "Dataset":
+    """Says how the files were read, while a wrong reading is still cheap to stop."""
     with stage("Reading"):
-        from matinee.data import load
+        from matinee.data import read
 
-        return load(data, movies=movies, users=users)
+        reading = read(data, **inputs)
+    for line in reading.summary():
+        terminal.note(line)
+    return reading.dataset
 
 
 def build(
     data: Data,
     movies: Movies = None,
     users: Users = None,
+    columns: Columns = "",
+    dates: Dates = None,
+    skip_bad_rows: SkipBadRows = False,
     epochs: Epochs = None,
     neighbors: Neighbors = 80,
     seed: Seed = 0,
@@ -67,7 +89,10 @@ def build(
     from matinee.index.store import Store
 
     started = time.monotonic()
-    dataset, settings = read(data, movies, users), pipeline.Settings(epochs, neighbors, seed)
+    dataset = read(
+        data, movies=movies, users=users, columns=columns, dates=dates, skip_bad_rows=skip_bad_rows
+    )
+    settings = pipeline.Settings(epochs, neighbors, seed)
     announce(releases.build(dataset, Store(store), settings, stage, force=force), json=json)
     terminal.note(f"Built in {time.monotonic() - started:.0f} s, into {store}.")
 
@@ -86,6 +111,9 @@ def evaluate(
     ] = None,
     movies: Movies = None,
     users: Users = None,
+    columns: Columns = "",
+    dates: Dates = None,
+    skip_bad_rows: SkipBadRows = False,
     epochs: Epochs = None,
     neighbors: Neighbors = 80,
     seed: Seed = 0,
@@ -95,7 +123,10 @@ def evaluate(
     from matinee.build import evaluation, pipeline
 
     asked = [evaluation.Protocol(each) for each in dict.fromkeys(protocols or Protocol)]
-    dataset, settings = read(data, movies, users), pipeline.Settings(epochs, neighbors, seed)
+    dataset = read(
+        data, movies=movies, users=users, columns=columns, dates=dates, skip_bad_rows=skip_bad_rows
+    )
+    settings = pipeline.Settings(epochs, neighbors, seed)
     figures = list(evaluation.evaluate(dataset, asked, settings, stage))
     for protocol in asked:
         if not any(figure["protocol"] == protocol for figure in figures):
