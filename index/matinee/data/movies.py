@@ -48,6 +48,8 @@ def movies_in(table: Table, key: str, *, spaced: bool = False) -> Movies:
     flags = [flag for flag in _FLAGS if flag in table]
     for flag in flags:
         table.refuse(flag, ~table.text(flag).isin(("0", "1")), "is not 0 or 1")
+    if len(flags) > 1:
+        table.describe_together(flags, "genres")
     rows = table.first_rows(key)
     ids, names, dates, genres = (
         table.text(role).iloc[rows] for role in (key, "title", "year", "genres")

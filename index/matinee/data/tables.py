@@ -139,6 +139,10 @@ class Table:
     def describe(self, role: str, how: str) -> None:
         self._labels[role] += f" ({how})"
 
+    def describe_together(self, roles: list[str], role: str) -> None:
+        first, *_, last = [self._labels.pop(each) for each in roles]
+        self._labels[role] = f"{len(roles)} flags, {first} to {last}"
+
     def finish(self) -> Account:
         """Raise for the first bad row, unless they may be skipped."""
         if self._faults:
