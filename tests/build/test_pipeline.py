@@ -8,11 +8,11 @@ import pytest
 
 from matinee.build.pipeline import Settings, fit
 from matinee.build.releases import build
-from matinee.index import strategies
-from matinee.index.audience import recorded
 from matinee.index.dataset import Scale
 from matinee.index.errors import BuildError, StoreError
 from matinee.index.events import Rating
+from matinee.index.links import Links
+from matinee.index.model import Stored
 from matinee.index.recommender import Query, Recommender
 from matinee.index.store import Store
 from matinee.index.strategies import Strategy
@@ -29,15 +29,28 @@ def test_the_same_seed_gives_the_same_model(dataset, store, tmp_path):
     assert again.manifest.checksums == store.manifest(store.current()).checksums
 
 
-def test_stored_lists_are_the_live_order(model):
-    for user in range(0, 600, 25):
-        viewer = recorded(model.dataset, user)._replace(as_built=False)
-        movies, scores = model.lists[user]
-        live = strategies.default(model, viewer)(
-            viewer.unseen(len(model.rating_counts)), len(movies)
+def test_stored_answers_are_the_live_ones(model, recommender):
+    neighbors = replace(model.signals.neighbors, nearest=Links.of([]))
+    live = Recommender(
+        replace(
+            model,
+            signals=replace(model.signals, neighbors=neighbors),
+            stored=Stored(*[Links.of([])] * 3),
         )
-        assert list(movies) == list(live[0])
-        assert scores == pytest.approx(live[1], abs=1e-5)
+    )
+    for name in map(str, range(1, 290, 12)):
+        for ask in (
+            lambda r, name: r.recommend(Query(name, 60)),
+            lambda r, name: r.similar_items(name, 30),
+        ):
+            stored, fresh = ask(recommender, name), ask(live, name)
+            assert list(stored[0]) == list(fresh[0])
+            assert stored[1] == pytest.approx(fresh[1], abs=1e-5)
+        for unseen_only in (False, True):
+            assert recommender.favorite(name, unseen_only=unseen_only) == pytest.approx(
+                live.favorite(name, unseen_only=unseen_only)
+            )
+    assert len(model.stored.lists[0][0]) == 100
 
 
 def test_a_build_records_that_it_beats_popularity(model):

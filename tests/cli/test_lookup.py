@@ -64,7 +64,6 @@ def test_one_movie_wins(text, movie_id):
     ("text", "kind", "candidates"),
     [
         ("hamlet", InvalidRequestError, ["4", "5"]),
-        ("1996", InvalidRequestError, ["5", "6"]),
         ("1917", InvalidRequestError, ["1917", "3"]),
         ("ailen", NotFoundError, ["1"]),
         ("zzz", NotFoundError, []),
@@ -95,3 +94,9 @@ def test_an_unknown_id_is_left_to_the_server(text):
 )
 def test_a_rating_follows_the_last_equals_sign(text, movie_id, rating):
     assert find_rating(Catalogue(), text) == pb.Rating(movie_id=movie_id, rating=rating)
+
+
+def test_a_number_is_never_a_word_of_a_title_and_a_write_needs_the_whole():
+    assert find_movie(Catalogue(), "1996") == pb.Movie(movie_id="1996")
+    with pytest.raises(NotFoundError):
+        find_movie(Catalogue(), "alien 1992", whole_title=True)

@@ -180,7 +180,7 @@ def test_a_damaged_version_is_logged_and_the_old_one_goes_on(small):
     republish(small)
     second = small.current()
     small.roll_back()
-    (small.root / "versions" / second / "model.lists.targets.npy").write_bytes(b"oops")
+    (small.root / "versions" / second / "model.stored.lists.targets.npy").write_bytes(b"oops")
     with pytest.raises(StoreError, match="damaged"):
         small.roll_back(second)
     with Server(small.root) as server, Client(server.target) as client:
@@ -243,7 +243,9 @@ def test_a_log_that_is_missing_foreign_or_behind_is_refused(small):
 
 
 def test_a_damaged_version_does_not_lift_the_guards(small):
-    (small.root / "versions" / small.current() / "model.lists.targets.npy").write_bytes(b"oops")
+    (small.root / "versions" / small.current() / "model.stored.lists.targets.npy").write_bytes(
+        b"oops"
+    )
     with pytest.raises(StoreError, match=r"no intact version.*--force"):
         build(small_dataset(), small, QUICK)
 

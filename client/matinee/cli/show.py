@@ -126,6 +126,10 @@ def model(response: pb.GetModelResponse) -> None:
         "Ratings": f"{response.rating_count:,}, {scale}",
         "Genres": ", ".join(response.genres) or "none",
     }
+    if response.search_recalls:
+        facts["Recall"] = ", ".join(
+            f"{name} {value:.3f}" for name, value in sorted(response.search_recalls.items())
+        )
     if response.pending_event_count:
         facts["Writes"] = f"{response.pending_event_count:,} since the build"
     for name, value in facts.items():

@@ -5,13 +5,14 @@ import numpy as np
 from matinee.build import item_links
 from matinee.build.course import Course
 from matinee.build.factors import fit_taste
+from matinee.build.indexing import QUERIES, indexed
 from matinee.build.lessons import log_prior
+from matinee.build.neighborhoods import searchable
 from matinee.build.progress import Report, part
 from matinee.index import taste
-from matinee.index.audience import everyone
+from matinee.index.audience import everyone, recorded
 from matinee.index.dataset import LIKED, Dataset, Floats, Times
-from matinee.index.neighbors import Neighbors
-from matinee.index.signals import Signals, likeness, read
+from matinee.index.signals import Signals, likeness, read, search_for
 from matinee.index.towers import Towers
 from matinee.index.vectors import Vectors
 
@@ -23,7 +24,16 @@ def fit_signals(
 ) -> Signals:
     counts = dataset.rating_counts
     vectors = towers.movie(course.features, towers.movie_slots)
-    retrieval = Vectors.of(np.column_stack((vectors, log_prior(counts))))
+    table = np.column_stack((vectors, log_prior(counts)))
+    random, exact = np.random.default_rng(course.seed), Vectors.of(table)
+    sample = (
+        recorded(dataset, user) for user in random.choice(len(dataset.users.ids), QUERIES).tolist()
+    )
+    queries = [
+        search_for(read(towers, exact, viewer), visiting=bool(n % 2))
+        for n, viewer in enumerate(sample)
+    ]
+    retrieval = indexed(table, np.array(queries), random)
     users = np.array(
         [
             taste.user_evidence(read(towers, retrieval, viewer), retrieval[viewer.movies])
@@ -31,17 +41,26 @@ def fit_signals(
         ]
     )
     report(0.1, "")
-    random = np.random.default_rng(course.seed)
     tastes = fit_taste(dataset, users, vectors, sweeps, random, part(report, 0.1, 0.7))
     factors, genres = tastes.movies.table, towers.movie.genres[course.features.genres].sum(axis=1)
     center = np.hstack((vectors, factors[:, : taste.FACTORS]))[counts > 0].mean(axis=0)
+    alike = likeness(vectors, factors, genres, center)
     return Signals(
         towers,
         retrieval,
-        Vectors.of(likeness(vectors, factors, genres, center)),
+        indexed(
+            alike,
+            alike[
+                np.append(
+                    random.choice(len(alike), QUERIES),
+                    random.choice(dataset.ratings.movies, QUERIES),
+                )
+            ],
+            random,
+        ),
         center,
         tastes,
-        Neighbors.of(dataset, neighbors),
+        searchable(dataset, neighbors, random),
         item_links.together(dataset),
         item_links.follows(dataset, 3),
         item_links.follows(dataset, 20),

@@ -1,5 +1,8 @@
 """Fitting `Taste` by Gibbs sampling, which leaves no penalty or step size to tune."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from scipy import sparse
 
@@ -10,6 +13,7 @@ from matinee.index.towers import WIDTH, Dense
 from matinee.index.vectors import Vectors
 
 SIZE = FACTORS + 1
+CHUNK = 1000  # rows to a thread at a time
 AUDIENCE_WIDTH = 48
 LEAST_VARIANCE = 0.05  # of a rating, in stars squared: keeps uniform ratings from dividing by 0
 
@@ -67,9 +71,15 @@ class _Side:
         noise = random.standard_normal(factors.shape, np.float32) * np.float32(variance**0.5)
         priors = self.inputs @ self.weights + self.mean
         firmness = (self.precision * variance).astype(np.float32)
-        self.factors[self.rated] = posterior(
-            self.starts, self.others, self.stars, known, priors, firmness, noise
-        )
+
+        def solve(rows: slice) -> None:
+            starts = self.starts[rows.start : rows.stop + 1]
+            self.factors[self.rated[rows]] = posterior(
+                starts, self.others, self.stars, known, priors[rows], firmness, noise[rows]
+            )
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(solve, (slice(row, row + CHUNK) for row in range(0, count, CHUNK))))
 
     def prior(self, weights: Floats, mean: Floats) -> Dense:
         """The regression, on the evidence as it was given."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from matinee.index.dataset import Dataset, Floats, Rows, offsets
-from matinee.index.links import Links
+from matinee.index.links import NO_LINKS, Links
 
 EASE_MOVIES = 6000  # solving for these takes 150 MB and a few seconds
 EASE_PENALTY = 500.0
@@ -23,7 +23,7 @@ def together(dataset: Dataset) -> Links:
     weights = linalg.inv(gram, overwrite_a=True, check_finite=False)
     weights /= -weights.diagonal().copy()
     np.fill_diagonal(weights, 0)
-    rows = [_NONE] * len(counts)
+    rows = [NO_LINKS] * len(counts)
     for movie, row in zip(chosen, weights, strict=True):
         rows[movie] = _strongest(chosen, row)
     return Links.of(rows)
@@ -38,7 +38,7 @@ def follows(dataset: Dataset, within: int) -> Links:
     )
     ends, lags = ratings.starts[1:], np.arange(1, within + 1)
     rarity = (counts + 10.0) ** -0.5
-    rows = [_NONE] * len(counts)
+    rows = [NO_LINKS] * len(counts)
     for movie in np.flatnonzero(counts):
         own = entries[starts[movie] : starts[movie + 1], None]
         after = own + lags
@@ -47,9 +47,6 @@ def follows(dataset: Dataset, within: int) -> Links:
         )
         rows[movie] = _strongest(targets, times * rarity[targets] * rarity[movie])
     return Links.of(rows)
-
-
-_NONE = np.zeros(0, np.int32), np.zeros(0, np.float32)
 
 
 def _strongest(targets: Rows, weights: Floats) -> tuple[Rows, Floats]:

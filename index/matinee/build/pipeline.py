@@ -15,23 +15,21 @@ from matinee.build.assembly import fit_signals
 from matinee.build.course import Course, Trained
 from matinee.build.holdout import hold_out
 from matinee.build.measuring import judge
-from matinee.build.progress import Progress, Report, silent
+from matinee.build.neighborhoods import with_nearest
+from matinee.build.progress import Progress, silent
 from matinee.build.rankers import BLENDS, fit_rankers
+from matinee.build.storing import with_answers
 from matinee.build.worker import Worker
-from matinee.index import strategies, titles
-from matinee.index.audience import everyone
-from matinee.index.catalog import without
+from matinee.index import titles
 from matinee.index.dataset import Dataset, Ratings
 from matinee.index.errors import BuildError, DataError
-from matinee.index.links import Links
 from matinee.index.model import Model
 from matinee.index.recommender import Recommender
-from matinee.index.vectors import Vectors
 
 MOST_EPOCHS = 16
 BUDGET = 12_000_000  # ratings to train on in the rehearsal, over all its epochs
-SWEEPS = 90
-STORED = 100  # movies in a stored list
+SWEEPS = 30, 90  # of Gibbs sampling, as many as make SWEPT ratings
+SWEPT = 400_000_000
 
 
 @dataclass(frozen=True)
@@ -53,6 +51,7 @@ def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
     dataset = _shuffle_untimed(dataset, random)
     holdout = hold_out(dataset, random)
     epochs = settings.epochs or min(MOST_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
+    sweeps = int(np.clip(SWEPT // len(dataset.ratings), *SWEEPS))
     exam = ~holdout.past & holdout.examined[dataset.ratings.users]
     course = Course.of(dataset, holdout.past, exam, epochs, settings.seed)
     keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
@@ -64,42 +63,22 @@ def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
             past = dataset.where(holdout.past)
             with progress("Rehearsing") as report:
                 signals = fit_signals(
-                    past, course, trained.rehearsed, settings.neighbors, SWEEPS // 3, report
+                    past, course, trained.rehearsed, settings.neighbors, sweeps // 3, report
                 )
             with progress("Fitting the rankers") as report:
                 rankers = fit_rankers(dataset, holdout, signals, worker, settings.seed, report)
             with progress("Measuring"):
-                draft = Model(
-                    past, past.rating_counts, keys, signals, rankers, _NOBODY, Links.of([]), []
-                )
+                draft = Model(past, past.rating_counts, keys, signals, rankers)
                 quality = judge(Recommender(draft), dataset, holdout)
-    with progress("Fitting ratings and neighbours") as report:
-        signals = fit_signals(dataset, course, trained.final, settings.neighbors, SWEEPS, report)
-    model = Model(
-        dataset, dataset.rating_counts, keys, signals, rankers, _NOBODY, Links.of([]), quality
-    )
+    with progress("Fitting the signals") as report:
+        signals = fit_signals(dataset, course, trained.final, settings.neighbors, sweeps, report)
+    with progress("Finding neighbours"):
+        signals = replace(signals, neighbors=with_nearest(signals.neighbors))
+    model = Model(dataset, dataset.rating_counts, keys, signals, rankers, quality)
     _check_finite(signals, "signals")
     _check_finite(rankers, "rankers")
-    with progress("Ranking for each user") as report:
-        return _with_users(model, report)
-
-
-_NOBODY = Vectors.of(np.zeros((0, 1), np.float32))
-
-
-def _with_users(model: Model, report: Report) -> Model:
-    """Add each user's vector, and the start of their default order."""
-    portraits, lists = [], []
-    everything = np.ones(len(model.rating_counts), bool)
-    for viewer in everyone(model.dataset):
-        portraits.append(model.signals.portrait(viewer))
-        if len(viewer.movies):
-            order = strategies.default(model, viewer)
-            lists.append(order(without(everything, viewer.movies), STORED))
-        else:
-            lists.append((viewer.movies, viewer.stars))
-        report(len(lists) / len(model.dataset.users.ids), "")
-    return replace(model, user_likeness=Vectors.of(np.array(portraits)), lists=Links.of(lists))
+    with progress("Storing answers") as report:
+        return with_answers(model, random, report)
 
 
 def _shuffle_untimed(dataset: Dataset, random: np.random.Generator) -> Dataset:

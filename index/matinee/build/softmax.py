@@ -20,7 +20,7 @@ def sampled_softmax(
         logits = (queries @ wrong.T).masked_fill_(masked, MASKED)
         logits[..., 0] = (queries * right).sum(2)  # in place of one negative
         chances = logits.softmax(2)
-        hit = chances[..., 0].float()
+        hit = chances[..., 0].to(torch.float32, copy=True)
         loss = -(hit.clamp(min=1e-12).log() * counted).sum()
         if not queries.requires_grad:
             return loss

@@ -10,16 +10,18 @@ from matinee.index.catalog import Catalog
 from matinee.index.dataset import Dataset, Scale
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.index.events import Erasure, Event, Feedback, Rating, tombstone
+from matinee.index.links import NO_LINKS
 from matinee.index.viewer import VISIT_GAP, Profile, Viewer
+
+_STRANGER = Viewer(*NO_LINKS, NO_LINKS[1], np.zeros(0), Profile(), None)
 
 
 def recorded(dataset: Dataset, row: int | None) -> Viewer:
     """A user as the data has them, or with no row a stranger."""
-    users, ratings = dataset.users, dataset.ratings
-    span, profile = slice(0), Profile()
-    if row is not None:
-        span = ratings.span(row)
-        profile = Profile(users.genders[row], users.ages.item(row), users.occupations[row])
+    if row is None:
+        return _STRANGER
+    users, ratings, span = dataset.users, dataset.ratings, dataset.ratings.span(row)
+    profile = Profile(users.genders[row], users.ages.item(row), users.occupations[row])
     values = ratings.values[span]
     stars = dataset.scale.stars(values)
     return Viewer(ratings.movies[span], values, stars, ratings.times[span], profile, row)
@@ -53,15 +55,14 @@ class Audience:
             raise NotFoundError(f"unknown user {quoted(user_id)}")
         return self.viewer(catalog, user_id)
 
-    def resting(self, user_id: str, now: float) -> int | None:
-        """The user's row, if they have ratings, are as they were at the build, and are away."""
-        row = self.rows.get(user_id)
-        if row is not None and user_id not in self.changes:
-            ratings = self.dataset.ratings
-            end = ratings.starts.item(row + 1)
-            if end > ratings.starts.item(row) and not _visiting(ratings.times.item(end - 1), now):
-                return row
-        return None
+    def as_built(self, user_id: str) -> int | None:
+        """The user's row, if nothing about them has changed since the build."""
+        return None if user_id in self.changes else self.rows.get(user_id)
+
+    def away(self, row: int, now: float) -> bool:
+        """Whether the last visit that the build saw is over."""
+        ratings = self.dataset.ratings
+        return not _visiting(ratings.times.item(ratings.starts.item(row + 1) - 1), now)
 
     def viewer(
         self,
@@ -73,8 +74,7 @@ class Audience:
     ) -> Viewer:
         """The user, who may be unknown, with `history` added and `profile` laid over their own."""
         viewer, scale = recorded(self.dataset, self.rows.get(user_id)), self.dataset.scale
-        for place, (movie_id, value, _) in enumerate(history):
-            scale.check(f"history[{place}]", movie_id, value)
+        scale.check("history", history)
         changes = _merged(self.changes.get(user_id, {}), history)
         if known := {catalog.rows[m]: rating for m, rating in changes.items() if m in catalog.rows}:
             viewer = _changed(viewer, known, scale, now)
@@ -139,15 +139,25 @@ def _merged(
 
 
 def _changed(viewer: Viewer, changes: dict[int, Rating | None], scale: Scale, now: float) -> Viewer:
-    kept = np.array([movie not in changes for movie in viewer.movies.tolist()], bool)
     added = {movie: rating for movie, rating in changes.items() if rating}
-    movies = np.append(viewer.movies[kept], np.array(list(added), np.int32))
-    values = np.append(viewer.values[kept], np.array([r.value for r in added.values()], np.float32))
-    times = np.append(
-        viewer.times[kept], [now if r.time is None else r.time for r in added.values()]
+    movies = np.array(list(added), np.int32)
+    values = np.array([rating.value for rating in added.values()], np.float32)
+    times = np.array(
+        [now if rating.time is None else rating.time for rating in added.values()], float
     )
-    order = np.argsort(np.fmax(times, -np.inf), kind="stable")  # unknown times are the oldest
+    if len(viewer.movies):
+        kept = np.array([movie not in changes for movie in viewer.movies.tolist()])
+        movies = np.concatenate((viewer.movies[kept], movies))
+        values = np.concatenate((viewer.values[kept], values))
+        times = np.concatenate((viewer.times[kept], times))
+    order = np.fmax(times, -np.inf).argsort(kind="stable")  # unknown times are the oldest
     values = values[order]
     return Viewer(
-        movies[order], values, scale.stars(values), times[order], viewer.profile, viewer.row, False
+        movies[order],
+        values,
+        scale.stars(values),
+        times[order],
+        viewer.profile,
+        viewer.row,
+        len(changes),
     )

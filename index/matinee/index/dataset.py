@@ -3,6 +3,7 @@
 Ids are strings. Everything else names a user or a movie by its row in these tables.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matinee.index.errors import InvalidRequestError, quoted
+from matinee.index.events import Rating
 
 Rows: TypeAlias = NDArray[np.signedinteger[Any]]  # int32 wherever it is stored
 Offsets: TypeAlias = NDArray[np.int64]
@@ -118,12 +120,13 @@ class Scale:
         """A rating that was given on the `other` scale."""
         return value if other == self else self.values(other.stars(np.array([value]))).item()
 
-    def check(self, entry: str, movie_id: str, value: float | None) -> None:
-        if value is not None and not self.low <= value <= self.high:
-            raise InvalidRequestError(
-                f"{entry}: the rating {value:g} of movie {quoted(movie_id)} is off the scale, "
-                f"{self.low:g} to {self.high:g}"
-            )
+    def check(self, name: str, ratings: Sequence[Rating]) -> None:
+        for place, (movie_id, value, _) in enumerate(ratings):
+            if value is not None and not self.low <= value <= self.high:
+                raise InvalidRequestError(
+                    f"{name}[{place}]: the rating {value:g} of movie {quoted(movie_id)} is off "
+                    f"the scale, {self.low:g} to {self.high:g}"
+                )
 
     def values(self, stars: Floats) -> Floats:
         values: Floats = self.low + (stars.clip(1, 5) - 1) * ((self.high - self.low) / 4)
@@ -155,3 +158,9 @@ class Dataset:
 def offsets(rows: Rows, count: int) -> Offsets:
     """Where each of `count` groups starts, and the last one ends, once `rows` is sorted."""
     return np.concatenate(([0], np.bincount(rows, minlength=count).cumsum()))
+
+
+def freeze(*arrays: NDArray[Any]) -> None:
+    """Make arrays read-only, as mapped ones are, so that Numba compiles one loop for both."""
+    for array in arrays:
+        array.flags.writeable = False

@@ -24,7 +24,6 @@ class Snapshot(NamedTuple):
     manifest: Manifest
     recommender: Recommender
     log: EventLog
-    position: int  # of the last event applied
 
 
 class Follower:
@@ -36,7 +35,8 @@ class Follower:
         try:
             manifest, model = store.open(name)
             log = store.log_of(manifest)
-            self._snapshot = Snapshot(manifest, Recommender(model), log, manifest.log_position)
+            self._snapshot = Snapshot(manifest, Recommender(model), log)
+            self._position = manifest.log_position  # of the last event applied
             self._lock, self._bell, self._heard = threading.Lock(), log.bell, b""
             self.catch_up()
         except BaseException:
@@ -57,11 +57,13 @@ class Follower:
             rung = self._bell[:]
             if if_rung and rung == self._heard:
                 return
-            manifest, recommender, log, position = self._snapshot
+            manifest, before, log = self._snapshot
             try:
-                if fresh := list(log.read(position)):
-                    recommender = recommender.after([event for _, event in fresh])
-                    self._snapshot = Snapshot(manifest, recommender, log, fresh[-1][0])
+                if fresh := list(log.read(self._position)):
+                    after = before.after([event for _, event in fresh])
+                    self._position = fresh[-1][0]
+                    if after is not before:
+                        self._snapshot = Snapshot(manifest, after, log)
             finally:
                 self._heard = rung
 

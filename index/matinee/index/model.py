@@ -1,6 +1,7 @@
 """Everything that a build makes and a version holds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from matinee.index.dataset import Dataset, Movies, Rows
 from matinee.index.links import Links
 from matinee.index.ranker import Rankers
-from matinee.index.signals import Signals
+from matinee.index.signals import Signal, Signals
 from matinee.index.vectors import Vectors
 
 
@@ -25,15 +26,44 @@ class Figure(TypedDict):
 
 
 @dataclass(frozen=True)
+class Stored:
+    """The start of what the live path would answer. A row may be empty."""
+
+    lists: Links  # each user's default order, for when they come back
+    favorites: Links  # each user's favourite, then their unseen favourite, with the ratings
+    alike: Links  # each movie's neighbours
+
+
+@dataclass(frozen=True)
 class Model:
     dataset: Dataset
     rating_counts: Rows  # of each movie
     search_keys: list[str]
     signals: Signals
     rankers: Rankers
-    user_likeness: Vectors  # unit vectors
-    lists: Links  # the start of each user's default order, for when they come back
-    quality: list[Figure]
+    quality: list[Figure] = field(default_factory=list)
+    user_likeness: Vectors = field(default_factory=lambda: Vectors.of(np.zeros((0, 1), np.float32)))
+    stored: Stored = field(default_factory=lambda: Stored(*[Links.of([])] * 3))
+
+    @cached_property
+    def charts(self) -> list[Rows]:
+        """Every movie, from the most rated; and from the most trending."""
+        scores = self.rating_counts, self.signals.common(Signal.TRENDING)
+        return [np.argsort(-each, kind="stable").astype(np.int32) for each in scores]
+
+    @property
+    def recalls(self) -> dict[str, float]:
+        """Of each search that is approximate."""
+        signals = self.signals
+        indexes = {
+            "candidates": signals.retrieval,
+            "similar movies": signals.likeness,
+            "similar users": self.user_likeness,
+        }
+        found = {name: index.recall for name, index in indexes.items() if index.probes}
+        if signals.neighbors.reach < len(self.dataset.users.ids):
+            found["user-cf"] = signals.neighbors.recall
+        return found
 
     def with_catalog(self, movies: Movies) -> "Model":
         """Give vectors to the movies past those of the build."""

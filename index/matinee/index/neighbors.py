@@ -1,70 +1,102 @@
 """User-based collaborative filtering."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from dataclasses import dataclass
 
+import numba
 import numpy as np
 
-from matinee.index.dataset import LIKED, Dataset, Floats, Mask, Rows, offsets
-from matinee.index.links import Links, top
+from matinee.index.dataset import LIKED, Floats, Offsets, Rows
+from matinee.index.links import Links, best
 from matinee.index.viewer import Viewer
+
+SHORTLIST = 4  # times as many candidates as are asked for, where the search is approximate
 
 
 @dataclass(frozen=True)
 class Neighbors:
     count: int  # how many neighbours vote
     votes: Links  # from a user to each of their movies: log(stars)
-    raters: Links  # from a movie to each user who rated it: 1
+    raters: Links  # from a movie to those who rated it, the least active first; no weights
+    reach: int  # how many of a movie's raters a search reads
+    recall: float  # that this gives, against reading them all
     nearest: Links  # from a user to their neighbours: the similarity
 
-    @classmethod
-    def of(cls, dataset: Dataset, count: int) -> Self:
-        ratings = dataset.ratings
-        votes = Links(ratings.starts, ratings.movies, np.log(dataset.scale.stars(ratings.values)))
-        raters = Links(
-            offsets(ratings.movies, len(dataset.movies.ids)),
-            ratings.users[np.argsort(ratings.movies, kind="stable")],
-            np.ones(len(ratings), np.float32),
+    def find(
+        self, movies: Rows, user: int | None, count: int, scratch: Rows | None = None
+    ) -> tuple[Rows, Floats]:
+        """The other users with the highest |A ∩ B| / sqrt(|A| |B|) above 0, and those values.
+
+        `scratch` is an int32 zero for each user, and is left so.
+        """
+        votes, raters = self.votes, self.raters
+        return _find(
+            *(raters.starts, raters.targets, votes.starts, votes.targets, self.reach),
+            *(movies.copy(), -1 if user is None else user, count),
+            np.zeros(len(votes), np.int32) if scratch is None else scratch,
         )
-        draft = cls(count, votes, raters, Links.of([]))
-        nearest = [draft._find(votes[user][0], user) for user in range(len(votes))]
-        return replace(draft, nearest=Links.of(nearest))
 
-    def similarities(self, movies: Rows) -> Floats:
-        """|A ∩ B| / sqrt(|A| |B|) between the set `movies` and each user's."""
-        ones = np.ones((1, len(movies)), np.float32)
-        shared: Floats = self.raters.spread(movies, ones, len(self.votes))[0]
-        # Squared until the last step, so that equal fractions tie exactly.
-        return np.sqrt(shared * shared / self._sizes / np.float32(max(len(movies), 1)))
-
-    def around(self, viewer: Viewer) -> tuple[Rows, Floats]:
-        """The viewer's nearest users, nearest first, and their similarities."""
-        if viewer.as_built and viewer.row is not None:
+    def around(self, viewer: Viewer, *, roughly: bool = False) -> tuple[Rows, Floats]:
+        """The viewer's neighbours. `roughly` accepts the stored ones while little has changed."""
+        tolerated = len(viewer.movies) // 5 if roughly else 0
+        if (
+            viewer.row is not None
+            and viewer.row < len(self.nearest)
+            and viewer.changes <= tolerated
+        ):
             return self.nearest[viewer.row]
-        return self._find(viewer.movies, viewer.row)
-
-    def scores(self, viewer: Viewer, movie_count: int) -> Floats:
-        """For each movie, the sum of similarity x log(stars) over the neighbours who rated it."""
-        users, similarities = self.around(viewer)
-        return self.votes.spread(users, similarities[None], movie_count)[0]  # type: ignore[no-any-return]
+        return self.find(viewer.movies, viewer.row, self.count)
 
     def opinions(self, users: Rows, movie: int) -> tuple[int, int]:
         """How many of `users` liked the movie, and how many voted for it at all."""
         votes = self.votes.towards(users, movie)
         return int((votes >= np.log(np.float32(LIKED))).sum()), int((votes > 0).sum())
 
-    def _find(self, movies: Rows, user: int | None) -> tuple[Rows, Floats]:
-        similarities = self.similarities(movies)
-        if user is not None:
-            similarities[user] = 0
-        users = top(similarities, self._everyone, self.count, 0.0)
-        return users, similarities[users]
 
-    @cached_property
-    def _sizes(self) -> Floats:
-        return np.diff(self.votes.starts).clip(1).astype(np.float32)
+@numba.njit(cache=True, nogil=True)
+def _find(
+    rater_starts: Offsets,
+    raters: Rows,
+    starts: Offsets,
+    rated: Rows,
+    reach: int,
+    movies: Rows,
+    user: int,
+    count: int,
+    shared: Rows,
+) -> tuple[Rows, Floats]:
+    met, size, exact = np.empty(len(shared) + 1, np.int32), 0, True
+    for movie in movies:
+        if movie + 1 < len(rater_starts):
+            own = raters[rater_starts[movie] : rater_starts[movie + 1]]
+            exact &= len(own) <= reach
+            for other in own[:reach]:
+                met[np.uint32(size)] = other
+                size += shared[np.uint32(other)] == 0
+                shared[np.uint32(other)] += 1
 
-    @cached_property
-    def _everyone(self) -> Mask:
-        return np.ones(len(self.votes), bool)
+    # Similarities stay squared until the end, so that equal fractions tie exactly.
+    squares, kept = np.empty(size, np.float32), 0
+    for place in range(size):
+        other = met[place]
+        met[kept] = other
+        squares[kept] = np.float32(shared[other]) ** 2 / np.float32(
+            starts[other + 1] - starts[other]
+        )
+        kept += other != user
+        shared[other] = 0
+    users, squares = best(met[:kept], squares[:kept], count if exact else SHORTLIST * count)
+    if not exact:  # Some overlaps were counted short, so count the likeliest again in full.
+        mine = np.zeros(len(rater_starts), np.bool_)
+        for movie in movies:
+            mine[min(movie, len(mine) - 1)] = True
+        for place, other in enumerate(users):
+            overlap = 0
+            for movie in rated[starts[other] : starts[other + 1]]:
+                overlap += mine[movie]
+            squares[place] = np.float32(overlap) ** 2 / np.float32(
+                starts[other + 1] - starts[other]
+            )
+        users, squares = best(users, squares, count)
+    for place in range(len(squares)):
+        squares[place] = np.sqrt(squares[place] / np.float32(len(movies)))
+    return users, squares

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 
 from matinee.index.dataset import Floats
@@ -14,12 +15,26 @@ FEATURES = 2 * len(Signal) + 2
 def features(candidates: Candidates) -> Floats:
     """(movies, FEATURES): each signal standardised within the request, then raw, then context."""
     values = candidates.values
-    unseen = values[:, : candidates.unseen or None]
-    standard = (values - unseen.mean(axis=1, keepdims=True)) / (
-        unseen.std(axis=1, keepdims=True) + np.float32(1e-4)
-    )
-    context = candidates.context[:, None].repeat(values.shape[1], axis=1)
-    return np.vstack((standard, values, context)).T
+    return _features(values, candidates.unseen or values.shape[1], candidates.context).T
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _features(values: Floats, unseen: int, context: Floats) -> Floats:
+    signals, movies = values.shape
+    table = np.empty((2 * signals + len(context), movies), np.float32)
+    for signal in range(signals):
+        own, total, squares = values[signal], 0.0, 0.0
+        for value in own[:unseen]:
+            total, squares = total + value, squares + np.float64(value) ** 2
+        mean = total / unseen
+        scale = 1 / (np.sqrt(max(squares / unseen - mean**2, 0)) + 1e-4)
+        for movie in range(movies):
+            table[signal, movie] = (own[movie] - mean) * scale
+            table[signals + signal, movie] = own[movie]
+    for place, value in enumerate(context):
+        for movie in range(movies):
+            table[2 * signals + place, movie] = value
+    return table
 
 
 @dataclass(frozen=True)

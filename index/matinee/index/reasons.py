@@ -10,7 +10,7 @@ from matinee.index.catalog import Catalog
 from matinee.index.dataset import Floats, Rows
 from matinee.index.model import Model
 from matinee.index.ranker import features
-from matinee.index.signals import Signal
+from matinee.index.signals import Signal, search_for
 from matinee.index.strategies import DISLIKED, Ranking, Strategy
 from matinee.index.towers import WIDTH
 from matinee.index.viewer import Viewer
@@ -46,7 +46,7 @@ class Explainer:
         if strategy is Strategy.TRENDING:
             return self._trending
         if strategy is Strategy.USER_CF:
-            return self._neighbors(movie) or POPULAR
+            return self._neighbors(movie, self._voters) or POPULAR
         if len(self._viewer.movies):
             return self._network(movie) or Reason("fits your history as a whole")
         favorites = {genre.casefold() for genre in self._viewer.profile.genres}
@@ -83,7 +83,7 @@ class Explainer:
             case Signal.NEXT | Signal.LATER:
                 return self._network(movie, signal)
             case Signal.USER_CF:
-                return self._neighbors(movie)
+                return self._neighbors(movie, self._rough_voters)
             case Signal.RATING:
                 return Reason("you are likely to rate it highly") if value >= _HIGH else None
             case Signal.ACCLAIMED:
@@ -99,11 +99,11 @@ class Explainer:
         }.get(signal, signals.together)
         recent, amounts = signals.amounts(self._viewer)
         return self._because(
-            amounts[signal - Signal.TOGETHER] * links.towards(recent, movie), movie
+            amounts[:, signal - Signal.TOGETHER] * links.towards(recent, movie), movie
         )
 
-    def _neighbors(self, movie: int) -> Reason | None:
-        fans, raters = self._signals.neighbors.opinions(self._nearest, movie)
+    def _neighbors(self, movie: int, voters: Rows) -> Reason | None:
+        fans, raters = self._signals.neighbors.opinions(voters, movie)
         if not raters:
             return None
         verb, count = ("liked", fans) if fans else ("watched", raters)
@@ -130,8 +130,12 @@ class Explainer:
         return Reason(f"because you {deed}", tuple(movies[cited].tolist()))
 
     @cached_property
-    def _nearest(self) -> Rows:
+    def _voters(self) -> Rows:
         return self._signals.neighbors.around(self._viewer)[0]
+
+    @cached_property
+    def _rough_voters(self) -> Rows:
+        return self._signals.neighbors.around(self._viewer, roughly=True)[0]
 
     @cached_property
     def _readings(self) -> dict[Signal | None, Floats]:
@@ -146,7 +150,9 @@ class Explainer:
         return {
             Signal.NEXT: np.array([each.next for each in readings]),
             Signal.LATER: np.array([each.later for each in readings]),
-            None: np.array([signals.query(viewer, each)[:WIDTH] for each in readings]),
+            None: np.array(
+                [search_for(each, visiting=viewer.visiting)[:WIDTH] for each in readings]
+            ),
         }
 
     @property

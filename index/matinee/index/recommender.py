@@ -14,9 +14,9 @@ from matinee.index.dataset import Floats, Mask, Rows
 from matinee.index.diversity import diversify
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.index.events import Event, Rating
-from matinee.index.links import top
 from matinee.index.model import Model
 from matinee.index.reasons import Explainer, Reason
+from matinee.index.signals import search_for
 from matinee.index.strategies import Order, Ranking, Strategy
 from matinee.index.viewer import Profile, Viewer
 
@@ -118,8 +118,14 @@ class Recommender:
         self, movie_id: str, count: int, wanted: Filter = NO_FILTER
     ) -> tuple[Rows, Floats]:
         movie, likeness = self.catalog.row(movie_id), self.model.signals.likeness
-        allowed = without(self.catalog.allowed(wanted), [movie])
-        return likeness.search(likeness[movie], allowed, list_size(count))
+        allowed, size = self.catalog.allowed(wanted), list_size(count)
+        if stored := self.model.stored.alike.first(movie, allowed, size):
+            return (
+                likeness.with_added(*stored, likeness[movie], allowed, size)
+                if len(likeness.added)
+                else stored
+            )
+        return likeness.search(likeness[movie], without(allowed, [movie]), size)
 
     def similar_users(
         self, user_id: str, count: int, strategy: Strategy
@@ -130,14 +136,24 @@ class Recommender:
         signals, ids = self.model.signals, self.model.dataset.users.ids
         others = without(self.audience.present, [] if viewer.row is None else [viewer.row])
         if strategy is Strategy.USER_CF:
-            similarities = signals.neighbors.similarities(viewer.movies)
-            users = top(similarities, others, size)
-            scores = similarities[users]
+            spare = int((~others).sum())
+            near, similarities = signals.neighbors.find(viewer.movies, viewer.row, size + spare)
+            keep = others[near]
+            strangers = np.flatnonzero(without(others, near))[:size]
+            users = np.concatenate((near[keep], strangers))[:size]
+            scores = np.concatenate((similarities[keep], np.zeros(size)))[: len(users)]
         else:
             users, scores = self.model.user_likeness.search(signals.portrait(viewer), others, size)
         return [(ids[user], score) for user, score in zip(users, scores.tolist(), strict=True)]
 
     def favorite(self, user_id: str, *, unseen_only: bool = False) -> Favorite:
+        if (user := self.audience.as_built(user_id)) is not None:
+            movies, ratings = self.model.stored.favorites[user]
+            if len(movies) and self.catalog.offered[movie := movies.item(int(unseen_only))]:
+                return Favorite(movie, ratings.item(int(unseen_only)), movie != movies.item(1))
+        return self._favorite(user_id, unseen_only=unseen_only)
+
+    def _favorite(self, user_id: str, *, unseen_only: bool) -> Favorite:
         viewer, signals = self.audience.known(self.catalog, user_id), self.model.signals
         allowed = without(self.catalog.offered, viewer.movies if unseen_only else [])
         if not allowed.any():
@@ -149,7 +165,7 @@ class Recommender:
         if self._ratings_differ:
             movies, _ = signals.taste.movies.search(taste, allowed, 1)
         else:
-            movies, _ = signals.retrieval.search(signals.query(viewer, vectors), allowed, 1)
+            movies, _ = signals.retrieval.search(search_for(vectors, visiting=False), allowed, 1)
         rating = self.model.dataset.scale.values(signals.taste.movies.scores(taste, movies))
         return Favorite(movies.item(), rating.item(), movies.item() in viewer.movies)
 
@@ -176,15 +192,14 @@ class Recommender:
         """The answer from the user's stored list, if that list applies and is long enough."""
         if query.strategy or query.history or query.profile or query.diversity or query.explain:
             return None
-        user = self.audience.resting(query.user_id, now)
-        if user is None or user >= len(self.model.lists) or query.filter.include_seen:
+        user = self.audience.as_built(query.user_id)
+        if user is None or query.filter.include_seen or not self.audience.away(user, now):
             return None
         allowed = self.catalog.allowed(query.filter)
         if served:
             allowed = without(allowed, self.catalog.known(served))
-        movies, scores = self.model.lists[user]
-        keep = allowed.take(movies).nonzero()[0][:count]
-        return Page(movies.take(keep), scores.take(keep)) if len(keep) == count else None
+        found = self.model.stored.lists.first(user, allowed, count)
+        return found and Page(*found)
 
     def _live(self, query: Query, now: float, served: list[str], count: int) -> Page:
         viewer = self.audience.viewer(

@@ -1,5 +1,6 @@
 """The default ranking's candidates, and what each source has to say about every one of them."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -8,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.index.dataset import Floats, Movies, Rows, Times
-from matinee.index.links import Links, top
+from matinee.index.links import Links, Tally
 from matinee.index.neighbors import Neighbors
 from matinee.index.taste import FACTORS, Taste, as_movies, user_evidence
 from matinee.index.towers import HISTORY, WIDTH, Towers, UserVectors
-from matinee.index.vectors import Vectors, unit
+from matinee.index.vectors import ONE, Vectors, unit
 from matinee.index.viewer import Viewer
 
 
@@ -41,8 +42,9 @@ MOST_LINKED = 1000
 """Item-to-item weights are read for this many of a user's latest movies."""
 
 _HALF_LIVES = np.array([np.inf, 10, np.inf, 1.5, 8])  # in movies, from TOGETHER on
-_FADING = (0.5 ** (np.arange(MOST_LINKED)[::-1] / _HALF_LIVES[:, None])).astype(np.float32)
+_FADING = (0.5 ** (np.arange(MOST_LINKED)[::-1, None] / _HALF_LIVES)).astype(np.float32)
 _FADING[_FADING < 0.01] = 0
+_SOON, _LATER = np.count_nonzero(_FADING[:, 3:], axis=0).tolist()  # movies that still count
 
 
 class Candidates(NamedTuple):
@@ -91,10 +93,6 @@ class Signals:
         """What to search `taste.movies` for."""
         return self.taste.user(viewer, user_evidence(vectors, self.retrieval[viewer.movies]))
 
-    def query(self, viewer: Viewer, vectors: UserVectors) -> Floats:
-        """What to search `retrieval` for."""
-        return _with_prior((vectors.next + vectors.later) / 2 if viewer.visiting else vectors.later)
-
     def portrait(self, viewer: Viewer) -> Floats:
         """A unit vector, for how alike two users are: in what they watch, and in how they rate."""
         vectors = self.read(viewer)
@@ -106,22 +104,26 @@ class Signals:
         unseen = viewer.unseen(size)
         unseen[len(self.retrieval.table) :] = False  # a movie added since the build is no candidate
         vectors = self.read(viewer)
-        query = self.query(viewer, vectors)
-        votes = self.neighbors.scores(viewer, size)
+        asked = search_for(vectors, visiting=viewer.visiting)
+        tally = Tally(size, Signal.POPULAR - Signal.USER_CF)
+        users, similarities = self.neighbors.around(viewer, roughly=True)
+        tally.add(0, self.neighbors.votes, users, similarities[:, None])
         recent, amounts = self.amounts(viewer)
-        together = self.together.spread(recent, amounts[:3], size)
-        soon = self.follows_soon.spread(recent, amounts[3:4], size)[0]
-        later = self.follows_later.spread(recent, amounts[4:], size)[0]
+        tally.add(1, self.together, recent, amounts[:, :3])
+        tally.add(4, self.follows_soon, recent[-_SOON:], amounts[-_SOON:, 3:4])
+        tally.add(5, self.follows_later, recent[-_LATER:], amounts[-_LATER:, 4:])
 
         trending = self._trending[: FROM_OTHERS + len(viewer.movies)]
         proposed = (
-            self.retrieval.search(query, unseen, FROM_NETWORK)[0],
-            top(votes, unseen, FROM_OTHERS, 0.0),
-            top(together[1], unseen, FROM_OTHERS, 0.0),
-            top(soon, unseen, FROM_OTHERS // 2, 0.0),
+            self.retrieval.search(asked, unseen, FROM_NETWORK)[0],
+            tally.best(0, unseen, FROM_OTHERS)[0],
+            tally.best(Signal.TOGETHER_LATELY - Signal.USER_CF, unseen, FROM_OTHERS)[0],
+            tally.best(Signal.FOLLOWS_SOON - Signal.USER_CF, unseen, FROM_OTHERS // 2)[0],
             trending[unseen[trending]][:FROM_OTHERS],
         )
-        movies = np.unique(np.concatenate(proposed))
+        movies = np.concatenate(proposed)
+        movies.sort()
+        movies = np.concatenate((movies[:1], movies[1:][movies[1:] != movies[:-1]]))
         count = len(movies)
         if with_seen or not count:
             movies = np.concatenate((movies, viewer.movies))
@@ -130,12 +132,9 @@ class Signals:
         values[Signal.NEXT] = self.retrieval.scores(_with_prior(vectors.next), movies)
         values[Signal.LATER] = self.retrieval.scores(_with_prior(vectors.later), movies)
         values[Signal.RATING] = self.taste.movies.scores(self.factors(viewer, vectors), movies)
-        values[Signal.USER_CF] = votes[movies]
-        values[Signal.TOGETHER : Signal.FOLLOWS_SOON] = together[:, movies]
-        values[Signal.FOLLOWS_SOON] = soon[movies]
-        values[Signal.FOLLOWS_LATER] = later[movies]
-        values[Signal.POPULAR :] = self.standing[:, movies]
-        return Candidates(movies, count, values, self._context(viewer), query)
+        values[Signal.USER_CF : Signal.POPULAR] = tally[movies]
+        values[Signal.POPULAR :] = self.standing.take(movies, axis=1)
+        return Candidates(movies, count, values, self._context(viewer), asked)
 
     def common(self, signal: Signal) -> Floats:
         """Every movie's value of a signal that is the same for everyone."""
@@ -145,16 +144,16 @@ class Signals:
     def amounts(self, viewer: Viewer) -> tuple[Rows, Floats]:
         """The viewer's latest movies, and what each counts for in the five linked signals."""
         stars = viewer.stars[-MOST_LINKED:]
-        amounts = _FADING[:, MOST_LINKED - len(stars) :].copy()
+        amounts = _FADING[MOST_LINKED - len(stars) :].copy()
         # The mean is drawn towards 3 stars, so that a user's only rating still says something.
-        amounts[2] = stars - (stars.sum() + 3) / (len(stars) + 1)
+        amounts[:, 2] = stars - (stars.sum() + 3) / (len(stars) + 1)
         return viewer.movies[-MOST_LINKED:], amounts
 
     def _context(self, viewer: Viewer) -> Floats:
         # What is trending now says little about a visit that ended long before the data did.
-        place = np.searchsorted(self.timeline, viewer.times[-1], "right")  # NaN sorts last
+        place = int(self.timeline.searchsorted(viewer.times[-1], "right"))  # NaN sorts last
         recency = 0.5 ** ((len(self.timeline) - place) / 10)
-        return np.array([np.log(len(viewer.movies)), recency], np.float32)
+        return np.array([math.log(len(viewer.movies)), recency], np.float32)
 
     @cached_property
     def _trending(self) -> Rows:
@@ -167,9 +166,14 @@ def read(towers: Towers, retrieval: Vectors, viewer: Viewer) -> UserVectors:
     return towers.user(
         0 if viewer.row is None else towers.user_slots[viewer.row],
         towers.vocabulary.traits(*viewer.profile[:3]),
-        retrieval[viewer.movies[-HISTORY:]][:, :WIDTH],
+        retrieval[viewer.movies[-HISTORY:]],
         viewer.stars[-HISTORY:],
     )
+
+
+def search_for(vectors: UserVectors, *, visiting: bool) -> Floats:
+    """What to search `retrieval` for."""
+    return _with_prior((vectors.next + vectors.later) / 2 if visiting else vectors.later)
 
 
 def likeness(vectors: Floats, factors: Floats, genres: Floats, center: Floats) -> Floats:
@@ -179,4 +183,4 @@ def likeness(vectors: Floats, factors: Floats, genres: Floats, center: Floats) -
 
 
 def _with_prior(vector: Floats) -> Floats:
-    return np.append(vector, np.float32(1))
+    return np.concatenate((vector, ONE))

@@ -9,10 +9,10 @@ import numpy as np
 
 from matinee.index.catalog import without
 from matinee.index.dataset import Floats, Mask, Rows
-from matinee.index.links import ranked, top
+from matinee.index.links import Tally, best
 from matinee.index.model import Model
 from matinee.index.ranker import features
-from matinee.index.signals import Candidates, Signal, Signals
+from matinee.index.signals import Candidates, Signal, Signals, search_for
 from matinee.index.viewer import Viewer
 
 
@@ -49,16 +49,16 @@ class Ranking:
     def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         movies, unseen = self.candidates.movies, self.candidates.unseen
         keep = allowed[movies]
-        best, scores = ranked(movies[keep], self.scores[keep])
+        chosen, scores = best(movies[keep], self.scores[keep], count)
         floor = self.scores[: unseen or None].min()
-        if len(best) >= count and scores[count - 1] >= floor:
-            return best[:count], scores[:count]
+        if len(chosen) >= count and scores[count - 1] >= floor:
+            return chosen, scores
         query, retrieval = self.candidates.query, self.signals.retrieval
         rest, cheap = retrieval.search(query, without(allowed, movies), count)
         below = np.logaddexp(0, retrieval.scores(query, movies[: unseen or None]).max() - cheap)
-        best, scores = np.concatenate((best, rest)), np.concatenate((scores, floor - below))
+        chosen, scores = np.concatenate((chosen, rest)), np.concatenate((scores, floor - below))
         order = np.argsort(-scores, kind="stable")[:count]
-        return best[order], scores[order]
+        return chosen[order], scores[order]
 
 
 def default(model: Model, viewer: Viewer, *, with_seen: bool = False) -> Ranking:
@@ -86,39 +86,52 @@ def _aversion(signals: Signals, viewer: Viewer, movies: Rows) -> Floats | float:
 def neural(model: Model, viewer: Viewer, favorites: Mask | None = None) -> Order:
     """The network alone, with a bonus for the movies in `favorites`."""
     retrieval = model.signals.retrieval
-    query = model.signals.query(viewer, model.signals.read(viewer))
+    query = search_for(model.signals.read(viewer), visiting=viewer.visiting)
     if favorites is None:
         return lambda allowed, count: retrieval.search(query, allowed, count)
 
     def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
         inside, high = retrieval.search(query, allowed & favorites, count)
         outside, low = retrieval.search(query, allowed & ~favorites, count)
-        movies, scores = ranked(
-            np.concatenate((inside, outside)), np.concatenate((high + FAVORITE_GENRE_BONUS, low))
+        return best(
+            np.concatenate((inside, outside)),
+            np.concatenate((high + FAVORITE_GENRE_BONUS, low)),
+            count,
         )
-        return movies[:count], scores[:count]
 
     return order
 
 
 def user_cf(model: Model, viewer: Viewer) -> Order:
     """The neighbours' votes. Movies with none follow by popularity, scoring below 0."""
-    votes = model.signals.neighbors.scores(viewer, len(model.rating_counts))
-    return _by(np.where(votes > 0, votes, -1 / (1 + model.rating_counts.astype(np.float32))))
+    neighbors, tally = model.signals.neighbors, Tally(len(model.rating_counts), 1)
+    users, similarities = neighbors.around(viewer)
+    tally.add(0, neighbors.votes, users, similarities[:, None])
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        voted, votes = tally.best(0, allowed.copy(), count)
+        rest, ratings = popular(model)(without(allowed, voted), count - len(voted))
+        return np.concatenate((voted, rest)), np.concatenate((votes, -1 / (1 + ratings)))
+
+    return order
 
 
 def popular(model: Model) -> Order:
     """Scores are numbers of ratings."""
-    return _by(model.rating_counts.astype(np.float32))
+    return _chart(model.charts[0], model.rating_counts)
 
 
 def trending(model: Model) -> Order:
-    return _by(model.signals.common(Signal.TRENDING))
+    return _chart(model.charts[1], model.signals.common(Signal.TRENDING))
 
 
-def _by(scores: Floats) -> Order:
+def _chart(chart: Rows, scores: Floats | Rows) -> Order:
     def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        movies = top(scores, allowed, count)
-        return movies, scores[movies]
+        depth = 4 * count
+        while len(movies := chart[:depth][allowed.take(chart[:depth])]) < count and depth < len(
+            chart
+        ):
+            depth *= 8
+        return movies[:count], scores.take(movies[:count]).astype(np.float32)
 
     return order

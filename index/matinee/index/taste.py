@@ -5,6 +5,7 @@ its factors, which its own ratings then move as far as they warrant. `matinee.bu
 learns the priors and the movies' factors; a user's are solved for when they are needed.
 """
 
+import math
 from dataclasses import dataclass
 
 import numba
@@ -12,7 +13,7 @@ import numpy as np
 
 from matinee.index.dataset import Floats, Offsets, Rows
 from matinee.index.towers import WIDTH, Dense, UserVectors
-from matinee.index.vectors import Vectors
+from matinee.index.vectors import ONE, Vectors
 from matinee.index.viewer import Viewer
 
 FACTORS = 31  # and a bias, to fill whole vector registers
@@ -21,7 +22,7 @@ FACTORS = 31  # and a bias, to fill whole vector registers
 def user_evidence(vectors: UserVectors, movies: Floats) -> Floats:
     """What a user's prior is computed from. `movies` are the vectors of all that they have seen."""
     pooled = movies[:, :WIDTH].sum(axis=0) / (len(movies) + 1) ** 0.5
-    return np.concatenate((pooled, vectors.rating, [np.log1p(len(movies))]), dtype=np.float32)
+    return np.concatenate((pooled, vectors.rating, [math.log1p(len(movies))]), dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ class Taste:
         rated = ~np.isnan(viewer.values)
         movies, stars = self.movies[viewer.movies[rated]], viewer.stars[rated]
         starts, rows = np.array([0, len(stars)]), np.arange(len(stars), dtype=np.int32)
-        solved = posterior(starts, rows, stars, movies, prior, self.firmness, np.zeros_like(prior))
-        return np.append(solved[0], np.float32(1))
+        solved = posterior(
+            starts, rows, stars, movies, prior, self.firmness.copy(), np.zeros_like(prior)
+        )
+        return np.concatenate((solved[0], ONE))
 
 
 def as_movies(factors: Floats) -> Floats:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
-from matinee.index.dataset import Floats, Rows
+from matinee.index.dataset import Floats, Rows, freeze
 from matinee.index.features import TITLE_TOKENS, MovieFeatures, Vocabulary
 
 WIDTH = 96  # of a movie's vector, and of the queries that are matched with it
@@ -79,15 +80,15 @@ class UserTower:
     hidden: Dense
     heads: Dense
 
+    def __post_init__(self) -> None:
+        freeze(self.gates, self.shifts, self.recurrent)
+
     def __call__(
         self, slot: int, traits: tuple[int, int, int], movies: Floats, stars: Floats
     ) -> UserVectors:
-        """`movies` holds the vector of each of the user's movies, oldest first."""
-        levels = stars.round().astype(np.intp)
-        steps = np.vstack((self.shifts[0], movies * self.gates[levels] + self.shifts[levels]))
-        steps = steps[-HISTORY:]
-        steps /= np.sqrt(np.einsum("ij,ij->i", steps, steps) / WIDTH + 1e-6)[:, None]
-        memory = self._remember(steps[-RECENT:])
+        """`movies` has a row for each of the user's movies, oldest first, led by its vector."""
+        steps = _steps(movies, stars.copy(), self.gates, self.shifts)[-HISTORY:]
+        memory = _remember(self.lstm(steps[-RECENT:]), self.recurrent)
         history = np.concatenate((steps[-1], (_FADING[len(steps) - 1] @ steps).ravel(), memory))
         gender, age, occupation = traits
         profile = self.genders[gender] + self.ages[age] + self.occupations[occupation]
@@ -96,14 +97,57 @@ class UserTower:
             heads[:WIDTH], heads[WIDTH : 2 * WIDTH], heads[2 * WIDTH :] + self.ids[slot]
         )
 
-    def _remember(self, steps: Floats) -> Floats:
-        state = cell = np.zeros(len(self.recurrent), np.float32)
-        for inputs in self.lstm(steps):
-            gates = (inputs + state @ self.recurrent).reshape(4, -1)
-            admit, keep, _, emit = 0.5 + 0.5 * np.tanh(0.5 * gates)
-            cell = keep * cell + admit * np.tanh(gates[2])
-            state = emit * np.tanh(cell)
-        return state
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _steps(movies: Floats, stars: Floats, gates: Floats, shifts: Floats) -> Floats:
+    """The start of a history, then each movie as its stars shape it; each with an RMS of 1."""
+    steps = np.empty((len(stars) + 1, WIDTH), np.float32)
+    for place in range(len(steps)):
+        step, level = steps[place], int(np.rint(stars[place - 1])) if place else 0
+        squares = np.float32(0)
+        for i in range(WIDTH):
+            step[i] = shifts[level, i] + (movies[place - 1, i] * gates[level, i] if place else 0)
+            squares += step[i] * step[i]
+        scale = np.float32(1 / np.sqrt(squares / WIDTH + 1e-6))
+        for i in range(WIDTH):
+            step[i] *= scale
+    return steps
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _remember(inputs: Floats, recurrent: Floats) -> Floats:
+    """The LSTM's last state. `inputs`, which it overwrites, are each step's part of the gates."""
+    state, cell = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)
+    for step in range(len(inputs)):
+        gates = inputs[step]
+        for i in range(0, WIDTH, 4):
+            a, b, c, d = recurrent[i], recurrent[i + 1], recurrent[i + 2], recurrent[i + 3]
+            p, q, r, s = state[i], state[i + 1], state[i + 2], state[i + 3]
+            for j in range(4 * WIDTH):
+                gates[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+        for i in range(WIDTH):
+            admitted = _sigmoid(gates[i]) * _tanh(gates[2 * WIDTH + i])
+            cell[i] = _sigmoid(gates[WIDTH + i]) * cell[i] + admitted
+            state[i] = _sigmoid(gates[3 * WIDTH + i]) * _tanh(cell[i])
+    return state
+
+
+@numba.njit(inline="always")
+def _tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, good to 1e-4. Unlike the library's, it runs 16 at a time."""
+    f = np.float32
+    x = min(max(x, f(-4.97)), f(4.97))
+    s = x * x
+    return (
+        x
+        * (f(135135) + s * (f(17325) + s * (f(378) + s)))
+        / (f(135135) + s * (f(62370) + s * (f(3150) + s * f(28))))
+    )
+
+
+@numba.njit(inline="always")
+def _sigmoid(x: np.float32) -> np.float32:
+    return np.float32(0.5) * (np.float32(1) + _tanh(np.float32(0.5) * x))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,11 @@ import faiss
 import numpy as np
 
 from matinee.index.dataset import Floats, Mask, Rows
-from matinee.index.links import ranked
+from matinee.index.links import best
+
+ONE = np.ones(1, np.float32)  # ends a query, to pick up the last column of the table
+BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
+NARROW = 20_000  # a filter that allows no more rows than this is searched exactly
 
 
 def unit(vectors: Floats) -> Floats:
@@ -20,6 +24,8 @@ class Vectors:
     table: Floats  # (rows, width)
     index: faiss.Index
     added: Floats  # rows after the table's, which are not in the index
+    probes: int = 0  # how many of an approximate index's lists to search; 0 if it is exact
+    recall: float = 1.0  # as measured at the build
 
     @classmethod
     def of(cls, table: Floats) -> Self:
@@ -44,22 +50,46 @@ class Vectors:
 
     def search(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The `count` best allowed rows, best first, and their scores."""
+        share = np.count_nonzero(allowed) / len(allowed) if self.probes else 1.0
+        if self.probes and share * len(allowed) <= NARROW:
+            rows = np.flatnonzero(allowed).astype(np.int32)
+            return best(rows, self.scores(query, rows), count)
+        probes = round(self.probes / share)
+        rows, scores = self._indexed(query, allowed, count, probes)
+        while probes and share < BROAD and probes < len(self.table):
+            # A filter may rule out the query's whole region, so widen until that changes nothing.
+            probes, before = 3 * probes, rows
+            rows, scores = self._indexed(query, allowed, count, probes)
+            if np.array_equal(rows, before):
+                break
+        return self.with_added(rows, scores, query, allowed, count)
+
+    def with_added(
+        self, rows: Rows, scores: Floats, query: Floats, allowed: Mask, count: int
+    ) -> tuple[Rows, Floats]:
+        """The best of `rows`, and of the allowed rows that were added."""
+        if len(self.added):
+            added = np.flatnonzero(allowed[len(self.table) :]).astype(np.int32) + len(self.table)
+            rows, scores = np.append(rows, added), np.append(scores, self.scores(query, added))
+        return best(rows, scores, count)
+
+    def _indexed(
+        self, query: Floats, allowed: Mask, count: int, probes: int
+    ) -> tuple[Rows, Floats]:
         bits = np.packbits(allowed, bitorder="little")
-        parameters = faiss.SearchParameters()
-        parameters.sel = faiss.IDSelectorBitmap(bits)  # type: ignore[call-arg,arg-type]
-        added = np.flatnonzero(allowed[len(self.table) :]).astype(np.int32) + len(self.table)
+        selector = faiss.IDSelectorBitmap(bits)  # type: ignore[call-arg,arg-type]
         asked = count + 1
         while True:
-            _, found = self.index.search(query[None], asked, params=parameters)
+            parameters = faiss.SearchParametersIVF() if probes else faiss.SearchParameters()
+            parameters.sel = selector
+            if isinstance(parameters, faiss.SearchParametersIVF):
+                parameters.nprobe = probes
+            found = self.index.search(query[None], asked, params=parameters)[1][0]
             rows = found[found >= 0].astype(np.int32)  # a short result is padded with -1
             scores = self.scores(query, rows)
-            # FAISS cuts a tie anywhere, so fetch all of it.
-            if len(rows) < asked or scores[-1] < scores[count - 1]:
-                if len(added):
-                    rows, scores = (
-                        np.append(rows, added),
-                        np.append(scores, self.scores(query, added)),
-                    )
-                rows, scores = ranked(rows, scores)
-                return rows[:count], scores[:count]
-            asked *= 4
+            if len(rows) < asked and 0 < probes < len(self.table):
+                probes *= 4  # The lists nearest the query hold too few allowed rows.
+            elif len(rows) == asked and scores[-1] >= scores[count - 1] and not probes:
+                asked *= 4  # FAISS cuts a tie anywhere, so fetch all of it.
+            else:
+                return rows, scores

@@ -24,7 +24,7 @@ class Viewer(NamedTuple):
     times: Times
     profile: Profile
     row: int | None  # in the version's users
-    as_built: bool = True  # nothing about them has changed since the build
+    changes: int = 0  # how many of their ratings differ from those of the build
     visiting: bool = False  # in the middle of a visit, rather than coming back
 
     def first(self, count: int) -> "Viewer":
@@ -34,7 +34,7 @@ class Viewer(NamedTuple):
             values=self.values[:count],
             stars=self.stars[:count],
             times=self.times[:count],
-            as_built=False,
+            changes=count,
         )
 
     def unseen(self, movie_count: int) -> Mask:

@@ -21,10 +21,10 @@ def feedback(
     _check_text("user_id", user_id, LONGEST_ID)
     if not ratings and not removed:
         raise InvalidRequestError("there are no ratings and no remove_movie_ids")
+    scale.check("ratings", ratings)
     now = time.time()
-    for place, (movie_id, value, when) in enumerate(ratings):
+    for place, (movie_id, _, when) in enumerate(ratings):
         _check_known(f"ratings[{place}]", movie_id, catalog)
-        scale.check(f"ratings[{place}]", movie_id, value)
         if when is not None and when > now + CLOCK_SKEW:
             raise InvalidRequestError(
                 f"ratings[{place}]: the time of movie {quoted(movie_id)} is in the future"

@@ -157,7 +157,9 @@ Global___Rating: _TypeAlias = Rating  # noqa: Y015
 
 @_typing.final
 class Filter(_message.Message):
-    """Narrows a list and never reorders it. Unknown or repeated ids are not errors."""
+    """Narrows a list and never reorders it; `diversity` applies afterwards.
+    Unknown or repeated ids are not errors.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -883,6 +885,26 @@ Global___Figure: _TypeAlias = Figure  # noqa: Y015
 class GetModelResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class SearchRecallsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     BUILD_TIME_FIELD_NUMBER: _builtins.int
     DATA_NAME_FIELD_NUMBER: _builtins.int
@@ -895,6 +917,7 @@ class GetModelResponse(_message.Message):
     GENRES_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     PENDING_EVENT_COUNT_FIELD_NUMBER: _builtins.int
+    SEARCH_RECALLS_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
     data_name: _builtins.str
     """What it was built from, such as "ml-1m"."""
@@ -917,6 +940,10 @@ class GetModelResponse(_message.Message):
     def quality(self) -> _containers.RepeatedCompositeFieldContainer[Global___Figure]:
         """Empty where there was too little data to hold any out."""
 
+    @_builtins.property
+    def search_recalls(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """For each search that the build made approximate because of its size, the measured recall."""
+
     def __init__(
         self,
         *,
@@ -932,10 +959,11 @@ class GetModelResponse(_message.Message):
         genres: _abc.Iterable[_builtins.str] | None = ...,
         quality: _abc.Iterable[Global___Figure] | None = ...,
         pending_event_count: _builtins.int = ...,
+        search_recalls: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "simulated", b"simulated", "user_count", b"user_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "search_recalls", b"search_recalls", "simulated", b"simulated", "user_count", b"user_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,6 +1,6 @@
 """One process's gRPC server: the service, with standard health checks and reflection."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from matinee.index.errors import ServeError
 from matinee.index.live import Live
 from matinee.index.store import Store
-from matinee.server.service import Service
+from matinee.server.service import Service, Services
 from matinee.server.status import status
 from matinee.v1 import recommender_pb2 as pb
 
@@ -28,9 +28,10 @@ def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[i
     """Serve while the block runs, and yield the port. A `shared` port is open to other workers."""
     threadpool_limits(1, "blas")  # a call's products are too small to share among threads
     live = Live(store)
+    services = Services(live)
 
     server = grpc.server(ThreadPoolExecutor(THREADS), options=[("grpc.so_reuseport", int(shared))])
-    handlers = {method.name: _handler(live, method.name) for method in SERVICE.methods}
+    handlers = {method.name: _handler(services.current, method.name) for method in SERVICE.methods}
     server.add_registered_method_handlers(SERVICE.full_name, handlers)
     checks = health.HealthServicer()
     checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
@@ -50,14 +51,14 @@ def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[i
             server.stop(GRACE).wait()
 
 
-def _handler(live: Live, name: str) -> "grpc.RpcMethodHandler[Any, Any]":
+def _handler(service: Callable[[], Service], name: str) -> "grpc.RpcMethodHandler[Any, Any]":
     method = getattr(Service, name)
 
     def handle(request: Message, context: grpc.ServicerContext) -> bytes:
         try:
-            response: Message = method(Service(live.snapshot()), request)
+            response: Message | bytes = method(service(), request)
         except Exception as failure:
             context.abort(*status(failure))
-        return response.SerializeToString()
+        return response if isinstance(response, bytes) else response.SerializeToString()
 
     return grpc.unary_unary_rpc_method_handler(handle, getattr(pb, f"{name}Request").FromString)

@@ -1,5 +1,6 @@
 """From the `Recommender`'s rows to response messages."""
 
+import struct
 from collections.abc import Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -10,6 +11,9 @@ from matinee.index.reasons import Reason
 from matinee.index.recommender import Recommender
 from matinee.index.store import Manifest
 from matinee.v1 import recommender_pb2 as pb
+
+MOST_PIECES = 100_000
+_float = struct.Struct("<f").pack
 
 
 def movie(catalog: Catalog, row: int) -> pb.Movie:
@@ -22,17 +26,42 @@ def movie(catalog: Catalog, row: int) -> pb.Movie:
     )
 
 
-def results(
-    catalog: Catalog, movies: Rows, scores: Floats, reasons: Sequence[Reason] = ()
-) -> list[pb.ScoredMovie]:
-    scored = [
-        pb.ScoredMovie(movie=movie(catalog, row), score=score)
-        for row, score in zip(movies.tolist(), scores.tolist(), strict=True)
-    ]
-    for result, reason in zip(scored, reasons, strict=False):
-        result.reason = reason.text
-        result.reason_movies.extend(movie(catalog, row) for row in reason.movies)
-    return scored
+class Lists:
+    """Serialized `results`, which is field 1 of every response that lists movies.
+
+    Serialized messages merge when joined. So each movie is serialized once, up to its score, and a
+    response is these pieces followed by its other fields: several times faster than building it.
+    """
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._pieces: dict[int, bytes] = {}
+
+    def __call__(self, movies: Rows, scores: Floats, reasons: Sequence[Reason] = ()) -> bytes:
+        if reasons:
+            explained = map(self._explained, movies.tolist(), scores.tolist(), reasons)
+            return pb.RecommendResponse(results=explained).SerializeToString()
+        known, parts = self._pieces.get, []
+        for row, score in zip(movies.tolist(), scores.tolist(), strict=True):
+            parts.append(known(row) or self._piece(row))
+            parts.append(_float(score))
+        return b"".join(parts)
+
+    def one(self, row: int, score: float) -> bytes:
+        return (self._pieces.get(row) or self._piece(row)) + _float(score)
+
+    def _piece(self, row: int) -> bytes:
+        if len(self._pieces) >= MOST_PIECES:
+            self._pieces.clear()
+        result = pb.ScoredMovie(movie=movie(self.catalog, row), score=1)
+        piece = self._pieces[row] = pb.RecommendResponse(results=[result]).SerializeToString()[:-4]
+        return piece
+
+    def _explained(self, row: int, score: float, reason: Reason) -> pb.ScoredMovie:
+        behind = [movie(self.catalog, each) for each in reason.movies]
+        return pb.ScoredMovie(
+            movie=movie(self.catalog, row), score=score, reason=reason.text, reason_movies=behind
+        )
 
 
 def summary(manifest: Manifest, recommender: Recommender) -> pb.GetModelResponse:
@@ -48,6 +77,7 @@ def summary(manifest: Manifest, recommender: Recommender) -> pb.GetModelResponse
         min_rating=dataset.scale.low,
         max_rating=dataset.scale.high,
         genres=recommender.catalog.genres,
+        search_recalls=recommender.model.recalls,
         quality=[pb.Figure(**figure) for figure in recommender.model.quality],
     )
 

@@ -30,7 +30,7 @@ def query(request: pb.RecommendRequest) -> Query:
     return Query(
         request.user_id,
         request.count,
-        filter_(request.filter) if has("filter") else NO_FILTER,
+        filter_(request),
         strategy(request.strategy),
         ratings("history", request.history) if request.history else (),
         _profile(request.profile) if has("profile") else None,
@@ -41,12 +41,15 @@ def query(request: pb.RecommendRequest) -> Query:
     )
 
 
-def filter_(wanted: pb.Filter) -> Filter:
+def filter_(request: pb.RecommendRequest | pb.SimilarItemsRequest) -> Filter:
+    if not request.HasField("filter"):
+        return NO_FILTER
+    wanted = request.filter
     return Filter(
         wanted.movie_ids,
         wanted.exclude_movie_ids,
-        tuple(wanted.genres),
-        tuple(wanted.exclude_genres),
+        tuple(wanted.genres[:]),
+        tuple(wanted.exclude_genres[:]),
         wanted.min_year,
         wanted.max_year,
         wanted.include_seen,

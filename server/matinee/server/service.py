@@ -2,9 +2,11 @@
 
 import math
 
+from google.protobuf.wrappers_pb2 import BytesValue
+
 from matinee.index import writes
 from matinee.index.errors import InvalidRequestError, MatineeError
-from matinee.index.live import Snapshot
+from matinee.index.live import Live, Snapshot
 from matinee.index.recommender import DEFAULT_COUNT, MAX_COUNT, list_size
 from matinee.server import replies, requests
 from matinee.server.status import status
@@ -12,23 +14,24 @@ from matinee.v1 import recommender_pb2 as pb
 
 
 class Service:
-    """For one call."""
+    """Answers from one model and catalogue. A method returns a message, or one serialized."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._version = snapshot, snapshot.manifest.name
+        self.snapshot, self._version = snapshot, snapshot.manifest.name
         self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
+        self._lists = replies.Lists(self._catalog)
 
-    def Recommend(self, request: pb.RecommendRequest) -> pb.RecommendResponse:
+    def Recommend(self, request: pb.RecommendRequest) -> bytes:
         page = self._recommender.recommend(requests.query(request))
-        return pb.RecommendResponse(
-            results=replies.results(self._catalog, page.movies, page.scores, page.reasons),
+        rest = pb.RecommendResponse(
             personalized=page.personalized,
-            unknown_movie_ids=page.unknown_movie_ids,
+            unknown_movie_ids=page.unknown_movie_ids or None,
             next_page_token=page.next_page_token,
             model_version=self._version,
         )
+        return self._lists(page.movies, page.scores, page.reasons) + rest.SerializeToString()
 
-    def BatchRecommend(self, request: pb.BatchRecommendRequest) -> pb.BatchRecommendResponse:
+    def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
         requests.at_most(requests.MOST_BATCHED, "requests", request.requests)
         total = sum(
             min(max(each.count, 0), MAX_COUNT) or DEFAULT_COUNT for each in request.requests
@@ -38,23 +41,31 @@ class Service:
                 f"the batch asks for {total:,} movies, "
                 f"and the limit is {requests.MOST_BATCHED_MOVIES:,}"
             )
-        return pb.BatchRecommendResponse(
-            responses=map(self._entry, request.requests), model_version=self._version
+        # On the wire, an embedded message is the same as its bytes.
+        entries = (
+            BytesValue(value=self._entry(each)).SerializeToString() for each in request.requests
+        )
+        return (
+            b"".join(entries)
+            + pb.BatchRecommendResponse(model_version=self._version).SerializeToString()
         )
 
-    def _entry(self, request: pb.RecommendRequest) -> pb.RecommendResponse:
+    def _entry(self, request: pb.RecommendRequest) -> bytes:
         try:
             return self.Recommend(request)
         except MatineeError as failure:
             code, message = status(failure)
             error = pb.Error(code=code.value[0], message=message)
-            return pb.RecommendResponse(error=error, model_version=self._version)
+            return pb.RecommendResponse(
+                error=error, model_version=self._version
+            ).SerializeToString()
 
-    def SimilarItems(self, request: pb.SimilarItemsRequest) -> pb.SimilarItemsResponse:
-        wanted = requests.filter_(request.filter)
+    def SimilarItems(self, request: pb.SimilarItemsRequest) -> bytes:
+        wanted = requests.filter_(request)
         found = self._recommender.similar_items(request.movie_id, request.count, wanted)
-        return pb.SimilarItemsResponse(
-            results=replies.results(self._catalog, *found), model_version=self._version
+        return (
+            self._lists(*found)
+            + pb.SimilarItemsResponse(model_version=self._version).SerializeToString()
         )
 
     def SimilarUsers(self, request: pb.SimilarUsersRequest) -> pb.SimilarUsersResponse:
@@ -65,12 +76,12 @@ class Service:
             model_version=self._version,
         )
 
-    def UserFavorite(self, request: pb.UserFavoriteRequest) -> pb.UserFavoriteResponse:
+    def UserFavorite(self, request: pb.UserFavoriteRequest) -> bytes:
         movie, rating, seen = self._recommender.favorite(
             request.user_id, unseen_only=request.unseen_only
         )
-        result = pb.ScoredMovie(movie=replies.movie(self._catalog, movie), score=rating)
-        return pb.UserFavoriteResponse(result=result, seen=seen, model_version=self._version)
+        rest = pb.UserFavoriteResponse(seen=seen, model_version=self._version)
+        return self._lists.one(movie, rating) + rest.SerializeToString()
 
     def PredictRatings(self, request: pb.PredictRatingsRequest) -> pb.PredictRatingsResponse:
         requests.at_most(requests.MOST_MOVIES, "movie_ids", request.movie_ids)
@@ -80,11 +91,12 @@ class Service:
             model_version=self._version,
         )
 
-    def SearchMovies(self, request: pb.SearchMoviesRequest) -> pb.SearchMoviesResponse:
+    def SearchMovies(self, request: pb.SearchMoviesRequest) -> bytes:
         requests.at_most(requests.LONGEST_QUERY, "query", request.query)
         found = self._recommender.search(request.query, request.count)
-        return pb.SearchMoviesResponse(
-            results=replies.results(self._catalog, *found), model_version=self._version
+        return (
+            self._lists(*found)
+            + pb.SearchMoviesResponse(model_version=self._version).SerializeToString()
         )
 
     def GetMovies(self, request: pb.GetMoviesRequest) -> pb.GetMoviesResponse:
@@ -122,9 +134,9 @@ class Service:
         return response
 
     def GetModel(self, _request: pb.GetModelRequest) -> pb.GetModelResponse:
-        manifest = self._snapshot.manifest
+        manifest = self.snapshot.manifest
         response = replies.summary(manifest, self._recommender)
-        response.pending_event_count = self._snapshot.position - manifest.log_position
+        response.pending_event_count = self.snapshot.log.end() - manifest.log_position
         return response
 
     def RecordFeedback(self, request: pb.RecordFeedbackRequest) -> pb.RecordFeedbackResponse:
@@ -136,7 +148,7 @@ class Service:
             requests.ratings("ratings", request.ratings),
             request.remove_movie_ids,
         )
-        fresh = self._snapshot.log.append(event, request.request_id)
+        fresh = self.snapshot.log.append(event, request.request_id)
         return pb.RecordFeedbackResponse(model_version=self._version, repeated=not fresh)
 
     def UpdateMovies(self, request: pb.UpdateMoviesRequest) -> pb.UpdateMoviesResponse:
@@ -144,10 +156,23 @@ class Service:
         event = writes.movie_changes(
             self._catalog, requests.listings(request.movies), request.withdraw_movie_ids
         )
-        fresh = self._snapshot.log.append(event, request.request_id)
+        fresh = self.snapshot.log.append(event, request.request_id)
         return pb.UpdateMoviesResponse(model_version=self._version, repeated=not fresh)
 
     def DeleteUser(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
         known = request.user_id in self._recommender.audience
-        fresh = self._snapshot.log.append(writes.erasure(request.user_id), request.request_id)
+        fresh = self.snapshot.log.append(writes.erasure(request.user_id), request.request_id)
         return pb.DeleteUserResponse(model_version=self._version, repeated=not fresh, known=known)
+
+
+class Services:
+    """Keeps a `Service`, and so its serialized movies, for as long as its snapshot is current."""
+
+    def __init__(self, live: Live) -> None:
+        self._live, self._service = live, Service(live.snapshot())
+
+    def current(self) -> Service:
+        service, snapshot = self._service, self._live.snapshot()
+        if service.snapshot is not snapshot:
+            service = self._service = Service(snapshot)
+        return service

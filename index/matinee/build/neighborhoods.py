@@ -1,0 +1,60 @@
+"""Finding every user's neighbours, exactly where that is affordable."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from matinee.index.dataset import Dataset, Floats, Rows, offsets
+from matinee.index.links import NO_LINKS, Links
+from matinee.index.neighbors import Neighbors
+
+EXACT_USERS = 50_000  # up to this many, the search reads everything
+REACHES = (500, 1000, 2000, 4000, 8000, 16_000)
+RECALL, SAMPLE = 0.95, 200
+CHUNK = 2000  # users to a thread at a time
+
+
+def searchable(dataset: Dataset, count: int, random: np.random.Generator) -> Neighbors:
+    """With none stored yet, and the least reach that keeps recall on a sample of users."""
+    ratings, users = dataset.ratings, len(dataset.users.ids)
+    votes = Links(ratings.starts, ratings.movies, np.log(dataset.scale.stars(ratings.values)))
+    # The less a user has rated, the more that sharing one movie with them means.
+    order = np.argsort(
+        (ratings.movies.astype(np.int64) << 32) | ratings.lengths[ratings.users], kind="stable"
+    )
+    raters = Links(
+        offsets(ratings.movies, len(dataset.movies.ids)), ratings.users[order], NO_LINKS[1]
+    )
+    exact = Neighbors(count, votes, raters, users, 1.0, Links.of([]))
+    if users <= EXACT_USERS:
+        return exact
+    sample = random.choice(np.flatnonzero(ratings.lengths), SAMPLE).tolist()
+    truths = [exact.find(votes[user][0], user, count)[1] for user in sample]
+    for reach in REACHES:
+        trial = replace(exact, reach=reach)
+        right = sum(
+            np.sum(trial.find(votes[user][0], user, count)[1] >= truth[-1:])
+            for user, truth in zip(sample, truths, strict=True)
+            if len(truth)
+        )
+        if (recall := right / max(sum(map(len, truths)), 1)) >= RECALL:
+            return replace(trial, recall=float(recall))
+    return exact
+
+
+def with_nearest(neighbors: Neighbors) -> Neighbors:
+    users = range(len(neighbors.votes))
+
+    def search(first: int) -> list[tuple[Rows, Floats]]:
+        scratch = np.zeros(len(users), np.int32)
+        chunk = users[first : first + CHUNK]
+        return [
+            neighbors.find(neighbors.votes[user][0], user, neighbors.count, scratch)
+            for user in chunk
+        ]
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        found = [each for chunk in pool.map(search, users[::CHUNK]) for each in chunk]
+    return replace(neighbors, nearest=Links.of(found))

@@ -1,0 +1,48 @@
+"""Answers worked out at build time, by asking the `Recommender` that would otherwise give them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from matinee.build.indexing import indexed
+from matinee.build.progress import Report
+from matinee.index.audience import everyone
+from matinee.index.errors import NotFoundError
+from matinee.index.links import NO_LINKS, Links
+from matinee.index.model import Model, Stored
+from matinee.index.recommender import Query, Recommender
+
+LIST, ALIKE = 100, 50  # the lengths of a user's list, and of a movie's
+MOST_USERS, MOST_MOVIES = 200_000, 20_000  # the last active, and the most rated; the rest go live
+
+
+def with_answers(model: Model, random: np.random.Generator, report: Report) -> Model:
+    dataset = model.dataset
+    ratings, user_ids, movie_ids = dataset.ratings, dataset.users.ids, dataset.movies.ids
+    portraits = np.array([model.signals.portrait(viewer) for viewer in everyone(dataset)])
+    # Withdrawn movies keep their places, in case they come back.
+    recommender = Recommender(replace(model, dataset=replace(dataset, withdrawn=[])))
+
+    active = np.flatnonzero(ratings.lengths)
+    users = active[
+        np.argsort(-ratings.times[ratings.starts[active + 1] - 1], kind="stable")[:MOST_USERS]
+    ]
+    lists, favorites = [NO_LINKS] * len(user_ids), [NO_LINKS] * len(user_ids)
+    for done, user in enumerate(users.tolist()):
+        lists[user] = recommender.recommend(Query(user_ids[user], LIST, as_of=np.inf))[:2]
+        with suppress(NotFoundError):  # if they have seen everything
+            best = unseen = recommender.favorite(user_ids[user])
+            if best.seen:
+                unseen = recommender.favorite(user_ids[user], unseen_only=True)
+            favorites[user] = (
+                np.array([best.movie, unseen.movie]),
+                np.array([best.rating, unseen.rating]),
+            )
+        report(done / len(users), "")
+
+    alike = [NO_LINKS] * len(movie_ids)
+    for movie in np.argsort(-model.rating_counts, kind="stable")[:MOST_MOVIES].tolist():
+        alike[movie] = recommender.similar_items(movie_ids[movie], ALIKE)
+    stored = Stored(Links.of(lists), Links.of(favorites), Links.of(alike))
+    return replace(model, user_likeness=indexed(portraits, portraits, random), stored=stored)
