@@ -42,3 +42,21 @@ $(BIN)/python:
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
 	@touch $@
+
+PEERS := benchmarks/quality/.venv
+
+# For example: make bench-quality DATA=path/to/ml-1m ARGS="--peers als ease --protocols next"
+.PHONY: bench-quality
+bench-quality: $(INSTALLED) $(PEERS)/.installed
+	$(if $(DATA),,$(error Name the data: make bench-quality DATA=path/to/ml-1m))
+	@$(BIN)/python -m benchmarks.quality "$(DATA)" $(ARGS)
+
+$(PEERS)/.installed: benchmarks/requirements-quality.txt | $(BIN)/python
+	@$(BIN)/python -m venv $(PEERS)
+	@$(PEERS)/bin/python -m pip install -r $< >&2
+	@touch $@
+
+# For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users or titles
+.PHONY: bench-speed
+bench-speed: $(INSTALLED) $(if $(filter serving,$(ARGS)),$(PEERS)/.installed)
+	@$(BIN)/python -m benchmarks.speed $(or $(ARGS),--help)

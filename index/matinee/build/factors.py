@@ -30,21 +30,16 @@ class _Side:
         random: np.random.Generator,
     ) -> None:
         """`blocks` are the kinds of evidence, each with how far it is trusted at first."""
-        self.evidence = evidence = np.hstack([block for block, _ in blocks], dtype=np.float32)
+        evidence = np.hstack([block for block, _ in blocks], dtype=np.float32)
         order = np.argsort(own, kind="stable")
-        self.rated, own = np.unique(own, return_inverse=True)
-        self.starts, self.others, self.stars = (
-            offsets(own, len(self.rated)),
-            others[order],
-            stars[order],
-        )
-        self.random = random
+        self.starts = offsets(own, len(evidence))
+        self.others, self.stars, self.random = others[order], stars[order], random
         # On the evidence's principal axes, each of the regression's weights is independent.
-        self.center = evidence[self.rated].mean(axis=0)
-        centered = evidence[self.rated] - self.center
+        self.center = evidence.mean(axis=0)
+        centered = evidence - self.center
         scale = np.concatenate(
             [
-                np.full(b.shape[1], trust / (b[self.rated].var(axis=0).mean() + 1e-6) ** 0.5)
+                np.full(b.shape[1], trust / (b.var(axis=0).mean() + 1e-6) ** 0.5)
                 for b, trust in blocks
             ]
         )
@@ -55,12 +50,13 @@ class _Side:
         self.mean = np.zeros(SIZE, np.float32)
         self.shrinkage = np.full(SIZE, 100.0)
         self.precision = np.ones(SIZE)
-        self.factors = 0.1 * random.standard_normal((len(evidence), SIZE), np.float32)
+        self.priors = np.zeros((len(centered), SIZE), np.float32)
+        self.factors = 0.1 * random.standard_normal((len(centered), SIZE), np.float32)
 
     def draw(self, known: Floats, variance: float) -> None:
-        random, factors = self.random, self.factors[self.rated]
+        random, factors = self.random, self.factors
         count, width = self.inputs.shape
-        errors = factors - self.inputs @ self.weights - self.mean
+        errors = factors - self.priors
         self.precision = random.gamma((count + 1) / 2, 2 / ((errors**2).sum(axis=0) + 0.05))
         self.mean = factors.mean(axis=0)
         certainty = np.outer(self.spreads.clip(0), self.precision) + self.shrinkage
@@ -69,12 +65,12 @@ class _Side:
         self.weights = weights.astype(np.float32)
         self.shrinkage = random.gamma((width + 1) / 2, 2 / ((weights**2).sum(axis=0) + 1e-3))
         noise = random.standard_normal(factors.shape, np.float32) * np.float32(variance**0.5)
-        priors = self.inputs @ self.weights + self.mean
+        self.priors = priors = self.inputs @ self.weights + self.mean
         firmness = (self.precision * variance).astype(np.float32)
 
         def solve(rows: slice) -> None:
             starts = self.starts[rows.start : rows.stop + 1]
-            self.factors[self.rated[rows]] = posterior(
+            self.factors[rows] = posterior(
                 starts, self.others, self.stars, known, priors[rows], firmness, noise[rows]
             )
 
@@ -105,15 +101,17 @@ def fit_taste(
     counts = np.log1p(dataset.rating_counts[:, None], dtype=np.float32)
     user_blocks = [(pooled, 1.0), (tower, 0.5), (length, 3.0)]
     movie_blocks = [(movie_vectors, 0.5), (_audiences(dataset, random), 1.0), (counts, 3.0)]
-    users = _Side(user_blocks, ratings.users, ratings.movies, stars, random)
-    movies = _Side(movie_blocks, ratings.movies, ratings.users, stars, random)
+    # Only those with ratings are sampled. The rest are their prior.
+    (raters, rater), (rated, movie) = _compact(ratings.users), _compact(ratings.movies)
+    users = _Side([(b[raters], trust) for b, trust in user_blocks], rater, movie, stars, random)
+    movies = _Side([(b[rated], trust) for b, trust in movie_blocks], movie, rater, stars, random)
     probe = random.permutation(len(ratings))[:50_000]
     variance, kept = 0.8, sweeps - sweeps // 3
     means: list[Floats] = []
     for sweep in range(sweeps):
         users.draw(as_movies(movies.factors), variance)
         movies.draw(as_movies(users.factors), variance)
-        left, right = users.factors[ratings.users[probe]], movies.factors[ratings.movies[probe]]
+        left, right = users.factors[rater[probe]], movies.factors[movie[probe]]
         guesses = np.einsum("ij,ij->i", left[:, :-1], right[:, :-1]) + left[:, -1] + right[:, -1]
         variance = max(float(np.mean((guesses - stars[probe]) ** 2)), LEAST_VARIANCE)
         if sweep >= sweeps - kept:
@@ -126,12 +124,18 @@ def fit_taste(
     sampled, movie_weights, movie_mean, user_weights, user_mean, firmness = means
     lift = np.append(np.zeros(FACTORS, np.float32), overall)  # the movies' biases carry the mean
     movie_prior = movies.prior(movie_weights, movie_mean + lift)
-    factors = movie_prior(movies.evidence)
-    factors[movies.rated] = sampled[movies.rated] + lift
+    factors = movie_prior(np.hstack([block for block, _ in movie_blocks]))
+    factors[rated] = sampled + lift
     unrated = Dense(movie_prior.weight[:WIDTH], movie_prior.bias)  # its other evidence is all 0
     return Taste(
         Vectors.of(as_movies(factors)), unrated, users.prior(user_weights, user_mean), firmness
     )
+
+
+def _compact(rows: Rows) -> tuple[Rows, Rows]:
+    """The distinct rows, and the place of each of `rows` among them."""
+    present = np.bincount(rows) > 0
+    return np.flatnonzero(present), (present.cumsum(dtype=np.int32) - 1)[rows]
 
 
 def _audiences(dataset: Dataset, random: np.random.Generator) -> Floats:

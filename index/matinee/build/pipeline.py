@@ -30,6 +30,7 @@ MOST_EPOCHS = 16
 BUDGET = 12_000_000  # ratings to train on in the rehearsal, over all its epochs
 SWEEPS = 30, 90  # of Gibbs sampling, as many as make SWEPT ratings
 SWEPT = 400_000_000
+ROW_COST = 50  # a user or a movie takes as long to sample as this many ratings
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
     dataset = _shuffle_untimed(dataset, random)
     holdout = hold_out(dataset, random)
     epochs = settings.epochs or min(MOST_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
-    sweeps = int(np.clip(SWEPT // len(dataset.ratings), *SWEEPS))
+    rows = np.count_nonzero(dataset.ratings.lengths) + np.count_nonzero(dataset.rating_counts)
+    sweeps = int(np.clip(SWEPT // (len(dataset.ratings) + ROW_COST * rows), *SWEEPS))
     exam = ~holdout.past & holdout.examined[dataset.ratings.users]
     course = Course.of(dataset, holdout.past, exam, epochs, settings.seed)
     keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))

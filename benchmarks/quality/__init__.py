@@ -1,0 +1,1 @@
+"""Matinee and its peers, on the splits and with the metrics of `matinee evaluate`."""
