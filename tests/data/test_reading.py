@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import zipfile
 from datetime import UTC, datetime
 
 import numpy as np
@@ -215,3 +216,75 @@ def test_gzip_has_a_limit(saved, monkeypatch):
     monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 10)
     with pytest.raises(DataError, match="unpacks to more than"):
         load(saved(gzip.compress(RATINGS.encode())))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " user | movie\n------+------\n    7 | 8\n(1 row)\n",
+        "user,movie\n----,-----\n7,8\n\n(1 rows affected)\n",
+        "\ufeffuser,movie\n7,8\n\ufeffuser,movie\n",
+        '"user" "movie"\n"1" 7 8\n',
+        "user,movie,time\n7,8,0000-00-00 00:00:00\n",
+        '{"user": {"$oid": "7"}, "movie": {"$numberLong": "8"}}\n',
+        '{"user": {"id": 7, "name": "Ann"}, "movie": {"id": 8, "title": "Fog"}}\n',
+    ],
+)
+def test_what_a_database_adds_is_not_data(saved, text):
+    assert rows(load(saved(text))) == [("7", "8", None, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"user": 7, "movie": [8, 9]}\n', "line 1: movie .* is a list"),
+        ("user,movie,verdict\n7,8,up\n7,9,Down\n", "rating=3 if so"),
+    ],
+)
+def test_lists_and_unnamed_thumbs_are_not_taken_for_views(saved, text, cause):
+    with pytest.raises(DataError, match=cause):
+        load(saved(text))
+
+
+@pytest.mark.parametrize("zone", ["GMT+0100", "GMT+0100 (Central European Time)", "UTC+01:00"])
+def test_an_offset_from_gmt_keeps_its_sign(saved, zone):
+    file = saved(f"user,movie,time\n1,1,Thu Mar 25 2021 13:00:00 {zone}\n")
+    assert load(file).ratings.times.tolist() == [NOON]
+
+
+def test_a_movie_has_the_genres_of_all_its_rows(saved):
+    file = saved("id,title,genre\n1,Fog,War\n2,\\N,N/A\n1,Fog,Drama\n", "movies.csv")
+    movies = load(saved(RATINGS), movies=file).movies
+    assert (movies.titles, movies.genres) == (["Fog", "2"], [["War", "Drama"], []])
+
+
+@pytest.mark.parametrize(("date", "year"), [("41995", 0), ("1200000000", 0), ("19950325", 1995)])
+def test_a_year_is_not_cut_out_of_a_longer_number(saved, date, year):
+    file = saved(f"id,title,released\n1,Fog,{date}\n", "movies.csv")
+    assert load(saved(RATINGS), movies=file).movies.years[0] == year
+
+
+def test_ages_in_words(saved):
+    file = saved("id,age\nann,Under 18\nbob,Unknown\n", "users.csv")
+    assert load(saved(RATINGS), users=file).users.ages.tolist() == [1, 0]
+
+
+def test_a_sheet_may_have_a_title_and_no_header(saved):
+    book = io.BytesIO()
+    pd.DataFrame([["Ours", None, None], [7, 8, 4]]).to_excel(book, header=False, index=False)
+    assert rows(load(saved(book.getvalue()))) == [("7", "8", 4, None)]
+
+
+def test_categories_are_read_as_their_values():
+    frame = pd.DataFrame({"user": [7.0], "movie": ["08"], "rating": [None]}).astype("category")
+    assert rows(load(frame)) == [("7", "08", None, None)]
+
+
+def test_a_first_row_that_may_be_pandas_header_is_pointed_out(saved):
+    assert "first row counts from 0" in "".join(read(saved("0,1,2\n7,8,4\n")).summary())
+
+
+def test_the_only_table_in_a_zip_is_the_ratings(tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.writestr("export.csv", RATINGS)
+    assert load(tmp_path / "export.zip").users.ids == ["ann", "bob"]

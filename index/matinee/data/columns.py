@@ -27,7 +27,7 @@ _MOVIE = (
 _TITLE = (f"({_WORK}|primary)?title|{_WORK}name|片名|电影名称?", f"name|originaltitle|{_WORK}")
 _ABOUT = {
     "year": (f"(release|start|{_WORK})?year|yearof(publication|release)|年份", "released?(date)?"),
-    "genres": (f"{_WORK}?genres?|类型", "class|categor(y|ies)|listedin"),
+    "genres": (f"{_WORK}?genres?(names?)?|类型", "class|categor(y|ies)|listedin"),
 }
 RATING_NAMES = {
     "user": _USER,

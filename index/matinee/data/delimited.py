@@ -19,6 +19,7 @@ from matinee.data.grid import (
     ShapeError,
     count_names,
     find_header,
+    first_wide,
     title_note,
 )
 from matinee.index.errors import DataError, quoted
@@ -27,6 +28,10 @@ _SEPARATORS = ("::", "\t", ";", "|", ",", " ")  # in the order that breaks ties
 _STAND_IN = "\x1f"  # for "::", as parsers split on a single character
 _HEAD_BYTES = 100_000  # less than the csv module's limit on a field
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+
+# SQL shells draw a rule under the header, and count the rows at the end.
+_RULE = re.compile(r"[-+| ,;\t]*--[-+| ,;\t]*")
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
 
 
 @dataclass(frozen=True)
@@ -69,16 +74,20 @@ def _shape(head: str, separator: str, recognizes: Recognizer) -> _Shape | None:
         return None
     at = find_header(rows, recognizes)
     if at is None:
-        start = top = next((n for n, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+        start = top = first_wide(rows)
         header, width = None, widths.most_common(1)[0][0]
     else:
         top, start, header, width = at, at + 1, rows[at], len(rows[at])
+    if header and start < len(rows) and _RULE.fullmatch("".join(rows[start])):
+        start += 1
     body = [row for row in rows[start:] if any(row)]
     if header and len({len(row) for row in body}) == 1:
         # A separator may end every row but the header, or only the header.
         usual = len(body[0])
         if not any(header[usual:]) and not any(any(row[width:]) for row in body):
             header, width = (header + [""] * usual)[:usual], usual
+        elif usual == width + 1 and separator in " \t" and f'"\n"1"{separator}' in head:
+            header, width = ["", *header], usual  # R numbers its rows, in quotes and under no name
     even = [row for row in body if len(row) == width]
     share = len(even) / len(body) if body else 1.0
     names = count_names(header or [], recognizes)
@@ -164,7 +173,7 @@ def _split(source: str, text: bytes, shape: _Shape) -> tuple[pd.DataFrame, list[
     return cells, [
         (line, f"expected {shape.width} fields, but found {row.actual_columns}")
         for line, row in zip(lines[aside].tolist(), ragged, strict=True)
-        if row.text.strip(f' \t"\x1a{separator}')
+        if row.text.strip(f' \t"\x1a{separator}') and not _ROW_COUNT.fullmatch(row.text.strip())
     ]
 
 

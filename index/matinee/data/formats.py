@@ -19,6 +19,7 @@ from matinee.data.grid import (
     ShapeError,
     count_names,
     find_header,
+    first_wide,
     spell,
     title_note,
 )
@@ -63,7 +64,7 @@ def _utf8(file: File, raw: bytes) -> io.BytesIO:
     text, converted = io.TextIOWrapper(io.BytesIO(raw), found["encoding"]), io.BytesIO()
     try:
         while piece := text.read(2**20):
-            converted.write(piece.encode())
+            converted.write(piece.replace("\ufeff", "").encode())  # joined files have several BOMs
     except UnicodeError as error:
         raise ShapeError(advice) from error
     return converted
@@ -79,7 +80,7 @@ def _frame(source: str, frame: pd.DataFrame) -> Grid:
 
 def _json_lines(source: str, text: bytes) -> Grid:
     # Numbers stay as written: an id may have more digits than a float or an int64 holds.
-    decode = json.JSONDecoder(parse_int=str, parse_float=str).decode
+    decode = json.JSONDecoder(parse_int=str, parse_float=str, object_hook=_flat).decode
     records, faults = {}, []
     for number, line in enumerate(io.BytesIO(text), 1):
         try:
@@ -92,6 +93,19 @@ def _json_lines(source: str, text: bytes) -> Grid:
         raise ShapeError(f"{source}: is not JSON Lines, which has one object on each line")
     cells = frame.set_axis(range(frame.shape[1]), axis=1)
     return Grid(source, list(frame.columns), cells, faults=faults)
+
+
+def _flat(record: dict[str, object]) -> object:
+    """{"user": {"id": 7}} has the column user.id. MongoDB's {"$oid": "7"} is only a value."""
+    flat: dict[str, object] = {}
+    for key, value in record.items():
+        if key.startswith("$") and len(record) == 1:
+            return value
+        if isinstance(value, dict):
+            flat |= {f"{key}.{inner}": each for inner, each in value.items()}
+        else:
+            flat[key] = value
+    return flat
 
 
 def _workbook(source: str, content: bytes, recognizes: Recognizer) -> Grid:
@@ -115,7 +129,8 @@ def _workbook(source: str, content: bytes, recognizes: Recognizer) -> Grid:
         raise ShapeError(f"{source}: the sheets {choices} fit equally; save one by itself")
     rows, at = sheets.pop(best[0])
     notes = [f"sheets not used: {', '.join(map(quoted, sheets))}"] if sheets else []
-    start = 0 if at is None else at + 1
+    top = first_wide(rows) if at is None else at
+    start = top if at is None else top + 1
     body = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype="str").iloc[start:]
     header = None if at is None else rows[at]
-    return Grid(source, header, body, "row", notes=notes + title_note(rows[: at or 0]))
+    return Grid(source, header, body, "row", notes=notes + title_note(rows[:top]))

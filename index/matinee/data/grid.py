@@ -17,6 +17,7 @@ Recognizer: TypeAlias = Callable[[str], bool]
 
 SAMPLE = 200  # rows that decide a file's shape
 MISSING = ("", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n")
+NULLS = ("", "NULL", "\\N")  # the few of those that are never an id or a title
 _MOST_LABELS = 30
 _EXACT = 2**53  # a float beyond this has lost its last digits
 
@@ -69,7 +70,7 @@ def is_missing(values: Column) -> "pd.Series[bool]":
 
 def as_text(values: pd.Series) -> Column:
     """Values of any type as a text file would have them, with no space around them."""
-    if values.dtype == object:
+    if values.dtype == object or isinstance(values.dtype, pd.CategoricalDtype):
         values = values.map(spell)
     elif values.dtype.kind == "f" and _are_whole(values.dropna()):
         values = values.astype("Int64")  # one empty cell makes floats of a column of ids
@@ -115,6 +116,11 @@ def find_header(rows: Sequence[Sequence[str]], recognizes: Recognizer) -> int | 
         for name, *values in zip(first, *below, strict=False)
     )
     return wide[0] if any(map(recognizes, first)) or (below and stands_out) else None
+
+
+def first_wide(rows: Iterable[Sequence[str]]) -> int:
+    """Where a table with no header starts: a title fills only one cell."""
+    return next((place for place, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
 
 
 def count_names(row: Iterable[str], recognizes: Recognizer) -> int:

@@ -4,10 +4,11 @@ import re
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from matinee.data.columns import MOVIE_NAMES, Layout, plain
 from matinee.data.formats import Tabular
-from matinee.data.grid import MISSING, Column, Grid, ShapeError, as_prose
+from matinee.data.grid import MISSING, NULLS, Grid, ShapeError, as_prose, is_missing
 from matinee.data.options import Options
 from matinee.data.tables import Account, Table, locate, require
 from matinee.index import titles
@@ -51,21 +52,21 @@ def movies_in(table: Table, key: str, *, spaced: bool = False) -> Movies:
     if len(flags) > 1:
         table.describe_together(flags, "genres")
     rows = table.first_rows(key)
-    ids, names, dates, genres = (
-        table.text(role).iloc[rows] for role in (key, "title", "year", "genres")
-    )
-    names, genres = as_prose(names), as_prose(genres)
+    ids, names, dates = (table.text(role).iloc[rows] for role in (key, "title", "year"))
+    names = as_prose(names)
     years = dates.str.replace(r"^([12])[,. ](\d{3})$", r"\1\2", regex=True).str.extract(
-        f"({_YEAR})", expand=False
+        rf"(?:^|\D)({_YEAR})(?:\D|$|[01]\d[0-3]\d$)", expand=False
     )
     if unread := int((years.isna() & ~dates.str.lower().isin((*MISSING, "0"))).sum()):
         table.note(f"years that could not be read, and are left unknown: {unread:,}")
     marks = zip(*((table.text(flag).iloc[rows] == "1") for flag in flags), strict=True)
     return Movies(
         ids=ids.tolist(),
-        titles=names.where(names != "", ids).tolist(),
+        titles=names.mask(names.isin(NULLS), ids).tolist(),
         years=years.fillna(names.map(titles.year).astype("str")).to_numpy(np.int32),
-        genres=[list(compress(flags, row)) for row in marks] if flags else _genres(genres, spaced),
+        genres=[list(compress(flags, row)) for row in marks]
+        if flags
+        else _genres(table, key, spaced),
     )
 
 
@@ -76,7 +77,9 @@ def _by_position(grid: Grid) -> dict[str, int]:
     key, *rest = grid.filled() or [0]
     years = [place for place in rest if len(rest) > 1 and grid.looks_like(place, _YEAR)][-1:]
     words = [place for place in rest if place not in years]
-    if len(words) not in (1, 2) or (len(words) == 2 and grid.looks_like(words[1], r"[\d.]+")):
+    if len(words) not in (1, 2) or (
+        len(words) == 2 and grid.looks_like(words[1], r"[\d.]+|http.*")
+    ):
         raise ShapeError(
             f"{grid.source}: has no header, and is not id, title and genres; "
             "name its columns, as in --columns movies.id=1,title=2"
@@ -85,12 +88,21 @@ def _by_position(grid: Grid) -> dict[str, int]:
     return places | ({"year": years[0]} if years else {})
 
 
-def _genres(cells: Column, spaced: bool) -> list[list[str]]:
-    used = (mark for mark in "|,;/" if cells.str.contains(mark, regex=False).any())
+def _genres(table: Table, key: str, spaced: bool) -> list[list[str]]:
+    """From all of a movie's rows, because a database join gives it a row for each genre."""
+    rows = pd.DataFrame({"id": table.text(key), "genres": table.text("genres")})
+    rows = rows[table.good].drop_duplicates()
+    cells = as_prose(rows["genres"])
+    listed = cells[~is_missing(cells)]
+    used = (mark for mark in "|,;/" if listed.str.contains(mark, regex=False).any())
     separator = next(used, " " if spaced else "|")
-    lists = (map(str.strip, _split(cell, separator)) for cell in cells)
+    genres: dict[str, list[str]] = {movie: [] for movie in rows["id"]}
+    for movie, cell in zip(rows["id"], cells, strict=True):
+        if cell.lower() not in _NO_GENRE:
+            genres[movie] += map(str.strip, _split(cell, separator))
     return [
-        [name for name in dict.fromkeys(each) if name.lower() not in _NO_GENRE] for each in lists
+        [name for name in dict.fromkeys(each) if name.lower() not in _NO_GENRE]
+        for each in genres.values()
     ]
 
 

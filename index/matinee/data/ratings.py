@@ -23,6 +23,7 @@ _THUMBS = {
     **dict.fromkeys(("down", "thumbs down", "dislike", "disliked", "no", "n", "false", "f"), "0"),
     "👎": "0",
 }
+_VERDICT = "(thumbs?.)?(up|down)|(dis)?liked?|true|false|👍|👎"
 _CATALOGUE_ID = r"tt\d{7,}|B[0-9A-Z]{9}|\d{9}[\dX]"  # IMDb, Amazon and ISBN
 
 
@@ -98,7 +99,7 @@ def _check_unrated(grid: Grid, places: dict[str, int]) -> None:
             place not in places.values()
             and not plain(name).endswith(("id", "index", "unnamed0"))
             and plain(name)
-            and grid.looks_like(place, NUMBER)
+            and grid.looks_like(place, f"(?i)(?:{NUMBER}|{_VERDICT})")
             and not grid.looks_like(place, times.LOOKS_LIKE)
         ):
             raise ShapeError(

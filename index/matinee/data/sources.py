@@ -90,6 +90,9 @@ def _search(root: File, name: str) -> Source:
         for source in _sources_in(folder, folder.name)
     ]
     if not found:
+        only = _only(_named(_files(root), [f".*{_TABLE}"]))
+        if only and not _named([only], _MOVIES + _USERS):
+            return Source(name, only)
         raise DataError(f"{root}: found no file named like ratings.csv; pass the file itself")
     if len(found) > 1:
         choices = ", ".join(sorted(str(source.ratings) for source in found))
@@ -97,9 +100,13 @@ def _search(root: File, name: str) -> Source:
     return found[0]
 
 
-def _sources_in(folder: File, name: str) -> list[Source]:
+def _files(folder: File) -> list[File]:
     # Dots and "~$" mark what macOS and Excel leave beside the real files.
-    files = [f for f in folder.iterdir() if f.is_file() and not f.name.startswith((".", "~$"))]
+    return [f for f in folder.iterdir() if f.is_file() and not f.name.startswith((".", "~$"))]
+
+
+def _sources_in(folder: File, name: str) -> list[Source]:
+    files = _files(folder)
     tables = _named(files, [f".*{_TABLE}"])
     movies, users = _only(_named(files, _MOVIES)), _only(_named(files, _USERS))
     sources = []

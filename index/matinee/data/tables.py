@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from matinee.data.columns import Layout
 from matinee.data.formats import Tabular, read_grid
-from matinee.data.grid import Column, Grid, ShapeError, as_text
+from matinee.data.grid import NULLS, Column, Grid, ShapeError, as_text, spell
 from matinee.data.options import Options
 from matinee.index.dataset import Mask, Rows
 from matinee.index.errors import DataError, quoted
@@ -65,9 +65,18 @@ class Table:
         self._notes = grid.notes + ([f"not used: {grid.labels(unused)}"] if unused else [])
         if grid.header is None:
             self.note("has no header, so its columns were taken by position")
+            if [spell(cell) for cell in grid.cells.head(1).to_numpy().flat] == [
+                str(place) for place in range(grid.width)
+            ]:
+                self.note("its first row counts from 0, and is read as data; delete it if a header")
 
         blank = np.ones(len(grid.cells), dtype=bool)
         repeats_header = np.full(len(grid.cells), grid.header is not None)
+        self._nested = {
+            role: grid.cells[place].map(pd.api.types.is_list_like)
+            for role, place in places.items()
+            if grid.cells[place].dtype == object
+        }
         columns = {}
         for place in set(places.values()):
             columns[place] = as_text(grid.cells[place])
@@ -96,9 +105,11 @@ class Table:
         return pd.Series(values, dtype="str"), codes.astype(np.int32)
 
     def ids(self, role: str) -> Ids:
+        if role in self._nested:
+            self.refuse(role, self._nested[role], "is a list or an object, not one id")
         values, codes = self.distinct(role)
         for bad, cause in (
-            (values.isin(("", "NULL", "\\N")), "is missing"),
+            (values.isin(NULLS), "is missing"),
             (values.str.contains(_CONTROL), "has a control character"),
             (values.str.fullmatch(_ROUNDED), "was rounded by a spreadsheet; save ids as text"),
         ):

@@ -32,7 +32,8 @@ def read_times(table: Table) -> Times:
     else:
         values, codes = table.distinct("time")
         times, how = _from_numbers(parse_numbers(values))
-        written = np.isnan(times) & ~is_missing(values).to_numpy()
+        unset = is_missing(values) | values.str.startswith("0000-00-00")  # as MySQL has it
+        written = np.isnan(times) & ~unset.to_numpy()
         if written.any():
             dates, how = _year_first(table, values.where(written, ""), codes)
             times[written] = _from_dates(dates[written])
@@ -94,7 +95,9 @@ def _from_dates(dates: Column) -> Times:
     named = dates.str.contains(_NAMED_MONTH) & dates.str.match(_DAY_AND_YEAR)
     safe = named | dates.str.match(r"\d{4}-(0?[1-9]|1[0-2])-\d")
     rest = np.isnan(times) & safe.to_numpy()
-    times[rest] = _seconds(dates[rest], "mixed")
+    # It would also take JavaScript's GMT+0100 for an hour behind, as POSIX does.
+    offsets = dates[rest].str.replace(r"(?:GMT|UTC) ?([+-][\d:]+)( \(.*\))?$", r"\1", regex=True)
+    times[rest] = _seconds(offsets, "mixed")
     return times
 
 

@@ -29,8 +29,10 @@ def read_users(file: Tabular, options: Options) -> tuple[Users, Account]:
     table.check_listing("users.id", "gender", "age", "occupation")
 
     # A range, such as 25-34 or 56+, counts as its start.
-    ages = parse_numbers(table.text("age").str.replace(r"(\d) ?([-–] ?\d+|\+)$", r"\1", regex=True))
-    table.refuse("age", np.isnan(ages) & ~is_missing(table.text("age")), "is not a number")
+    text = table.text("age").str.replace(r"(\d) ?([-–] ?\d+|\+)$", r"\1", regex=True).str.lower()
+    ages = parse_numbers(text.replace("under 18", "1"))  # MovieLens's code for that range
+    unknown = is_missing(text) | (text == "unknown")
+    table.refuse("age", np.isnan(ages) & ~unknown, "is not a number")
     rows = table.first_rows("users.id")
     ages = np.nan_to_num(ages[rows])
     if (impossible := (ages < 0) | (ages > _MAX_AGE)).any():
