@@ -12,7 +12,7 @@ from scipy.linalg import inv
 
 from benchmarks.quality.peers.exchange import WEIGHTS, Answer, Array, Task, best_unseen
 
-PENALTIES = (100, 500, 2500, 12500, 62500)
+PENALTIES = (100, 500, 2500, 12500, 62500, 312500)
 
 
 def answers(task: Task) -> Iterator[Answer]:
