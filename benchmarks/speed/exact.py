@@ -13,6 +13,7 @@ from matinee.client import Client
 from matinee.index.audience import recorded
 from matinee.index.dataset import Floats, Rows
 from matinee.index.model import Model
+from matinee.index.signals import search_for
 
 COUNT, ALLOWED = 10, 12
 ROUNDING = 2e-6  # float32 sums differ by about this much with their order
@@ -78,7 +79,7 @@ def _appeals(model: Model, sample: int) -> Iterator[tuple[str, Floats]]:
     dataset, signals = model.dataset, model.signals
     for row in _rows(len(dataset.users.ids), sample):
         viewer = recorded(dataset, row)
-        truth = signals.retrieval.table @ signals.query(viewer, signals.read(viewer))
+        truth = signals.retrieval.table @ search_for(signals.read(viewer), visiting=False)
         truth[viewer.movies] = -np.inf
         yield dataset.users.ids[row], truth
 

@@ -186,6 +186,8 @@ def test_a_new_movie_is_at_once_found_rated_and_recommended(client):
 
 
 def test_a_deleted_user_is_unknown_and_nobodys_neighbour(client):
+    before = list(ratings(client, 8))[::2]
+    voted = client.recommend(history=before, strategy="user-cf").results
     assert client.delete_user(8).known
     for call in (client.get_user, client.similar_users, client.user_favorite):
         with pytest.raises(NotFoundError):
@@ -195,6 +197,7 @@ def test_a_deleted_user_is_unknown_and_nobodys_neighbour(client):
         assert "8" not in [
             each.user_id for each in client.similar_users(9, 1000, strategy=strategy).results
         ]
+    assert client.recommend(history=before, strategy="user-cf").results != voted
     client.record_feedback(8, {"1": 2})
     assert ratings(client, 8) == {"1": 2}
     assert client.get_user(8).profile == pb.Profile()

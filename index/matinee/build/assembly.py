@@ -25,18 +25,13 @@ def fit_signals(
     counts = dataset.rating_counts
     vectors = towers.movie(course.features, towers.movie_slots)
     table = np.column_stack((vectors, log_prior(counts)))
-    random, exact = np.random.default_rng(course.seed), Vectors.of(table)
-    sample = (
-        recorded(dataset, user) for user in random.choice(len(dataset.users.ids), QUERIES).tolist()
-    )
-    queries = [
-        search_for(read(towers, exact, viewer), visiting=bool(n % 2))
-        for n, viewer in enumerate(sample)
-    ]
-    retrieval = indexed(table, np.array(queries), random)
-    users = np.array(
+    random = np.random.default_rng(course.seed)
+    sample = random.choice(len(dataset.users.ids), QUERIES).tolist()
+    readings = (read(towers, table, recorded(dataset, user)) for user in sample)
+    queries = [search_for(each, visiting=bool(n % 2)) for n, each in enumerate(readings)]
+    users = np.vstack(
         [
-            taste.user_evidence(read(towers, retrieval, viewer), retrieval[viewer.movies])
+            taste.user_evidence(read(towers, table, viewer), table[viewer.movies])
             for viewer in everyone(dataset)
         ]
     )
@@ -44,20 +39,10 @@ def fit_signals(
     tastes = fit_taste(dataset, users, vectors, sweeps, random, part(report, 0.1, 0.7))
     factors, genres = tastes.movies.table, towers.movie.genres[course.features.genres].sum(axis=1)
     center = np.hstack((vectors, factors[:, : taste.FACTORS]))[counts > 0].mean(axis=0)
-    alike = likeness(vectors, factors, genres, center)
     return Signals(
         towers,
-        retrieval,
-        indexed(
-            alike,
-            alike[
-                np.append(
-                    random.choice(len(alike), QUERIES),
-                    random.choice(dataset.ratings.movies, QUERIES),
-                )
-            ],
-            random,
-        ),
+        indexed(table, np.array(queries), random),
+        Vectors.of(likeness(vectors, factors, genres, center)),
         center,
         tastes,
         searchable(dataset, neighbors, random),

@@ -1,7 +1,5 @@
 """Choosing a FAISS index by size, and tuning an approximate one to the recall that we promise."""
 
-from dataclasses import replace
-
 import faiss
 import numpy as np
 
@@ -15,14 +13,13 @@ QUERIES = 600  # half shape the clusters, and half measure them
 
 def indexed(table: Floats, queries: Floats, random: np.random.Generator) -> Vectors:
     """`queries` are typical of those that will be asked."""
-    exact = Vectors.of(table)
     if len(table) <= EXACT_ROWS:
-        return exact
-    table, (rows, width) = exact.table, table.shape
+        return Vectors.of(table)
+    rows, width = table.shape
     shaping, measuring = np.array_split(random.choice(queries, QUERIES), 2)
     lists = int(2 * rows**0.5)
     # Rows that queries really find get clusters of their own, and are not lost among the rest.
-    found = np.unique(exact.index.search(shaping, 100)[1])
+    found = np.unique(faiss.knn(shaping, table, 100, faiss.METRIC_INNER_PRODUCT)[1])
     sample = np.concatenate((random.choice(rows, 30 * lists), random.choice(found, 10 * lists)))
     means = faiss.Kmeans(width, lists, niter=8, seed=int(random.integers(2**31)))
     means.train(table[sample])
@@ -30,11 +27,11 @@ def indexed(table: Floats, queries: Floats, random: np.random.Generator) -> Vect
     index.add(table)
     means.index.metric_type = faiss.METRIC_INNER_PRODUCT  # Rows join by distance; queries do not.
 
-    bars = exact.index.search(measuring, CUT)[0][:, -1:] - 1e-5
+    bars = faiss.knn(measuring, table, CUT, faiss.METRIC_INNER_PRODUCT)[0][:, -1:] - 1e-5
     probes = 4
     while True:
         index.nprobe = probes
         recall = float(np.mean(index.search(measuring, CUT)[0] >= bars))
         if recall >= RECALL or probes >= lists:
-            return replace(exact, index=index, probes=probes, recall=recall)
+            return Vectors(table, index, table[:0], probes, recall)
         probes += probes // 2

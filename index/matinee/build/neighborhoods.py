@@ -12,7 +12,7 @@ from matinee.index.neighbors import Neighbors
 
 EXACT_USERS = 50_000  # up to this many, the search reads everything
 REACHES = (500, 1000, 2000, 4000, 8000, 16_000)
-RECALL, SAMPLE = 0.95, 200
+RECALL, LEAST_RECALL, SAMPLE = 0.95, 0.92, 200
 CHUNK = 2000  # users to a thread at a time
 
 
@@ -40,8 +40,9 @@ def searchable(dataset: Dataset, count: int, random: np.random.Generator) -> Nei
             if len(truth)
         )
         if (recall := right / max(sum(map(len, truths)), 1)) >= RECALL:
-            return replace(trial, recall=float(recall))
-    return exact
+            break
+    # Where even the longest reach falls short, as it may among heavy users, recall comes first.
+    return replace(trial, recall=float(recall)) if recall >= LEAST_RECALL else exact
 
 
 def with_nearest(neighbors: Neighbors) -> Neighbors:
@@ -51,7 +52,7 @@ def with_nearest(neighbors: Neighbors) -> Neighbors:
         scratch = np.zeros(len(users), np.int32)
         chunk = users[first : first + CHUNK]
         return [
-            neighbors.find(neighbors.votes[user][0], user, neighbors.count, scratch)
+            neighbors.find(neighbors.votes[user][0], user, neighbors.count, scratch=scratch)
             for user in chunk
         ]
 

@@ -23,18 +23,18 @@ BLENDS = Rankers(
     ),
     returning=blend(
         {
-            Signal.LATER: 0.1,
-            Signal.RATING: 0.1,
-            Signal.USER_CF: 0.15,
-            Signal.TOGETHER: 0.15,
-            Signal.TRENDING: 0.15,
-            Signal.TRENDING_SLOWLY: 0.1,
+            Signal.LATER: 0.2,
+            Signal.RATING: 0.15,
+            Signal.USER_CF: 0.05,
+            Signal.TOGETHER: 0.1,
+            Signal.TRENDING: 0.25,
+            Signal.TRENDING_SLOWLY: 0.2,
         }
     ),
 )
 
 MOST_EXAMPLES = 12_000
-LEAST_EXAMPLES = 30  # with fewer, the blend stands
+LEAST_EXAMPLES = 15  # with fewer, the blend stands
 HIDDEN = 32
 NEXT_WEIGHT = 0.7  # of the very next movie, beside a total of 1 for the liked ones
 

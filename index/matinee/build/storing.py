@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from matinee.build.indexing import indexed
+from matinee.build.indexing import QUERIES, indexed
 from matinee.build.progress import Report
 from matinee.index.audience import everyone
 from matinee.index.errors import NotFoundError
@@ -21,6 +21,11 @@ def with_answers(model: Model, random: np.random.Generator, report: Report) -> M
     dataset = model.dataset
     ratings, user_ids, movie_ids = dataset.ratings, dataset.users.ids, dataset.movies.ids
     portraits = np.array([model.signals.portrait(viewer) for viewer in everyone(dataset)])
+    table = model.signals.likeness.table
+    asked = np.append(random.choice(len(table), QUERIES), random.choice(ratings.movies, QUERIES))
+    model = replace(
+        model, signals=replace(model.signals, likeness=indexed(table, table[asked], random))
+    )
     # Withdrawn movies keep their places, in case they come back.
     recommender = Recommender(replace(model, dataset=replace(dataset, withdrawn=[])))
 

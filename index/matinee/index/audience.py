@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from matinee.index.catalog import Catalog
-from matinee.index.dataset import Dataset, Scale
+from matinee.index.dataset import Dataset, Rows, Scale
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.index.events import Erasure, Event, Feedback, Rating, tombstone
 from matinee.index.links import NO_LINKS
@@ -38,6 +38,7 @@ class Audience:
         self.dataset = dataset
         self.rows = {user_id: row for row, user_id in enumerate(dataset.users.ids)}
         self.present = np.ones(len(self.rows), bool)  # the rows that have not been erased
+        self._erased: Rows = np.zeros(0, np.int32)
         self.changes: dict[str, dict[str, Rating | None]] = {}  # by user and movie; None: removed
         self._newcomers: dict[str, str] = {}  # ids by tombstone
 
@@ -78,6 +79,8 @@ class Audience:
         changes = _merged(self.changes.get(user_id, {}), history)
         if known := {catalog.rows[m]: rating for m, rating in changes.items() if m in catalog.rows}:
             viewer = _changed(viewer, known, scale, now)
+        if len(self._erased):
+            viewer = viewer._replace(erased=self._erased)
         if profile:
             if profile.age < 0:
                 raise InvalidRequestError(f"age {profile.age} is negative")
@@ -117,6 +120,7 @@ class Audience:
         self.changes.pop(user_id, None)
         if (row := self.rows.pop(user_id, None)) is not None:
             self.present[row] = False
+            self._erased = np.append(self._erased, np.int32(row))
 
     @cached_property
     def _by_tombstone(self) -> dict[str, str]:
@@ -146,7 +150,7 @@ def _changed(viewer: Viewer, changes: dict[int, Rating | None], scale: Scale, no
         [now if rating.time is None else rating.time for rating in added.values()], float
     )
     if len(viewer.movies):
-        kept = np.array([movie not in changes for movie in viewer.movies.tolist()])
+        kept = ~np.fromiter(map(changes.__contains__, viewer.movies.tolist()), bool)
         movies = np.concatenate((viewer.movies[kept], movies))
         values = np.concatenate((viewer.values[kept], values))
         times = np.concatenate((viewer.times[kept], times))
@@ -159,5 +163,5 @@ def _changed(viewer: Viewer, changes: dict[int, Rating | None], scale: Scale, no
         times[order],
         viewer.profile,
         viewer.row,
-        len(changes),
+        changes=len(changes),
     )

@@ -1,6 +1,7 @@
 """The movies on offer: their ids, genres and titles, and which of them a filter allows."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,6 +49,11 @@ class Catalog:
             listed |= {each.movie_id: each for each in change.listed if each.title}
             withdrawn -= {each.movie_id for each in change.listed}
             withdrawn |= set(change.withdrawn)
+        if not listed:  # The movies, and all that was worked out from them, can be shared.
+            catalog = copy(self)
+            catalog.offered = without(np.ones(len(self), bool), self.known(withdrawn))
+            catalog._shelves = {}
+            return catalog
         new = [movie_id for movie_id in listed if movie_id not in self.rows]
         old, blanks = self.movies, [""] * len(new)
         movies = Movies(

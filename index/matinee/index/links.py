@@ -108,7 +108,7 @@ def _add(
             continue
         own = targets[starts[row] : starts[row + 1]]
         strengths = weights[starts[row] : starts[row + 1]]
-        if used <= len(slots):
+        if used <= len(slots):  # Some targets have no slot yet.
             before = used
             for target in own:  # with no branch to mispredict; unsigned indexes skip a check too
                 slot = slots[np.uint32(target)]

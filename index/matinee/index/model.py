@@ -6,11 +6,13 @@ from typing import TypedDict
 
 import numpy as np
 
-from matinee.index.dataset import Dataset, Movies, Rows
+from matinee.index.dataset import Dataset, Floats, Mask, Movies, Rows
 from matinee.index.links import Links
 from matinee.index.ranker import Rankers
 from matinee.index.signals import Signal, Signals
 from matinee.index.vectors import Vectors
+
+TRUSTED_RATINGS = 30
 
 
 class Figure(TypedDict):
@@ -50,6 +52,25 @@ class Model:
         """Every movie, from the most rated; and from the most trending."""
         scores = self.rating_counts, self.signals.common(Signal.TRENDING)
         return [np.argsort(-each, kind="stable").astype(np.int32) for each in scores]
+
+    @cached_property
+    def trusted(self) -> Mask:
+        """The movies with TRUSTED_RATINGS, or on small data the most rated quarter."""
+        counts = self.rating_counts
+        return counts >= min(TRUSTED_RATINGS, float(np.quantile(counts[counts > 0], 0.75)))
+
+    @cached_property
+    def ratings_differ(self) -> bool:
+        """If not, predicted ratings are all the same, and cannot pick a favourite."""
+        values = self.dataset.ratings.values
+        return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+
+    @cached_property
+    def typical_factors(self) -> Floats:
+        """The mean of the rated movies' factors."""
+        return np.asarray(
+            self.signals.taste.movies[np.flatnonzero(self.rating_counts)].mean(axis=0)
+        )
 
     @property
     def recalls(self) -> dict[str, float]:

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from matinee.index.dataset import LIKED, Floats, Offsets, Rows
-from matinee.index.links import Links, best
+from matinee.index.links import NO_LINKS, Links, best
 from matinee.index.viewer import Viewer
 
 SHORTLIST = 4  # times as many candidates as are asked for, where the search is approximate
@@ -22,7 +22,12 @@ class Neighbors:
     nearest: Links  # from a user to their neighbours: the similarity
 
     def find(
-        self, movies: Rows, user: int | None, count: int, scratch: Rows | None = None
+        self,
+        movies: Rows,
+        user: int | None,
+        count: int,
+        erased: Rows = NO_LINKS[0],
+        scratch: Rows | None = None,
     ) -> tuple[Rows, Floats]:
         """The other users with the highest |A ∩ B| / sqrt(|A| |B|) above 0, and those values.
 
@@ -31,7 +36,13 @@ class Neighbors:
         votes, raters = self.votes, self.raters
         return _find(
             *(raters.starts, raters.targets, votes.starts, votes.targets, self.reach),
-            *(movies.copy(), -1 if user is None else user, count),
+            *(
+                movies.copy(),
+                -1 if user is None else user,
+                erased,
+                count,
+                SHORTLIST * max(count, self.count),
+            ),
             np.zeros(len(votes), np.int32) if scratch is None else scratch,
         )
 
@@ -44,7 +55,7 @@ class Neighbors:
             and viewer.changes <= tolerated
         ):
             return self.nearest[viewer.row]
-        return self.find(viewer.movies, viewer.row, self.count)
+        return self.find(viewer.movies, viewer.row, self.count, viewer.erased)
 
     def opinions(self, users: Rows, movie: int) -> tuple[int, int]:
         """How many of `users` liked the movie, and how many voted for it at all."""
@@ -61,7 +72,9 @@ def _find(
     reach: int,
     movies: Rows,
     user: int,
+    erased: Rows,
     count: int,
+    shortlist: int,
     shared: Rows,
 ) -> tuple[Rows, Floats]:
     met, size, exact = np.empty(len(shared) + 1, np.int32), 0, True
@@ -74,6 +87,8 @@ def _find(
                 size += shared[np.uint32(other)] == 0
                 shared[np.uint32(other)] += 1
 
+    for other in erased:
+        shared[other] = 0
     # Similarities stay squared until the end, so that equal fractions tie exactly.
     squares, kept = np.empty(size, np.float32), 0
     for place in range(size):
@@ -82,9 +97,9 @@ def _find(
         squares[kept] = np.float32(shared[other]) ** 2 / np.float32(
             starts[other + 1] - starts[other]
         )
-        kept += other != user
+        kept += other != user and shared[other] > 0
         shared[other] = 0
-    users, squares = best(met[:kept], squares[:kept], count if exact else SHORTLIST * count)
+    users, squares = best(met[:kept], squares[:kept], count if exact else shortlist)
     if not exact:  # Some overlaps were counted short, so count the likeliest again in full.
         mine = np.zeros(len(rater_starts), np.bool_)
         for movie in movies:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from matinee.index import paging, strategies
 from matinee.index.audience import Audience
 from matinee.index.catalog import Catalog, Filter, without
-from matinee.index.dataset import Floats, Mask, Rows
+from matinee.index.dataset import Floats, Rows
 from matinee.index.diversity import diversify
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.index.events import Event, Rating
@@ -21,8 +21,6 @@ from matinee.index.strategies import Order, Ranking, Strategy
 from matinee.index.viewer import Profile, Viewer
 
 DEFAULT_COUNT, MAX_COUNT = 10, 1000
-TRUSTED_RATINGS = 30
-"""A favourite has this many ratings, or on small data is in the most rated quarter."""
 
 NO_FILTER = Filter()
 
@@ -84,7 +82,10 @@ class Recommender:
         self.audience.apply(events, catalog)
         if catalog is self.catalog:
             return self
-        return Recommender(self.model.with_catalog(catalog.movies), catalog, self.audience)
+        same = catalog.movies is self.catalog.movies
+        return Recommender(
+            self.model if same else self.model.with_catalog(catalog.movies), catalog, self.audience
+        )
 
     def warm(self) -> None:
         """Load the compiled loops and fill the caches, so that the first call is as fast as any."""
@@ -136,12 +137,12 @@ class Recommender:
         signals, ids = self.model.signals, self.model.dataset.users.ids
         others = without(self.audience.present, [] if viewer.row is None else [viewer.row])
         if strategy is Strategy.USER_CF:
-            spare = int((~others).sum())
-            near, similarities = signals.neighbors.find(viewer.movies, viewer.row, size + spare)
-            keep = others[near]
-            strangers = np.flatnonzero(without(others, near))[:size]
-            users = np.concatenate((near[keep], strangers))[:size]
-            scores = np.concatenate((similarities[keep], np.zeros(size)))[: len(users)]
+            neighbors, asked = signals.neighbors, (viewer.movies, viewer.row, size, viewer.erased)
+            users, scores = neighbors.find(*asked)
+            if len(users) < size:  # Before calling anyone a stranger, look at everyone.
+                users, scores = replace(neighbors, reach=len(ids)).find(*asked)
+                strangers = np.flatnonzero(without(others, users))[: size - len(users)]
+                users, scores = np.append(users, strangers), np.pad(scores, (0, len(strangers)))
         else:
             users, scores = self.model.user_likeness.search(signals.portrait(viewer), others, size)
         return [(ids[user], score) for user, score in zip(users, scores.tolist(), strict=True)]
@@ -158,11 +159,11 @@ class Recommender:
         allowed = without(self.catalog.offered, viewer.movies if unseen_only else [])
         if not allowed.any():
             raise NotFoundError(f"no movie is left for user {quoted(user_id)}")
-        if (trusted := allowed & self._trusted).any():
+        if (trusted := allowed & self.model.trusted).any():
             allowed = trusted
         vectors = signals.read(viewer)
         taste = signals.factors(viewer, vectors)
-        if self._ratings_differ:
+        if self.model.ratings_differ:
             movies, _ = signals.taste.movies.search(taste, allowed, 1)
         else:
             movies, _ = signals.retrieval.search(search_for(vectors, visiting=False), allowed, 1)
@@ -176,7 +177,7 @@ class Recommender:
             [-1 if row is None else row for row in map(self.catalog.find, movie_ids)], np.int32
         )
         stars = signals.taste.movies.scores(taste, rows.clip(0))
-        stars[rows < 0] = self._typical_movie @ taste
+        stars[rows < 0] = self.model.typical_factors @ taste
         return self.model.dataset.scale.values(stars)
 
     def search(self, text: str, count: int) -> tuple[Rows, Floats]:
@@ -245,20 +246,3 @@ class Recommender:
         ):
             return Strategy.NEURAL, strategies.neural(model, viewer, favorites)
         return Strategy.POPULAR, strategies.popular(model)
-
-    @cached_property
-    def _trusted(self) -> Mask:
-        counts = self.model.rating_counts
-        return counts >= min(TRUSTED_RATINGS, np.quantile(counts[counts > 0], 0.75))
-
-    @cached_property
-    def _ratings_differ(self) -> bool:
-        """If not, predicted ratings are all the same, and cannot pick a favourite."""
-        values = self.model.dataset.ratings.values
-        return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
-
-    @cached_property
-    def _typical_movie(self) -> Floats:
-        """The mean of the rated movies' factors."""
-        factors = self.model.signals.taste.movies
-        return np.asarray(factors[np.flatnonzero(self.model.rating_counts)].mean(axis=0))

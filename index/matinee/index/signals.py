@@ -115,7 +115,7 @@ class Signals:
 
         trending = self._trending[: FROM_OTHERS + len(viewer.movies)]
         proposed = (
-            self.retrieval.search(asked, unseen, FROM_NETWORK)[0],
+            self.retrieval.near(asked, unseen, FROM_NETWORK),
             tally.best(0, unseen, FROM_OTHERS)[0],
             tally.best(Signal.TOGETHER_LATELY - Signal.USER_CF, unseen, FROM_OTHERS)[0],
             tally.best(Signal.FOLLOWS_SOON - Signal.USER_CF, unseen, FROM_OTHERS // 2)[0],
@@ -129,8 +129,9 @@ class Signals:
             movies = np.concatenate((movies, viewer.movies))
 
         values = np.empty((len(Signal), len(movies)), np.float32)
-        values[Signal.NEXT] = self.retrieval.scores(_with_prior(vectors.next), movies)
-        values[Signal.LATER] = self.retrieval.scores(_with_prior(vectors.later), movies)
+        retrieved = self.retrieval[movies]
+        values[Signal.NEXT] = retrieved @ _with_prior(vectors.next)
+        values[Signal.LATER] = retrieved @ _with_prior(vectors.later)
         values[Signal.RATING] = self.taste.movies.scores(self.factors(viewer, vectors), movies)
         values[Signal.USER_CF : Signal.POPULAR] = tally[movies]
         values[Signal.POPULAR :] = self.standing.take(movies, axis=1)
@@ -161,7 +162,7 @@ class Signals:
         return np.argsort(-trend, kind="stable").astype(np.int32)
 
 
-def read(towers: Towers, retrieval: Vectors, viewer: Viewer) -> UserVectors:
+def read(towers: Towers, retrieval: Vectors | Floats, viewer: Viewer) -> UserVectors:
     """The user tower's view of someone."""
     return towers.user(
         0 if viewer.row is None else towers.user_slots[viewer.row],

@@ -127,11 +127,10 @@ def trending(model: Model) -> Order:
 
 def _chart(chart: Rows, scores: Floats | Rows) -> Order:
     def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        depth = 4 * count
-        while len(movies := chart[:depth][allowed.take(chart[:depth])]) < count and depth < len(
-            chart
-        ):
-            depth *= 8
+        for depth in (4 * count, 100 * count, len(chart)):
+            movies = chart[:depth][allowed.take(chart[:depth])]
+            if len(movies) >= count:
+                break
         return movies[:count], scores.take(movies[:count]).astype(np.float32)
 
     return order

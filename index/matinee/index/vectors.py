@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 
 from matinee.index.dataset import Floats, Mask, Rows
-from matinee.index.links import best
+from matinee.index.links import NO_LINKS, best
 
 ONE = np.ones(1, np.float32)  # ends a query, to pick up the last column of the table
 BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
@@ -50,18 +50,7 @@ class Vectors:
 
     def search(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The `count` best allowed rows, best first, and their scores."""
-        share = np.count_nonzero(allowed) / len(allowed) if self.probes else 1.0
-        if self.probes and share * len(allowed) <= NARROW:
-            rows = np.flatnonzero(allowed).astype(np.int32)
-            return best(rows, self.scores(query, rows), count)
-        probes = round(self.probes / share)
-        rows, scores = self._indexed(query, allowed, count, probes)
-        while probes and share < BROAD and probes < len(self.table):
-            # A filter may rule out the query's whole region, so widen until that changes nothing.
-            probes, before = 3 * probes, rows
-            rows, scores = self._indexed(query, allowed, count, probes)
-            if np.array_equal(rows, before):
-                break
+        rows, scores = (self._roughly if self.probes else self._exactly)(query, allowed, count)
         return self.with_added(rows, scores, query, allowed, count)
 
     def with_added(
@@ -73,23 +62,33 @@ class Vectors:
             rows, scores = np.append(rows, added), np.append(scores, self.scores(query, added))
         return best(rows, scores, count)
 
-    def _indexed(
-        self, query: Floats, allowed: Mask, count: int, probes: int
-    ) -> tuple[Rows, Floats]:
+    def near(self, query: Floats, allowed: Mask, count: int, probes: int = 0) -> Rows:
+        """The index's own answer: perhaps short, cutting a tie anywhere, and with no added rows."""
         bits = np.packbits(allowed, bitorder="little")
-        selector = faiss.IDSelectorBitmap(bits)  # type: ignore[call-arg,arg-type]
+        parameters = faiss.SearchParametersIVF()  # which an exact index accepts too
+        parameters.sel = selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+        parameters.nprobe = probes or self.probes
+        found: Rows = self.index.search(query[None], count, params=parameters)[1][0]
+        del selector  # FAISS held only a pointer to it
+        return found[found >= 0].astype(np.int32)  # a short result is padded with -1
+
+    def _exactly(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         asked = count + 1
         while True:
-            parameters = faiss.SearchParametersIVF() if probes else faiss.SearchParameters()
-            parameters.sel = selector
-            if isinstance(parameters, faiss.SearchParametersIVF):
-                parameters.nprobe = probes
-            found = self.index.search(query[None], asked, params=parameters)[1][0]
-            rows = found[found >= 0].astype(np.int32)  # a short result is padded with -1
-            scores = self.scores(query, rows)
-            if len(rows) < asked and 0 < probes < len(self.table):
-                probes *= 4  # The lists nearest the query hold too few allowed rows.
-            elif len(rows) == asked and scores[-1] >= scores[count - 1] and not probes:
-                asked *= 4  # FAISS cuts a tie anywhere, so fetch all of it.
-            else:
+            scores = self.scores(query, rows := self.near(query, allowed, asked))
+            if len(rows) < asked or scores[-1] < scores[count - 1]:
                 return rows, scores
+            asked *= 4  # until it has the whole of a tie
+
+    def _roughly(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        allowed, lists = allowed[: len(self.table)], faiss.extract_index_ivf(self.index).nlist
+        if (size := np.count_nonzero(allowed)) <= NARROW:
+            rows = np.flatnonzero(allowed).astype(np.int32)
+        return rows, self.scores(query, rows)
+        probes, broad = round(self.probes * len(allowed) / size), size >= BROAD * len(allowed)
+        rows, before = self.near(query, allowed, count, probes), NO_LINKS[0]
+        # A filter may rule out the query's whole region, so widen until that changes nothing.
+        while probes < lists and (len(rows) < count or not (broad or np.array_equal(rows, before))):
+            probes, before = 3 * probes, rows
+            rows = self.near(query, allowed, count, probes)
+        return rows, self.scores(query, rows)

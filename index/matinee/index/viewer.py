@@ -24,6 +24,7 @@ class Viewer(NamedTuple):
     times: Times
     profile: Profile
     row: int | None  # in the version's users
+    erased: Rows = np.zeros(0, np.int32)  # users who may not be their neighbours
     changes: int = 0  # how many of their ratings differ from those of the build
     visiting: bool = False  # in the middle of a visit, rather than coming back
 
