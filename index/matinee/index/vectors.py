@@ -11,7 +11,7 @@ from matinee.index.links import NO_LINKS, best
 
 ONE = np.ones(1, np.float32)  # ends a query, to pick up the last column of the table
 BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
-NARROW = 20_000  # a filter that allows no more rows than this is searched exactly
+NARROW = 20_000  # a filter that allows no more rows than this has them scored one by one
 
 
 def unit(vectors: Floats) -> Floats:
@@ -50,6 +50,9 @@ class Vectors:
 
     def search(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The `count` best allowed rows, best first, and their scores."""
+        if len(self.table) > NARROW >= np.count_nonzero(allowed[: len(self.table)]):
+            rows = np.flatnonzero(allowed).astype(np.int32)
+            return best(rows, self.scores(query, rows), count)
         rows, scores = (self._roughly if self.probes else self._exactly)(query, allowed, count)
         return self.with_added(rows, scores, query, allowed, count)
 
@@ -82,9 +85,7 @@ class Vectors:
 
     def _roughly(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         allowed, lists = allowed[: len(self.table)], faiss.extract_index_ivf(self.index).nlist
-        if (size := np.count_nonzero(allowed)) <= NARROW:
-            rows = np.flatnonzero(allowed).astype(np.int32)
-        return rows, self.scores(query, rows)
+        size = np.count_nonzero(allowed)
         probes, broad = round(self.probes * len(allowed) / size), size >= BROAD * len(allowed)
         rows, before = self.near(query, allowed, count, probes), NO_LINKS[0]
         # A filter may rule out the query's whole region, so widen until that changes nothing.
