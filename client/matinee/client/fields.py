@@ -129,8 +129,8 @@ def filter_(
     min_year: int | None,
     max_year: int | None,
     include_seen: bool = False,
-) -> pb.Filter:
-    return pb.Filter(
+) -> pb.Filter | None:
+    wanted = pb.Filter(
         # On the wire an empty list allows every movie, but a caller who ranks an empty shelf
         # wants none. No movie has the empty id.
         movie_ids=None if movie_ids is None else ids(movie_ids) or [""],
@@ -141,3 +141,4 @@ def filter_(
         max_year=max_year or 0,
         include_seen=include_seen,
     )
+    return wanted if wanted.ByteSize() else None

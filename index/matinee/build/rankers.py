@@ -15,7 +15,6 @@ BLENDS = Rankers(
         {
             Signal.NEXT: 0.5,
             Signal.LATER: 0.3,
-            Signal.USER_CF: 0.1,
             Signal.TOGETHER_LATELY: 0.2,
             Signal.FOLLOWS_SOON: 0.1,
             Signal.TRENDING_SLOWLY: 0.1,

@@ -13,7 +13,7 @@ from matinee.index.links import NO_LINKS, Links
 from matinee.index.model import Model, Stored
 from matinee.index.recommender import Query, Recommender
 
-LIST, ALIKE = 100, 50  # the lengths of a user's list, and of a movie's
+LIST, ALIKE = 200, 50  # the lengths of a user's list, and of a movie's
 MOST_USERS, MOST_MOVIES = 200_000, 20_000  # the last active, and the most rated; the rest go live
 
 

@@ -163,5 +163,5 @@ def _changed(viewer: Viewer, changes: dict[int, Rating | None], scale: Scale, no
         times[order],
         viewer.profile,
         viewer.row,
-        changes=len(changes),
+        as_built=False,
     )

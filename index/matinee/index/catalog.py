@@ -134,7 +134,6 @@ class Catalog:
             mask &= self.movies.years >= max(min_year, 1)
         if max_year:
             mask &= self.movies.years <= max_year
-        mask.flags.writeable = False
         return mask
 
     def _in_any(self, genres: Iterable[str]) -> Mask:

@@ -49,9 +49,10 @@ class Links:
 
     def first(self, row: int, allowed: Mask, count: int) -> tuple[Rows, Floats] | None:
         """The row's first `count` allowed links, if it has that many."""
-        targets, weights = self[row]
-        keep = allowed.take(targets).nonzero()[0][:count]
-        return (targets.take(keep), weights.take(keep)) if len(keep) == count else None
+        found: tuple[Rows, Floats] = _first(
+            self.starts, self.targets, self.weights, row, allowed, count
+        )
+        return found if len(found[0]) == count else None
 
     def towards(self, rows: Rows, target: int) -> Floats:
         """The weight from each of `rows` to `target`."""
@@ -90,7 +91,21 @@ class Tally:
         return self._sums.take(self._slots.take(targets), axis=1)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True)
+def _first(
+    starts: Offsets, targets: Rows, weights: Floats, row: int, allowed: Mask, count: int
+) -> tuple[Rows, Floats]:
+    rows, scores, size = np.empty(count, np.int32), np.empty(count, np.float32), 0
+    if row + 1 < len(starts):
+        for link in range(starts[row], starts[row + 1]):
+            rows[size], scores[size] = targets[link], weights[link]
+            size += allowed[targets[link]]
+            if size == count:
+                break
+    return rows[:size], scores[:size]
+
+
+@numba.njit(cache=True)
 def _add(
     starts: Offsets,
     targets: Rows,
@@ -126,7 +141,7 @@ def _add(
     return used
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True)
 def _best_of(targets: Rows, sums: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
     rows, scores = np.empty(len(targets), np.int32), np.empty(len(targets), np.float32)
     size = 0
@@ -136,7 +151,7 @@ def _best_of(targets: Rows, sums: Floats, allowed: Mask, count: int) -> tuple[Ro
     return best(rows[:size], scores[:size], count)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True)
 def best(rows: Rows, scores: Floats, count: int) -> tuple[Rows, Floats]:
     """The `count` highest of float32 `scores` with their int32 `rows`; ties go to the lower row."""
     # A histogram of the floats' leading bits finds the few that are worth sorting.

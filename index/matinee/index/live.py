@@ -43,9 +43,9 @@ class Follower:
             self.release()
             raise
 
-    def snapshot(self) -> Snapshot:
-        """It has every write that was acknowledged on this machine before now."""
-        if self._bell[:] != self._heard:
+    def snapshot(self, *, fresh: bool = True) -> Snapshot:
+        """If `fresh`, it has every write that was acknowledged on this machine before now."""
+        if fresh and self._bell[:] != self._heard:
             try:
                 self.catch_up(if_rung=True)
             except LogError as error:  # Reads go on with what we have.
@@ -74,8 +74,8 @@ class Live:
         self._follower = self._load(store.current())
         self._failed: tuple[str, float] = "", 0.0
 
-    def snapshot(self) -> Snapshot:
-        return self._follower.snapshot()
+    def snapshot(self, *, fresh: bool = True) -> Snapshot:
+        return self._follower.snapshot(fresh=fresh)
 
     @contextmanager
     def watching(self) -> Iterator[None]:

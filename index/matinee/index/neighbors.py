@@ -46,14 +46,9 @@ class Neighbors:
             np.zeros(len(votes), np.int32) if scratch is None else scratch,
         )
 
-    def around(self, viewer: Viewer, *, roughly: bool = False) -> tuple[Rows, Floats]:
-        """The viewer's neighbours. `roughly` accepts the stored ones while little has changed."""
-        tolerated = len(viewer.movies) // 5 if roughly else 0
-        if (
-            viewer.row is not None
-            and viewer.row < len(self.nearest)
-            and viewer.changes <= tolerated
-        ):
+    def around(self, viewer: Viewer) -> tuple[Rows, Floats]:
+        """The viewer's neighbours, nearest first, and their similarities."""
+        if viewer.as_built and viewer.row is not None and viewer.row < len(self.nearest):
             return self.nearest[viewer.row]
         return self.find(viewer.movies, viewer.row, self.count, viewer.erased)
 

@@ -2,17 +2,23 @@
 
 import binascii
 import zlib
-from base64 import b64decode, urlsafe_b64encode
+from base64 import b64decode
 
 from matinee.index.errors import InvalidRequestError
 
 DEPTH = 1000
 """Paging ends after this many movies."""
 
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+
 
 def encode(movie_ids: list[str]) -> str:
     body = "\0".join(movie_ids).encode()
-    return urlsafe_b64encode(zlib.crc32(body).to_bytes(4) + body).decode()
+    return (
+        binascii.b2a_base64(zlib.crc32(body).to_bytes(4) + body, newline=False)
+        .translate(_URL_SAFE)
+        .decode()
+    )
 
 
 def decode(token: str) -> list[str]:

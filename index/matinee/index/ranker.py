@@ -18,7 +18,7 @@ def features(candidates: Candidates) -> Floats:
     return _features(values, candidates.unseen or values.shape[1], candidates.context).T
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@numba.njit(cache=True, error_model="numpy")
 def _features(values: Floats, unseen: int, context: Floats) -> Floats:
     signals, movies = values.shape
     table = np.empty((2 * signals + len(context), movies), np.float32)

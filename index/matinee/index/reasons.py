@@ -46,7 +46,7 @@ class Explainer:
         if strategy is Strategy.TRENDING:
             return self._trending
         if strategy is Strategy.USER_CF:
-            return self._neighbors(movie, self._voters) or POPULAR
+            return self._neighbors(movie) or POPULAR
         if len(self._viewer.movies):
             return self._network(movie) or Reason("fits your history as a whole")
         favorites = {genre.casefold() for genre in self._viewer.profile.genres}
@@ -83,7 +83,7 @@ class Explainer:
             case Signal.NEXT | Signal.LATER:
                 return self._network(movie, signal)
             case Signal.USER_CF:
-                return self._neighbors(movie, self._rough_voters)
+                return self._neighbors(movie)
             case Signal.RATING:
                 return Reason("you are likely to rate it highly") if value >= _HIGH else None
             case Signal.ACCLAIMED:
@@ -102,8 +102,8 @@ class Explainer:
             amounts[:, signal - Signal.TOGETHER] * links.towards(recent, movie), movie
         )
 
-    def _neighbors(self, movie: int, voters: Rows) -> Reason | None:
-        fans, raters = self._signals.neighbors.opinions(voters, movie)
+    def _neighbors(self, movie: int) -> Reason | None:
+        fans, raters = self._signals.neighbors.opinions(self._voters, movie)
         if not raters:
             return None
         verb, count = ("liked", fans) if fans else ("watched", raters)
@@ -132,10 +132,6 @@ class Explainer:
     @cached_property
     def _voters(self) -> Rows:
         return self._signals.neighbors.around(self._viewer)[0]
-
-    @cached_property
-    def _rough_voters(self) -> Rows:
-        return self._signals.neighbors.around(self._viewer, roughly=True)[0]
 
     @cached_property
     def _readings(self) -> dict[Signal | None, Floats]:

@@ -103,17 +103,17 @@ class Recommender:
         size = min(list_size(query.size), paging.DEPTH - len(served))
         now = time.time() if query.as_of is None else query.as_of
         # One more than asked for tells whether there is another page.
-        page = self._stored(query, now, served, size + 1) or self._live(
-            query, now, served, size + 1
-        )
-        movies, token = page.movies[:size], ""
-        if len(page.movies) > size and len(served) + size < paging.DEPTH:
+        reasons: list[Reason]
+        if stored := self._stored(query, now, served, size + 1):
+            (movies, scores), personalized, reasons = stored, True, []
+        else:
+            movies, scores, personalized, reasons = self._live(query, now, served, size + 1)
+        token = ""
+        if len(movies) > size and len(served) + size < paging.DEPTH:
             ids = self.catalog.movies.ids
-            token = paging.encode(served + [ids[movie] for movie in movies.tolist()])
+            token = paging.encode(served + [ids[movie] for movie in movies.tolist()[:size]])
         unknown = self.catalog.unknown(r.movie_id for r in query.history) if query.history else ()
-        return Page(
-            movies, page.scores[:size], page.personalized, page.reasons[:size], unknown, token
-        )
+        return Page(movies[:size], scores[:size], personalized, reasons[:size], unknown, token)
 
     def similar_items(
         self, movie_id: str, count: int, wanted: Filter = NO_FILTER
@@ -189,7 +189,9 @@ class Recommender:
         best = np.lexsort((movies, -self.model.rating_counts[movies], -scores))[:size]
         return movies[best], scores[best]
 
-    def _stored(self, query: Query, now: float, served: list[str], count: int) -> Page | None:
+    def _stored(
+        self, query: Query, now: float, served: list[str], count: int
+    ) -> tuple[Rows, Floats] | None:
         """The answer from the user's stored list, if that list applies and is long enough."""
         if query.strategy or query.history or query.profile or query.diversity or query.explain:
             return None
@@ -199,10 +201,12 @@ class Recommender:
         allowed = self.catalog.allowed(query.filter)
         if served:
             allowed = without(allowed, self.catalog.known(served))
-        found = self.model.stored.lists.first(user, allowed, count)
-        return found and Page(*found)
+        return self.model.stored.lists.first(user, allowed, count)
 
-    def _live(self, query: Query, now: float, served: list[str], count: int) -> Page:
+    def _live(
+        self, query: Query, now: float, served: list[str], count: int
+    ) -> tuple[Rows, Floats, bool, list[Reason]]:
+        """The movies and scores, whether they are personal, and any reasons."""
         viewer = self.audience.viewer(
             self.catalog, query.user_id, now, query.history, query.profile
         )
@@ -224,7 +228,7 @@ class Recommender:
                 else why.alone(strategy, movie)
                 for movie in movies.tolist()
             ]
-        return Page(movies, scores, strategy < Strategy.POPULAR, reasons)
+        return movies, scores, strategy < Strategy.POPULAR, reasons
 
     def _order(self, query: Query, viewer: Viewer) -> tuple[Strategy, Order]:
         """The strategy asked for, or the nearest one that what we know of the viewer supports."""

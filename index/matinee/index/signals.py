@@ -106,8 +106,9 @@ class Signals:
         vectors = self.read(viewer)
         asked = search_for(vectors, visiting=viewer.visiting)
         tally = Tally(size, Signal.POPULAR - Signal.USER_CF)
-        users, similarities = self.neighbors.around(viewer, roughly=True)
-        tally.add(0, self.neighbors.votes, users, similarities[:, None])
+        if not viewer.visiting:  # Within a visit, user-CF adds a fifth to the time and no quality.
+            users, similarities = self.neighbors.around(viewer)
+            tally.add(0, self.neighbors.votes, users, similarities[:, None])
         recent, amounts = self.amounts(viewer)
         tally.add(1, self.together, recent, amounts[:, :3])
         tally.add(4, self.follows_soon, recent[-_SOON:], amounts[-_SOON:, 3:4])

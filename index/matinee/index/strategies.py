@@ -1,5 +1,6 @@
 """Each strategy's order of all movies for one viewer. Filters only ever remove from an order."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -30,6 +31,10 @@ class Strategy(IntEnum):
 
 Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
 """Gives the best `count` allowed movies, best first, and their scores."""
+
+# NumPy and FAISS let go of the GIL dozens of times a call. Threads that took turns at each would
+# spend a third of their time switching, and evict each other's caches.
+_TURN = threading.Lock()
 
 DISLIKED = 2.5  # stars, and below
 DISLIKE_WEIGHT = 2.0
@@ -63,9 +68,10 @@ class Ranking:
 
 def default(model: Model, viewer: Viewer, *, with_seen: bool = False) -> Ranking:
     """For a viewer with a history. Seen movies are ranked too if `with_seen`, and move no other."""
-    candidates = model.signals.candidates(viewer, with_seen=with_seen)
     ranker = model.rankers.visiting if viewer.visiting else model.rankers.returning
-    scores = ranker(features(candidates)) - _aversion(model.signals, viewer, candidates.movies)
+    with _TURN:
+        candidates = model.signals.candidates(viewer, with_seen=with_seen)
+        scores = ranker(features(candidates)) - _aversion(model.signals, viewer, candidates.movies)
     return Ranking(model.signals, candidates, scores)
 
 

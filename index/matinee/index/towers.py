@@ -98,7 +98,7 @@ class UserTower:
         )
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, fastmath=True)
 def _steps(movies: Floats, stars: Floats, gates: Floats, shifts: Floats) -> Floats:
     """The start of a history, then each movie as its stars shape it; each with an RMS of 1."""
     steps = np.empty((len(stars) + 1, WIDTH), np.float32)
@@ -114,7 +114,7 @@ def _steps(movies: Floats, stars: Floats, gates: Floats, shifts: Floats) -> Floa
     return steps
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _remember(inputs: Floats, recurrent: Floats) -> Floats:
     """The LSTM's last state. `inputs`, which it overwrites, are each step's part of the gates."""
     state, cell = np.zeros(WIDTH, np.float32), np.zeros(WIDTH, np.float32)

@@ -25,7 +25,7 @@ class Viewer(NamedTuple):
     profile: Profile
     row: int | None  # in the version's users
     erased: Rows = np.zeros(0, np.int32)  # users who may not be their neighbours
-    changes: int = 0  # how many of their ratings differ from those of the build
+    as_built: bool = True  # their ratings are those of the build
     visiting: bool = False  # in the middle of a visit, rather than coming back
 
     def first(self, count: int) -> "Viewer":
@@ -35,7 +35,7 @@ class Viewer(NamedTuple):
             values=self.values[:count],
             stars=self.stars[:count],
             times=self.times[:count],
-            changes=count,
+            as_built=False,
         )
 
     def unseen(self, movie_count: int) -> Mask:

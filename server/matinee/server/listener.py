@@ -1,7 +1,7 @@
 """One process's gRPC server: the service, with standard health checks and reflection."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import gc
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,10 +16,12 @@ from matinee.index.live import Live
 from matinee.index.store import Store
 from matinee.server.service import Service, Services
 from matinee.server.status import status
+from matinee.server.threads import Threads
 from matinee.v1 import recommender_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["Recommender"]
-THREADS = 8
+WRITES = {"RecordFeedback", "UpdateMovies", "DeleteUser"}
+THREADS, WRITE_THREADS = 8, 32
 GRACE = 20.0  # seconds for the calls in flight to finish
 
 
@@ -30,8 +32,13 @@ def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[i
     live = Live(store)
     services = Services(live)
 
-    server = grpc.server(ThreadPoolExecutor(THREADS), options=[("grpc.so_reuseport", int(shared))])
-    handlers = {method.name: _handler(services.current, method.name) for method in SERVICE.methods}
+    gc.set_threshold(20_000)  # grpcio's garbage would otherwise start a collection every few calls
+    # Writers wait for the disk together, on threads of their own, and never hold up a read.
+    readers, writers = Threads(THREADS), Threads(WRITE_THREADS)
+    server = grpc.server(
+        readers, options=[("grpc.so_reuseport", int(shared)), ("grpc.enable_channelz", 0)]
+    )
+    handlers = {method.name: _handler(services, method.name, writers) for method in SERVICE.methods}
     server.add_registered_method_handlers(SERVICE.full_name, handlers)
     checks = health.HealthServicer()
     checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
@@ -43,7 +50,7 @@ def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[i
     except RuntimeError:
         raise ServeError(f"cannot listen on {address}: choose another --host or --port") from None
     server.start()
-    with live.watching():
+    with readers, writers, live.watching():
         try:
             yield port
         finally:
@@ -51,14 +58,17 @@ def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[i
             server.stop(GRACE).wait()
 
 
-def _handler(service: Callable[[], Service], name: str) -> "grpc.RpcMethodHandler[Any, Any]":
+def _handler(services: Services, name: str, writers: Threads) -> "grpc.RpcMethodHandler[Any, Any]":
     method = getattr(Service, name)
+    answer = services.leniently if name == "RecordFeedback" else services.freshly
 
     def handle(request: Message, context: grpc.ServicerContext) -> bytes:
         try:
-            response: Message | bytes = method(service(), request)
+            response: Message | bytes = answer(method, request)
         except Exception as failure:
             context.abort(*status(failure))
         return response if isinstance(response, bytes) else response.SerializeToString()
 
+    if name in WRITES:
+        handle.experimental_thread_pool = writers  # type: ignore[attr-defined]
     return grpc.unary_unary_rpc_method_handler(handle, getattr(pb, f"{name}Request").FromString)

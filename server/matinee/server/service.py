@@ -1,7 +1,10 @@
 """The RPCs. Each reads its request, asks the `Recommender`, and writes its response."""
 
 import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
+from google.protobuf.message import Message
 from google.protobuf.wrappers_pb2 import BytesValue
 
 from matinee.index import writes
@@ -165,14 +168,31 @@ class Service:
         return pb.DeleteUserResponse(model_version=self._version, repeated=not fresh, known=known)
 
 
+Method: TypeAlias = Callable[[Service, Any], Message | bytes]
+
+
 class Services:
     """Keeps a `Service`, and so its serialized movies, for as long as its snapshot is current."""
 
     def __init__(self, live: Live) -> None:
         self._live, self._service = live, Service(live.snapshot())
 
-    def current(self) -> Service:
-        service, snapshot = self._service, self._live.snapshot()
+    def freshly(self, method: Method, request: Message) -> Message | bytes:
+        """Answer with every acknowledged write applied."""
+        return method(self._of(self._live.snapshot()), request)
+
+    def leniently(self, method: Method, request: Message) -> Message | bytes:
+        """Read the log first only if the request seems wrong, as with a movie added just now.
+
+        A writer that read it would wait for the commit in progress, and miss the next one.
+        """
+        try:
+            return method(self._of(self._live.snapshot(fresh=False)), request)
+        except InvalidRequestError:
+            return self.freshly(method, request)
+
+    def _of(self, snapshot: Snapshot) -> Service:
+        service = self._service
         if service.snapshot is not snapshot:
             service = self._service = Service(snapshot)
         return service
