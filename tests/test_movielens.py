@@ -118,3 +118,10 @@ def test_a_newcomer_gets_the_genre_that_they_love(classic, genre, titles):
     client.delete_user(genre)
     print(f"{genre}: {found} of 10")
     assert found >= 4
+
+
+def test_a_newcomer_is_spared_the_genre_that_they_hate(classic):
+    _, client = classic
+    titles = ["the shining", "carrie", "a nightmare on elm street", "the omen", "evil dead ii"]
+    results = client.recommend(history={find(client, title): 1 for title in titles}).results
+    assert sum("Horror" in result.movie.genres for result in results) <= 1

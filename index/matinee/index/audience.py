@@ -86,7 +86,8 @@ class Audience:
                 raise InvalidRequestError(f"age {profile.age} is negative")
             merged = (new or old for new, old in zip(profile, viewer.profile, strict=True))
             viewer = viewer._replace(profile=Profile._make(merged))
-        if len(viewer.times) and _visiting(viewer.times.item(-1), now):
+        # Someone who has disliked nearly everything is in no visit that should be carried on.
+        if len(viewer.times) and _visiting(viewer.times.item(-1), now) and _content(viewer):
             return viewer._replace(visiting=True)
         return viewer
 
@@ -129,6 +130,10 @@ class Audience:
 
 def _visiting(last_time: float, now: float) -> bool:
     return now - last_time < VISIT_GAP
+
+
+def _content(viewer: Viewer) -> bool:
+    return bool(viewer.stars.sum() > 2 * len(viewer.stars))
 
 
 def _merged(

@@ -37,7 +37,7 @@ Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
 _TURN = threading.Lock()
 
 DISLIKED = 2.5  # stars, and below
-DISLIKE_WEIGHT = 2.0
+DISLIKE_WEIGHT, HATE_WEIGHT = 2.0, 10.0  # for each star under three, and for each under two
 _RECALLED = 100  # of the latest movies, whose dislikes count
 ALIKE = 0.3  # the cosine from which two movies bear on each other
 FAVORITE_GENRE_BONUS = 3.0  # in log odds
@@ -86,7 +86,7 @@ def _aversion(signals: Signals, viewer: Viewer, movies: Rows) -> Floats | float:
     cosines = signals.likeness[movies] @ signals.likeness[history].T
     bearing = np.maximum(cosines - ALIKE, 0) ** 2
     feeling: Floats = bearing @ (stars - 3) / (bearing.sum(axis=1) + 0.05)
-    return DISLIKE_WEIGHT * np.maximum(-feeling, 0)
+    return DISLIKE_WEIGHT * np.maximum(-feeling, 0) + HATE_WEIGHT * np.maximum(-feeling - 1, 0)
 
 
 def neural(model: Model, viewer: Viewer, favorites: Mask | None = None) -> Order:
