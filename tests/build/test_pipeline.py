@@ -50,7 +50,7 @@ def test_stored_answers_are_the_live_ones(model, recommender):
             assert recommender.favorite(name, unseen_only=unseen_only) == pytest.approx(
                 live.favorite(name, unseen_only=unseen_only)
             )
-    assert len(model.stored.lists[0][0]) == 200
+    assert len(model.stored.lists[0][0]) >= 100
 
 
 def test_a_build_records_that_it_beats_popularity(model):

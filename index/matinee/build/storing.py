@@ -1,4 +1,4 @@
-"""Answers worked out at build time, by asking the `Recommender` that would otherwise give them."""
+"""Answers worked out at build time, by the code that would otherwise give them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,13 +7,14 @@ import numpy as np
 
 from matinee.build.indexing import QUERIES, indexed
 from matinee.build.progress import Report
-from matinee.index.audience import everyone
+from matinee.index import strategies
+from matinee.index.audience import everyone, recorded
 from matinee.index.errors import NotFoundError
 from matinee.index.links import NO_LINKS, Links
 from matinee.index.model import Model, Stored
-from matinee.index.recommender import Query, Recommender
+from matinee.index.recommender import Recommender
 
-LIST, ALIKE = 200, 50  # the lengths of a user's list, and of a movie's
+ALIKE = 50  # neighbours for each movie
 MOST_USERS, MOST_MOVIES = 200_000, 20_000  # the last active, and the most rated; the rest go live
 
 
@@ -35,7 +36,10 @@ def with_answers(model: Model, random: np.random.Generator, report: Report) -> M
     ]
     lists, favorites = [NO_LINKS] * len(user_ids), [NO_LINKS] * len(user_ids)
     for done, user in enumerate(users.tolist()):
-        lists[user] = recommender.recommend(Query(user_ids[user], LIST, as_of=np.inf))[:2]
+        viewer = recorded(dataset, user)
+        order = strategies.default(model, viewer)
+        if order.candidates.unseen:
+            lists[user] = order(viewer.unseen(len(movie_ids)), order.candidates.unseen)
         with suppress(NotFoundError):  # if they have seen everything
             best = unseen = recommender.favorite(user_ids[user])
             if best.seen:
