@@ -33,7 +33,7 @@ Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
 """Gives the best `count` allowed movies, best first, and their scores."""
 
 # NumPy and FAISS let go of the GIL dozens of times a call. Threads that took turns at each would
-# spend a third of their time switching, and evict each other's caches.
+# pay for every switch, and evict each other's caches.
 _TURN = threading.Lock()
 
 DISLIKED = 2.5  # stars, and below

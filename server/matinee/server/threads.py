@@ -1,7 +1,7 @@
 """A thread pool that does only what grpcio asks of one.
 
-The standard pool spends more on each call's future and semaphores than a stored list takes to
-answer. grpcio uses nothing of a future but `add_done_callback`.
+The standard pool's future and semaphores are a cost that shows on the cheapest calls. grpcio
+uses nothing of a future but `add_done_callback`.
 """
 
 import logging
