@@ -34,9 +34,8 @@ def train(course: Course, report: Report) -> Trained:
     torch.manual_seed(course.seed)
     torch.set_num_threads(max(1, torch.get_num_threads() // (2 * BATCHES_A_STEP)))
     trainer = Trainer(course, report)
-    rehearsed, curve = trainer.rehearse()
-    best = min(range(len(curve)), key=lambda epoch: curve[epoch][1]) + 1
-    return Trained(rehearsed, trainer.settle(math.ceil(best / 3)))
+    rehearsed, epochs = trainer.rehearse()
+    return Trained(rehearsed, trainer.settle(math.ceil(epochs / 3)))
 
 
 class Trainer:
@@ -60,7 +59,8 @@ class Trainer:
         )
         self.steps = 0
 
-    def rehearse(self) -> tuple[Towers, list[tuple[float, float]]]:
+    def rehearse(self) -> tuple[Towers, int]:
+        """The towers at their best, and how many epochs that took."""
         course = self.course
         past = course.dataset.where(course.past)
         lessons = Lessons(past, self.batch_steps, past.rating_counts)
@@ -72,26 +72,23 @@ class Trainer:
         memory = float(np.clip(len(past.ratings) / self.batch_steps / BATCHES_A_STEP, 2, 300))
         update = get_ema_multi_avg_fn(1 - 1 / memory)  # type: ignore[no-untyped-call]
         average = AveragedModel(self.network, multi_avg_fn=update)
-        best, best_epoch, curve = deepcopy(self.network), 0, list[tuple[float, float]]()
+        best, best_epoch, lowest = deepcopy(self.network), 0, math.inf
         for epoch in range(course.epochs):
             loss = 0.0
             for share, done in self._learn(lessons, lambda _: 1.0):
                 loss += share
                 average.update_parameters(self.network)
                 self.report(0.75 * (epoch + done) / course.epochs, "")
-            curve.append((loss, self._examine(average.module, exam) if exam else loss))
-            note = (
-                f"epoch {epoch + 1}: loss {loss:.3f}"
-                + bool(exam) * f", held out {curve[-1][1]:.3f}"
-            )
+            tested = self._examine(average.module, exam) if exam else loss
+            note = f"epoch {epoch + 1}: loss {loss:.3f}" + bool(exam) * f", held out {tested:.3f}"
             self.report(0.75 * (epoch + 1) / course.epochs, note)
-            if curve[-1][1] <= curve[best_epoch][1]:
-                best_epoch = epoch
+            if tested <= lowest:
+                best_epoch, lowest = epoch, tested
                 best.load_state_dict(average.module.state_dict())
             elif epoch - best_epoch >= PATIENCE:
                 break
         self.network.load_state_dict(best.state_dict())
-        return self._export(), curve
+        return self._export(), best_epoch + 1
 
     def settle(self, epochs: int) -> Towers:
         dataset = self.course.dataset

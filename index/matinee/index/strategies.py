@@ -115,7 +115,7 @@ def user_cf(model: Model, viewer: Viewer) -> Order:
     tally.add(0, neighbors.votes, users, similarities[:, None])
 
     def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        voted, votes = tally.best(0, allowed.copy(), count)
+        voted, votes = tally.best(0, allowed, count)
         rest, ratings = popular(model)(without(allowed, voted), count - len(voted))
         return np.concatenate((voted, rest)), np.concatenate((votes, -1 / (1 + ratings)))
 

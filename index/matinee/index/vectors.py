@@ -34,9 +34,6 @@ class Vectors:
         index.add(table)
         return cls(table, index, table[:0])
 
-    def __len__(self) -> int:
-        return len(self.table) + len(self.added)
-
     def __getitem__(self, rows: Rows | int) -> Floats:
         if not len(self.added):
             return self.table.take(rows, axis=0)

@@ -33,7 +33,7 @@ def listening(store: Store, address: str, *, shared: bool = False) -> Iterator[i
     services = Services(live)
 
     gc.set_threshold(20_000)  # grpcio's garbage would otherwise start a collection every few calls
-    # Writers wait for the disk together, on threads of their own, and never hold up a read.
+    # Writers wait for the disk together, on threads of their own, and leave the readers theirs.
     readers, writers = Threads(THREADS), Threads(WRITE_THREADS)
     server = grpc.server(
         readers, options=[("grpc.so_reuseport", int(shared)), ("grpc.enable_channelz", 0)]
