@@ -1,10 +1,12 @@
 import os
 import shutil
+import uuid
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import services
 from matinee.build.pipeline import Settings
 from matinee.build.releases import build
 from matinee.client import Client
@@ -58,6 +60,42 @@ def small(small_store, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def postgres():
+    with services.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def bucket(tmp_path_factory):
+    with services.s3() as url, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MATINEE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield url
+
+
+@pytest.fixture(scope="session")
+def moved(request, tmp_path_factory):
+    """Copies a store: to a folder with its log in "sqlite" or "postgres", or to "s3"."""
+
+    def move(store, place):
+        events = None if place == "sqlite" else request.getfixturevalue("postgres").database()
+        root = tmp_path_factory.mktemp(place)
+        if place == "s3":
+            root = f"{request.getfixturevalue('bucket')}/{uuid.uuid4().hex}"
+        store.copy_to(copy := Store(root, events))
+        return copy
+
+    return move
+
+
+@pytest.fixture(
+    params=["sqlite", *(pytest.param(p, marks=pytest.mark.slow) for p in ("postgres", "s3"))]
+)
+def anywhere(request, moved, small_store):
+    """`small`, in each kind of place."""
+    return moved(small_store, request.param)
+
+
+@pytest.fixture(scope="session")
 def model(store):
     return store.open(store.current()).model
 
@@ -68,9 +106,14 @@ def recommender(model):
 
 
 @pytest.fixture(scope="session")
-def target(store):
-    with Server(store.root) as server:
-        yield server.target
+def server(store):
+    with Server(store, "--http-port", 0) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def target(server):
+    return server.target
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Real `matinee` processes."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -7,6 +8,7 @@ import time
 from contextlib import contextmanager
 
 from matinee.client import Client
+from matinee.index.store import Store
 
 MATINEE = [sys.executable, "-m", "matinee.cli"]
 
@@ -25,19 +27,28 @@ def eventually(condition, seconds=20):
     return result
 
 
+def where(store):
+    """The options that name a `Store`, or a folder."""
+    store = store if isinstance(store, Store) else Store(store)
+    return ["--store", str(store.root), *(["--events", store.events] if store.events else [])]
+
+
 class Server:
     """`matinee serve`, on a free port unless the arguments name one."""
 
     def __init__(self, store, *args, under=(), **options):
-        command = [*under, *MATINEE, "serve", "--store", store, "--port", 0, *args]
+        command = [*under, *MATINEE, "serve", *where(store), "--port", 0, *args]
         self.process = subprocess.Popen(
             map(str, command), stderr=subprocess.PIPE, text=True, **options
         )
         self.log = []
         for line in self.process.stderr:
             self.log.append(line)
-            if line.startswith("Serving on "):
-                self.target = line.split()[-1]
+            last = json.loads(line)["message"].split()[-1] if line.startswith("{") else ""
+            if "The explorer" in line:
+                self.url = last
+            if "Serving on " in line:
+                self.target = last
                 break
         else:
             raise AssertionError("".join(self.log))
@@ -58,7 +69,7 @@ class Server:
 
 @contextmanager
 def connected(store, *args):
-    with Server(store.root, *args) as server, Client(server.target) as client:
+    with Server(store, *args) as server, Client(server.target) as client:
         yield client
 
 

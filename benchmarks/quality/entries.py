@@ -17,8 +17,8 @@ from matinee.build import metrics
 from matinee.build.evaluation import Protocol
 from matinee.build.measuring import measure_lists, measure_ratings
 from matinee.build.pipeline import Settings, fit
-from matinee.index.model import Figure
 from matinee.index.recommender import Recommender
+from matinee.index.records import Figure
 
 HERE = Path(__file__).parent
 PEERS_PYTHON = HERE / ".venv" / "bin" / "python"

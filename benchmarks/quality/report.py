@@ -7,7 +7,7 @@ from benchmarks.quality.splits import Split
 from matinee.build.evaluation import Protocol
 from matinee.build.metrics import CUT
 from matinee.index.dataset import Dataset
-from matinee.index.model import Figure
+from matinee.index.records import Figure
 
 _TITLES = {
     "ndcg": f"NDCG@{CUT}",

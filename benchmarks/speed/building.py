@@ -62,7 +62,7 @@ def simulated(shape: Shape, folder: Path, epochs: int | None) -> Built:
 def kept(shape: Shape, folder: Path, epochs: int | None) -> list[Stage]:
     store = _place(shape, folder, epochs)
     record = store.with_suffix(".json")
-    if not (record.exists() and Store(store).exists()):
+    if not (record.exists() and Store(store).find_pointer()):
         return []
     return [Stage(*each) for each in json.loads(record.read_text())]
 

@@ -10,6 +10,7 @@ from operator import methodcaller
 import numpy as np
 
 from benchmarks.speed import load
+from benchmarks.speed.processes import Server
 from matinee.client import requests
 from matinee.index.dataset import Dataset
 
@@ -33,9 +34,9 @@ class Calls:
             )
 
     def run(
-        self, port: int, seconds: float, in_flight: int = load.IN_FLIGHT, connections: int = 1
+        self, server: Server, seconds: float, in_flight: int = load.IN_FLIGHT, connections: int = 1
     ) -> load.Result:
-        return load.run(port, self.rpc, self.bodies, seconds, in_flight, connections)
+        return load.run(server, self.rpc, self.bodies, seconds, in_flight, connections)
 
 
 class Draw:

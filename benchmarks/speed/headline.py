@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from operator import methodcaller as call
 from statistics import median
+from typing import TypeAlias
 
 from benchmarks.speed import load, report
 from benchmarks.speed.calls import Calls, Draw
 from benchmarks.speed.load import IN_FLIGHT, Result
+from benchmarks.speed.processes import Server
 from matinee.v1 import recommender_pb2 as pb
 
 BATCH = 100
@@ -16,12 +18,22 @@ RETURNING, GENRE = "Recommend, returning user", "Recommend, common genre"
 HISTORY, CHANGED = "Recommend, 20-film history", "Recommend, just after feedback"
 SIMILAR, FAVORITE, FEEDBACK = "SimilarItems", "UserFavorite", "RecordFeedback"
 BATCHED = f"BatchRecommend of {BATCH}"
-ALONE = ", one in flight"
+ALONE, KEYED = ", one in flight", ", with keys and metrics"
+
+Trials: TypeAlias = dict[str, Callable[[float], Result]]
 
 
-def measure(draw: Draw, ours: int, peer: int, limit: int, seconds: float, rounds: int) -> None:
-    """`ours`, `peer` and `limit` are ports."""
-    trials = _trials(draw, ours, peer, limit)
+def measure(
+    draw: Draw,
+    ours: Server,
+    keyed: Server,
+    peer: Server,
+    limit: Server,
+    seconds: float,
+    rounds: int,
+) -> None:
+    """`keyed` is Matinee again, with keys and an HTTP port."""
+    trials = _trials(draw, ours, keyed, peer, limit)
     for trial in trials.values():
         trial(seconds / 5)  # to warm up
     results: dict[str, list[Result]] = {name: [] for name in trials}
@@ -39,7 +51,7 @@ def measure(draw: Draw, ours: int, peer: int, limit: int, seconds: float, rounds
     _judge(results)
 
 
-def _trials(draw: Draw, ours: int, peer: int, limit: int) -> dict[str, Callable[[float], Result]]:
+def _trials(draw: Draw, ours: Server, keyed: Server, peer: Server, limit: Server) -> Trials:
     """Each takes its seconds. Those that are compared stand close together, to share the noise."""
     returning = Calls(lambda: call("recommend", draw.reader()))
     genre = Calls(lambda: call("recommend", draw.reader(), genres=draw.genre()))
@@ -48,25 +60,29 @@ def _trials(draw: Draw, ours: int, peer: int, limit: int) -> dict[str, Callable[
     history = Calls(lambda: call("recommend", history=draw.history()))
     batch = Calls(lambda: call("batch_recommend", [draw.reader() for _ in range(BATCH)]), 200)
     feedback = Calls(lambda: call("record_feedback", draw.writer(), draw.ratings(1)))
+
+    def both(name: str, run: Callable[[Server, float], Result]) -> Trials:
+        return {name: partial(run, ours), name + KEYED: partial(run, keyed)}
+
     return {
-        BATCHED: partial(batch.run, ours),
+        **both(BATCHED, batch.run),
         PEER: partial(returning.run, peer),
-        RETURNING: partial(returning.run, ours),
-        GENRE: partial(genre.run, ours),
-        SIMILAR: partial(similar.run, ours),
+        **both(RETURNING, returning.run),
+        **both(GENRE, genre.run),
+        **both(SIMILAR, similar.run),
         LIMIT: partial(returning.run, limit),
-        FAVORITE: partial(favorite.run, ours),
-        FEEDBACK: partial(feedback.run, ours),
-        HISTORY: partial(history.run, ours),
+        **both(FAVORITE, favorite.run),
+        **both(FEEDBACK, feedback.run),
+        **both(HISTORY, history.run),
         FOLD_IN: partial(history.run, peer),
-        CHANGED: partial(_after_feedback, draw, ours, IN_FLIGHT),
+        **both(CHANGED, partial(_after_feedback, draw, IN_FLIGHT)),
         HISTORY + ALONE: partial(history.run, ours, in_flight=1),
         FOLD_IN + ALONE: partial(history.run, peer, in_flight=1),
-        CHANGED + ALONE: partial(_after_feedback, draw, ours, 1),
+        CHANGED + ALONE: partial(_after_feedback, draw, 1, ours),
     }
 
 
-def _after_feedback(draw: Draw, port: int, in_flight: int, seconds: float) -> Result:
+def _after_feedback(draw: Draw, in_flight: int, server: Server, seconds: float) -> Result:
     """Each user is asked about once, after a write of their own, so no cache can answer."""
     count = min(len(draw.writers), max(IN_FLIGHT, int(2000 * seconds)))
     users = [draw.writer() for _ in range(count)]
@@ -77,9 +93,9 @@ def _after_feedback(draw: Draw, port: int, in_flight: int, seconds: float) -> Re
         for user in users
         for movie, rating in draw.ratings(1).items()
     ]
-    written = load.run(port, "RecordFeedback", writes, 5 * seconds)
+    written = load.run(server, "RecordFeedback", writes, 5 * seconds)
     asks = [pb.RecommendRequest(user_id=user).SerializeToString() for user in users]
-    result = load.run(port, "Recommend", asks[: len(written.latencies)], seconds, in_flight)
+    result = load.run(server, "Recommend", asks[: len(written.latencies)], seconds, in_flight)
     result.failed += written.failed
     return result
 
@@ -103,4 +119,8 @@ def _judge(results: dict[str, list[Result]]) -> None:
         report.at_most(f"{name}{ALONE}: p99", p99, 2, " ms")
     report.at_least(f"{BATCHED}: users over the peer's", BATCH * times(BATCHED, PEER), 8, "x")
     report.at_least(f"{FEEDBACK}: share of the limit", 100 * times(FEEDBACK, LIMIT), 25, "%")
+    for name in results:
+        if name.endswith(KEYED):
+            share = 100 * times(name, name.removesuffix(KEYED))
+            report.at_least(f"{name}: share of the rate without", share, 90, "%")
     report.at_most("Failed calls", sum(each.failed for own in results.values() for each in own), 0)

@@ -51,6 +51,9 @@ def titles(plan: Plan, sample: int, seconds: float) -> None:
     draw = Draw(model.dataset)
     works = {
         "SimilarItems": Calls(lambda: call("similar_items", draw.movie()), 20_000),
+        "SimilarItems, common genre": Calls(
+            lambda: call("similar_items", draw.movie(), genres=draw.genre())
+        ),
         "Recommend, 20-film history": Calls(lambda: call("recommend", history=draw.history())),
     }
     began = time.perf_counter()
@@ -60,8 +63,8 @@ def titles(plan: Plan, sample: int, seconds: float) -> None:
         failed = 0
         with pinned(LOAD_CORE):
             for name, calls in works.items():
-                calls.run(server.port, seconds / 5, 1)  # to warm up
-                result = calls.run(server.port, seconds, 1)
+                calls.run(server, seconds / 5, 1)  # to warm up
+                result = calls.run(server, seconds, 1)
                 failed += result.failed
                 detail = f"{len(result.latencies):,} calls, p50 {result.millis(0.5):.2f} ms"
                 report.at_most(f"{name}: p99 ({detail})", result.millis(0.99), 5, " ms")

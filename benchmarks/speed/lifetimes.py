@@ -48,8 +48,8 @@ def measure(draw: Draw, store: Path, seconds: float, rounds: int) -> None:
 
 def _life(store: Path, workers: int, returning: Calls, live: Calls, seconds: float) -> Life:
     began = time.perf_counter()
-    with processes.serving(processes.matinee(store, workers)) as server:
-        first = load.run(server.port, returning.rpc, [next(returning.bodies)], seconds)
+    with processes.serving(processes.matinee(store, workers=workers)) as server:
+        first = load.run(server, returning.rpc, [next(returning.bodies)], seconds)
         start = time.perf_counter() - began
         if first.failed:
             raise BenchmarkError("the server's first call failed")
@@ -60,9 +60,9 @@ def _life(store: Path, workers: int, returning: Calls, live: Calls, seconds: flo
 
         in_flight = load.IN_FLIGHT // CONNECTIONS
         # Live calls read most of the model, and only pages that were read count towards PSS.
-        warming = live.run(server.port, seconds / 2, in_flight, CONNECTIONS)
+        warming = live.run(server, seconds / 2, in_flight, CONNECTIONS)
         before = cpu()
-        result = returning.run(server.port, seconds, in_flight, CONNECTIONS)
+        result = returning.run(server, seconds, in_flight, CONNECTIONS)
         spent = report.ratio(1e6 * (cpu() - before), len(result.latencies))
         maps = [each for member in family for each in member.memory_maps()]
     pss = sum(each.pss for each in maps)

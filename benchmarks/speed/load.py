@@ -15,6 +15,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from benchmarks.speed.processes import Server
+
 SERVICE = "matinee.v1.Recommender"
 IN_FLIGHT = 16
 PATIENCE = 60.0  # seconds for the last calls to end, after which they count as failed
@@ -24,7 +26,6 @@ END_STREAM = ACK = 1
 END_HEADERS = INITIAL_WINDOW_SIZE = 4
 WINDOW = 1 << 30
 LARGEST_FRAME = 1 << 14
-INDEXED_HEADERS = bytes(range(0x80 + 67, 0x80 + 61, -1))
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Result:
 
 
 def run(
-    port: int,
+    server: Server,
     rpc: str,
     bodies: Iterable[bytes],
     seconds: float,
@@ -57,14 +58,14 @@ def run(
     result = Result()
     with ExitStack() as stack:
         selector = stack.enter_context(selectors.DefaultSelector())
-        address = ("127.0.0.1", port)
+        address = ("127.0.0.1", server.port)
         sockets = [
             stack.enter_context(socket.create_connection(address, PATIENCE))
             for _ in range(connections)
         ]
         start = time.perf_counter()
         due = itertools.takewhile(lambda _: time.perf_counter() < start + seconds, bodies)
-        opened = [_Connection(each, rpc, due, result) for each in sockets]
+        opened = [_Connection(each, rpc, server.key, due, result) for each in sockets]
         for connection in opened:
             selector.register(connection.socket, selectors.EVENT_READ, connection)
             connection.socket.sendall(b"".join(connection.call() for _ in range(in_flight)))
@@ -84,7 +85,7 @@ def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
 
 class _Connection:
     def __init__(
-        self, connected: socket.socket, rpc: str, bodies: Iterator[bytes], result: Result
+        self, connected: socket.socket, rpc: str, key: str, bodies: Iterator[bytes], result: Result
     ) -> None:
         self.socket, self.bodies, self.result = connected, bodies, result
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -96,7 +97,10 @@ class _Connection:
             ":method": "POST", ":scheme": "http", ":path": f"/{SERVICE}/{rpc}",
             ":authority": "localhost", "content-type": "application/grpc", "te": "trailers",
         }  # fmt: skip
-        # The first call puts the six headers in the HPACK table; later calls name them by index.
+        if key:
+            fields["authorization"] = f"Bearer {key}"
+        # The first call puts the headers in the HPACK table; later calls name them by index.
+        self.indexed = bytes(range(0x80 + 61 + len(fields), 0x80 + 61, -1))
         self.headers = b"".join(
             bytes([0x40, len(name)]) + name.encode() + bytes([len(value)]) + value.encode()
             for name, value in fields.items()
@@ -114,7 +118,7 @@ class _Connection:
         stream, message = next(self.streams), struct.pack(">BI", 0, len(body)) + body
         self.started[stream] = time.perf_counter()
         frames = _frame(HEADERS, END_HEADERS, stream, self.headers)
-        self.headers = INDEXED_HEADERS
+        self.headers = self.indexed
         while len(message) > LARGEST_FRAME:
             frames += _frame(DATA, 0, stream, message[:LARGEST_FRAME])
             message = message[LARGEST_FRAME:]

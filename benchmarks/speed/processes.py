@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from secrets import token_hex
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
@@ -31,6 +32,8 @@ class BenchmarkError(Exception):
 class Server(NamedTuple):
     pid: int
     port: int
+    http_port: int = 0
+    key: str = ""
 
     @property
     def target(self) -> str:
@@ -48,9 +51,9 @@ def pinned(core: int) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def matinee(store: Path, workers: int = 1) -> list[str]:
+def matinee(store: Path, *extra: str, workers: int = 1) -> list[str]:
     options = ["--host", "127.0.0.1", "--port", "0", "--workers", str(workers)]
-    return [str(MATINEE), "serve", "--store", str(store), *options]
+    return [str(MATINEE), "serve", "--store", str(store), *options, *extra]
 
 
 def module(name: str, *arguments: object) -> list[str]:
@@ -58,18 +61,23 @@ def module(name: str, *arguments: object) -> list[str]:
 
 
 @contextmanager
-def serving(command: list[str]) -> Iterator[Server]:
+def serving(command: list[str], key: str = "") -> Iterator[Server]:
     """Run a server that announces its address as `matinee serve` does."""
+    # With a key, there are as many others as a deployment might have.
+    keys = {"MATINEE_WRITE_KEYS": " ".join([token_hex() for _ in range(3)] + [key])} if key else {}
     with NamedTemporaryFile() as file:
         with pinned(SERVER_CORE):
-            process = subprocess.Popen(command, stdout=file, stderr=file, env=ENVIRONMENT, cwd=ROOT)
+            process = subprocess.Popen(
+                command, stdout=file, stderr=file, env=ENVIRONMENT | keys, cwd=ROOT
+            )
         try:
             log, deadline = Path(file.name), time.monotonic() + PATIENCE
-            while not (found := re.search(r"Serving on 127\.0\.0\.1:(\d+)\n", log.read_text())):
+            while not (found := re.search(r"Serving on 127\.0\.0\.1:(\d+)\D", log.read_text())):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise BenchmarkError(f"{' '.join(command)} did not start:\n{log.read_text()}")
                 time.sleep(0.005)
-            yield Server(process.pid, int(found[1]))
+            http = re.search(r"http://127\.0\.0\.1:(\d+)/", log.read_text())
+            yield Server(process.pid, int(found[1]), int(http[1]) if http else 0, key)
         finally:
             end(process)
 

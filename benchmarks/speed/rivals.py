@@ -19,7 +19,7 @@ from benchmarks.speed.load import SERVICE
 from benchmarks.speed.processes import ROOT
 from matinee.index.dataset import Dataset, Movies
 from matinee.index.store import Store
-from matinee.server.listener import THREADS
+from matinee.server.desk import THREADS
 from matinee.v1 import recommender_pb2 as pb
 
 PEERS = ROOT / "benchmarks" / "quality" / ".venv"

@@ -2,12 +2,15 @@
 
 import shutil
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from benchmarks.speed import building, headline, lifetimes, processes, report, surfaces
 from benchmarks.speed.calls import Draw
 from benchmarks.speed.processes import LOAD_CORE, SERVER_CORE, matinee, module, serving
-from matinee.server.listener import THREADS
+from matinee.server.desk import THREADS
+
+HTTP = "--http-port", "0"
 
 
 def measure(data: str, built: Path | None, epochs: int | None, seconds: float, rounds: int) -> None:
@@ -34,8 +37,11 @@ def measure(data: str, built: Path | None, epochs: int | None, seconds: float, r
                 serving(module("rivals", "limit", other)) as limit,
                 serving(module("rivals", "peer", other)) as peer,
                 serving(matinee(shutil.copytree(store, scratch / "written"))) as ours,
+                serving(
+                    matinee(shutil.copytree(store, scratch / "keyed"), *HTTP), token_hex()
+                ) as keyed,
             ):
-                headline.measure(draw, ours.port, peer.port, limit.port, seconds, rounds)
+                headline.measure(draw, ours, keyed, peer, limit, seconds, rounds)
             lifetimes.measure(draw, store, seconds, min(rounds, 3))
-            with serving(matinee(store)) as ours:
+            with serving(matinee(store, *HTTP)) as ours:
                 surfaces.measure(draw, ours, seconds, min(rounds, 3))

@@ -1,17 +1,22 @@
-"""Every RPC, through raw gRPC, the Python client and the command line."""
+"""Every RPC, through raw gRPC, the Python client, HTTP and the command line."""
 
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection
 from operator import methodcaller as call
 from statistics import median
 from typing import NamedTuple
 
+from google.protobuf.json_format import MessageToJson
+
 from benchmarks.speed import report
 from benchmarks.speed.calls import Calls, Draw
-from benchmarks.speed.load import IN_FLIGHT, Result
+from benchmarks.speed.load import IN_FLIGHT, SERVICE, Result
 from benchmarks.speed.processes import ENVIRONMENT, MATINEE, PATIENCE, Server
-from matinee.client import Client, ClientError
+from matinee.client import Client, ClientError, requests
 
 
 class Work(NamedTuple):
@@ -28,20 +33,21 @@ def measure(draw: Draw, server: Server, seconds: float, runs: int) -> None:
     report.table(
         f"Every RPC: {IN_FLIGHT} in flight ({LARGE_IN_FLIGHT} for †) in raw gRPC, else one",
         *("Work", "Raw calls a second", "Raw p50 (ms)", "Raw p99 (ms)"),
-        *("Client p50 (ms)", "Client p99 (ms)", "CLI process (s)", "Failed"),
+        *("Client p50 (ms)", "Client p99 (ms)", "HTTP p50 (ms)", "CLI process (s)", "Failed"),
     )
     with Client(server.target) as client:
         for name, make, command, large in _works(draw):
             calls = Calls(make, 100) if large else Calls(make)
-            raw = calls.run(server.port, seconds, LARGE_IN_FLIGHT if large else IN_FLIGHT)
+            raw = calls.run(server, seconds, LARGE_IN_FLIGHT if large else IN_FLIGHT)
             own = _through_client(client, calls, seconds / 2)
+            web = _through_http(server, calls, seconds / 2)
             cli = through_cli(server, command, runs) if command else Result()
             report.row(
                 name + " †" * large,
                 *(raw.per_second, raw.millis(0.5), raw.millis(0.99)),
-                *(own.millis(0.5), own.millis(0.99)),
+                *(own.millis(0.5), own.millis(0.99), web.millis(0.5)),
                 median(cli.latencies) if cli.latencies else "",
-                raw.failed + own.failed + cli.failed,
+                raw.failed + own.failed + web.failed + cli.failed,
             )
 
 
@@ -68,6 +74,23 @@ def _through_client(client: Client, calls: Calls, seconds: float) -> Result:
             result.latencies.append(time.perf_counter() - start)
         except ClientError:
             result.failed += 1
+    return result
+
+
+def _through_http(server: Server, calls: Calls, seconds: float) -> Result:
+    result, deadline = Result(seconds), time.perf_counter() + seconds
+    with closing(HTTPConnection("127.0.0.1", server.http_port)) as connection:
+        while time.perf_counter() < deadline:
+            body = MessageToJson(next(calls.for_client)(requests), indent=None).encode()
+            start = time.perf_counter()
+            connection.request(
+                "POST", f"/{SERVICE}/{calls.rpc}", body, {"Content-Type": "application/json"}
+            )
+            (response := connection.getresponse()).read()
+            if response.status == HTTPStatus.OK:
+                result.latencies.append(time.perf_counter() - start)
+            else:
+                result.failed += 1
     return result
 
 

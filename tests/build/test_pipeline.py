@@ -9,7 +9,7 @@ import pytest
 from matinee.build.pipeline import Settings, fit
 from matinee.build.releases import build
 from matinee.index.dataset import Scale
-from matinee.index.errors import BuildError, StoreError
+from matinee.index.errors import BuildError, DataError, StoreError
 from matinee.index.events import Rating
 from matinee.index.links import Links
 from matinee.index.model import Stored
@@ -153,6 +153,19 @@ def test_data_with_no_times_or_values_in_id_order_still_beats_popularity(dataset
 )
 def test_high_ratings_alone_are_not_stretched_into_dislikes(values, scale):
     assert Scale.of(np.array(values, np.float32)) == Scale(*scale)
+
+
+def test_an_id_that_no_call_could_name_is_refused(tmp_path):
+    with pytest.raises(DataError, match=r"user id .* is over 256 characters"):
+        build(dataset_of([("u" * 257, "m", 1, 1)]), Store(tmp_path), Settings(), force=True)
+
+
+def test_the_training_curve_is_recorded(model):
+    held_out = [epoch["held_out_loss"] for epoch in model.training]
+    assert [epoch["kept"] for epoch in model.training] == [
+        each == min(held_out) for each in held_out
+    ]
+    assert model.training[-1]["loss"] < model.training[0]["loss"]
 
 
 def test_a_failing_progress_report_ends_the_build(dataset, tmp_path):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from matinee.cli import main, query
+from matinee.cli import groups, main
 from matinee.client import Client
 from matinee.index.errors import StoreError
 
@@ -206,10 +206,10 @@ def test_no_server_says_what_to_do(matinee):
 
 
 def test_any_expected_failure_is_one_line(matinee, monkeypatch):
-    def fail(_):
+    def fail(*_, **__):
         raise StoreError("The store is damaged.")
 
-    monkeypatch.setattr(query, "Client", fail)
+    monkeypatch.setattr(groups, "Client", fail)
     assert matinee("status") == (1, "", "Error: The store is damaged.\n")
 
 

@@ -22,7 +22,7 @@ from tables import ids
 pytestmark = pytest.mark.slow
 
 
-def test_a_killed_server_loses_no_acknowledged_write(small):
+def test_a_killed_server_loses_no_acknowledged_write(anywhere):
     chance, numbers, acknowledged = random.Random(0), itertools.count(), []
 
     def write(client):
@@ -35,7 +35,7 @@ def test_a_killed_server_loses_no_acknowledged_write(small):
 
     for _ in range(12):
         with (
-            Server(small.root) as server,
+            Server(anywhere) as server,
             Client(server.target, timeout=0.5) as client,
             ThreadPoolExecutor() as pool,
         ):
@@ -46,7 +46,7 @@ def test_a_killed_server_loses_no_acknowledged_write(small):
                 writer.result()
     print(f"{len(acknowledged)} acknowledged writes")
     assert len(acknowledged) > 100
-    with connected(small) as client:
+    with connected(anywhere) as client:
         assert all(client.get_user(user).rating_count == 1 for user in acknowledged)
 
 

@@ -24,12 +24,15 @@ STEPS = {
     "build": 1,
     "rollback": 3,
 }
+OTHERS = [(1, "sqlite"), (2, "sqlite"), (3, "postgres"), (4, "postgres"), (5, "s3")]
 
 
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 6))]
+    ("seed", "anywhere"),
+    [(0, "sqlite"), *(pytest.param(*each, marks=pytest.mark.slow) for each in OTHERS)],
+    indirect=["anywhere"],
 )
-def test_seen_withdrawn_and_erased(small, seed):
+def test_seen_withdrawn_and_erased(anywhere, seed):
     chance, seen, withdrawn = random.Random(seed), defaultdict(dict), set()
     for user, movie, value, _ in small_rows():
         seen[user][movie] = value
@@ -37,7 +40,7 @@ def test_seen_withdrawn_and_erased(small, seed):
     steps = [step for step, count in STEPS.items() for _ in range(count)]
     chance.shuffle(steps)
     with ExitStack() as stack:
-        client = stack.enter_context(connected(small))
+        client = stack.enter_context(connected(anywhere))
         for step in steps:
             user, movie = chance.choice(USERS), chance.choice(movies)
             match step:
@@ -63,14 +66,14 @@ def test_seen_withdrawn_and_erased(small, seed):
                     client.delete_user(user)
                 case "restart":
                     stack.close()
-                    client = stack.enter_context(connected(small))
+                    client = stack.enter_context(connected(anywhere))
                 case "rebuild":
-                    rebuild(small)
+                    rebuild(anywhere)
                 case "build":
-                    build(small_dataset(), small, Settings(epochs=1))
+                    build(small_dataset(), anywhere, Settings(epochs=1))
                 case "rollback":
-                    small.roll_back(chance.choice(small.names()))
-            swapped(client, small)
+                    anywhere.roll_back(chance.choice(anywhere.names()))
+            swapped(client, anywhere)
             check(client, seen, set(movies) - withdrawn)
 
 

@@ -14,11 +14,11 @@ from matinee.build.pipeline import Settings
 from matinee.build.releases import build, rebuild, rebuild_if_due
 from matinee.client import Client, NotFoundError, UnavailableError
 from matinee.index.errors import BuildError, StoreError
-from matinee.index.eventlog import EventLog
 from matinee.index.events import Feedback, Rating
 from matinee.index.live import Live
+from matinee.index.storage.sqlite import Sqlite
 from matinee.index.store import Store
-from servers import MATINEE, Server, connected, eventually, matinee, swapped
+from servers import MATINEE, Server, connected, eventually, matinee, swapped, where
 from tables import dataset_of, small_dataset, small_rows
 
 QUICK = Settings(epochs=1)
@@ -42,9 +42,9 @@ def republish(store):
         return store.prune()
 
 
-def test_events_during_a_rebuild_count_once_and_survive_a_rollback(small):
-    with connected(small) as client:
-        first = small.current()
+def test_events_during_a_rebuild_count_once_and_survive_a_rollback(anywhere):
+    with connected(anywhere) as client:
+        first = anywhere.current()
         client.record_feedback("new", {"m0": 5})
 
         def meanwhile(stage):
@@ -52,53 +52,53 @@ def test_events_during_a_rebuild_count_once_and_survive_a_rollback(small):
                 client.record_feedback("new", {"m1": 2})
             return nullcontext(lambda *_: None)
 
-        rebuild(small, meanwhile)
+        rebuild(anywhere, meanwhile)
         published = time.monotonic()
-        swapped(client, small)
+        swapped(client, anywhere)
         print(f"swapped in {time.monotonic() - published:.2f} s")
         assert ratings(client, "new") == {"m0": 5, "m1": 2}
         assert (client.get_model().rating_count, client.get_model().pending_event_count) == (33, 1)
 
-        assert matinee("rollback", "--store", small.root).returncode == 0
-        swapped(client, small)
-        assert small.current() == first
+        assert matinee("rollback", *where(anywhere)).returncode == 0
+        swapped(client, anywhere)
+        assert anywhere.current() == first
         assert ratings(client, "new") == {"m0": 5, "m1": 2}
-        listed = json.loads(matinee("versions", "--store", small.root, "--json").stdout)
+        listed = json.loads(matinee("versions", *where(anywhere), "--json").stdout)
         assert [each["current"] for each in listed["versions"]] == [True, False]
 
-        assert rebuild_if_due(small) is None
-        assert rebuild(small).manifest.sizes["ratings"] == 34
-        assert not small.pointer().rolled_back
+        assert rebuild_if_due(anywhere) is None
+        assert rebuild(anywhere).manifest.sizes["ratings"] == 34
+        assert not anywhere.pointer().rolled_back
 
 
-def test_a_rollback_during_a_rebuild_stands(small):
-    first = small.current()
-    republish(small)
+def test_a_rollback_during_a_rebuild_stands(anywhere):
+    first = anywhere.current()
+    republish(anywhere)
 
     def meanwhile(stage):
         if stage == "Publishing":
-            small.roll_back()
+            anywhere.roll_back()
         return nullcontext(lambda *_: None)
 
     with pytest.raises(StoreError, match="rolled back meanwhile"):
-        rebuild(small, meanwhile)
-    assert small.current() == first
+        rebuild(anywhere, meanwhile)
+    assert anywhere.current() == first
 
 
-def test_every_rebuilds_only_when_something_has_happened(small):
+def test_every_rebuilds_only_when_something_has_happened(anywhere):
     first, command = (
-        small.current(),
-        [*MATINEE, "rebuild", "--every", "0.2s", "--store", small.root],
+        anywhere.current(),
+        [*MATINEE, "rebuild", "--every", "0.2s", *where(anywhere)],
     )
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
         assert "Nothing has happened" in process.stderr.readline()
-        rate(small, "new", "m0", 5)
-        eventually(lambda: small.current() != first, 60)
+        rate(anywhere, "new", "m0", 5)
+        eventually(lambda: anywhere.current() != first, 60)
         process.terminate()
     assert process.returncode == 0
-    assert len(small.names()) == 2
+    assert len(anywhere.names()) == 2
 
 
 def test_a_purge_leaves_no_trace_and_no_build_brings_the_user_back(small):
@@ -129,20 +129,20 @@ def test_a_purge_leaves_no_trace_and_no_build_brings_the_user_back(small):
         assert len(ratings(client, "viewer-2")) >= 6
 
 
-def test_new_files_keep_feedback_unless_they_have_a_later_rating(small):
-    rate(small, "viewer-0", "m0", 5, when=1000)
-    rate(small, "viewer-0", "m1", 5, when=1000)
-    rate(small, "new", "m2", 3)
-    build(dataset_of([*small_rows(), ("viewer-0", "m1", 3, 2000)]), small, QUICK)
-    with connected(small) as client:
+def test_new_files_keep_feedback_unless_they_have_a_later_rating(anywhere):
+    rate(anywhere, "viewer-0", "m0", 5, when=1000)
+    rate(anywhere, "viewer-0", "m1", 5, when=1000)
+    rate(anywhere, "new", "m2", 3)
+    build(dataset_of([*small_rows(), ("viewer-0", "m1", 3, 2000)]), anywhere, QUICK)
+    with connected(anywhere) as client:
         assert ratings(client, "viewer-0").items() >= {"m0": 5, "m1": 3}.items()
         build(
             dataset_of([(u, m, 2.5 * (r - 1), t) for u, m, r, t in small_rows()]),
-            small,
+            anywhere,
             QUICK,
             force=True,
         )
-        swapped(client, small)
+        swapped(client, anywhere)
         assert ratings(client, "new") == {"m2": 5}
 
 
@@ -198,7 +198,7 @@ def test_old_versions_are_pruned_but_not_from_under_a_server(small):
     assert in_use == [first]
     assert len(small.names()) == 5
     with server.watching():
-        eventually(lambda: server.snapshot().manifest.name == small.current())
+        eventually(lambda: server.follower.snapshot().manifest.name == small.current())
         republish(small)
     assert [name.partition("-")[0] for name in small.names()] == ["4", "5", "6", "7"]
 
@@ -213,12 +213,12 @@ def test_a_version_is_pruned_a_month_after_it_was_replaced(small):
     assert small.names() == ["2-20200101-000000"]
 
 
-def test_a_backup_of_a_store_in_use_serves_and_rebuilds(small, tmp_path):
-    with connected(small) as client:
+def test_a_backup_of_a_store_in_use_serves_and_rebuilds(anywhere, tmp_path):
+    with connected(anywhere) as client:
         client.record_feedback("new", {"m0": 5})
-        assert matinee("backup", tmp_path / "backup", "--store", small.root).returncode == 0
+        assert matinee("backup", tmp_path / "backup", *where(anywhere)).returncode == 0
         client.record_feedback("new", {"m1": 5})
-    assert "not empty" in matinee("backup", tmp_path / "backup", "--store", small.root).stderr
+    assert "not empty" in matinee("backup", tmp_path / "backup", *where(anywhere)).stderr
     restored = Store(shutil.copytree(tmp_path / "backup", tmp_path / "restored"))
     rebuild(restored)
     with connected(restored) as client:
@@ -232,7 +232,7 @@ def test_a_log_that_is_missing_foreign_or_behind_is_refused(small):
     rebuild(small)
     for spoil, cause in [
         (lambda: log.write_bytes(early), "older than version"),
-        (lambda: EventLog.create(log), "another store"),
+        (lambda: Sqlite(log).create("another"), "another store"),
         (log.unlink, "is missing"),
     ]:
         spoil()
@@ -257,7 +257,7 @@ def test_a_log_that_goes_back_under_a_server_takes_no_write(small):
         client.record_feedback("new", {"m1": 5})
         client.get_model()
         (small.root / "events.db").write_bytes(early)
-        with pytest.raises(UnavailableError, match="older copy"):
+        with pytest.raises(UnavailableError, match="an older copy"):
             client.delete_user("new")
 
 
@@ -270,7 +270,7 @@ def test_rollback_passes_over_a_rejected_version_and_stray_folders(small):
     assert small.roll_back().name == first
 
 
-def test_a_scheduled_purge_runs_even_with_nothing_to_rebuild(small):
-    republish(small)
-    assert rebuild_if_due(small, purge=True) is None
-    assert small.names() == [small.current()]
+def test_a_scheduled_purge_runs_even_with_nothing_to_rebuild(anywhere):
+    republish(anywhere)
+    assert rebuild_if_due(anywhere, purge=True) is None
+    assert anywhere.names() == [anywhere.current()]

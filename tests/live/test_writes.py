@@ -3,7 +3,6 @@
 import csv
 import json
 import math
-import shutil
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +11,6 @@ import pytest
 from pyarrow import parquet
 
 from matinee.client import InvalidArgumentError, NotFoundError
-from matinee.index.store import Store
 from matinee.v1 import recommender_pb2 as pb
 from matinee.v1.recommender_pb2_grpc import RecommenderStub
 from servers import connected, matinee
@@ -21,9 +19,9 @@ from tables import find, ids
 STRATEGIES = ["default", "neural", "user-cf", "popular", "trending"]
 
 
-@pytest.fixture(scope="module")
-def own(store, tmp_path_factory):
-    return Store(shutil.copytree(store.root, tmp_path_factory.mktemp("writes") / "store"))
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def own(request, store, moved):
+    return moved(store, request.param)
 
 
 @pytest.fixture(scope="module")

@@ -141,7 +141,7 @@ def test_a_bad_request_names_its_cause(client, options, cause):
 @pytest.mark.parametrize("call", ["similar_items", "similar_users", "user_favorite", "get_user"])
 def test_an_unknown_subject_is_not_found(client, call):
     with pytest.raises(NotFoundError, match="unknown"):
-        getattr(client, call)("x" * 50_000)
+        getattr(client, call)("x" * 256)
 
 
 def test_no_movie_or_user_is_its_own_neighbour(client, dataset):

@@ -104,13 +104,14 @@ def test_workers_share_a_port_are_replaced_and_end_with_their_supervisor(store):
 
 def test_serving_loads_neither_torch_nor_pandas(store):
     script = """
-import pathlib, sys
+import sys
 from matinee.client import Client
 from matinee.index.store import Store
 from matinee.server.listener import listening
-with listening(Store(pathlib.Path(sys.argv[1])), "127.0.0.1:0") as port:
-    Client(f"127.0.0.1:{port}").recommend(1, explain=True)
-print(sorted({"torch", "pandas", "faiss"} & set(sys.modules)))
+from matinee.server.options import Options
+with listening(Store(sys.argv[1]), Options()) as server:
+    Client(server.address(server.ports.grpc)).recommend(1, explain=True)
+print(sorted({"torch", "pandas", "faiss", "psycopg", "s3fs"} & set(sys.modules)))
 """
     assert (
         subprocess.check_output([sys.executable, "-c", script, store.root], text=True)

@@ -2,13 +2,14 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
 import typer
 
 from matinee import client
-from matinee.cli import demo, maintain, operate, query, recommend, terminal, write
+from matinee.cli import demo, maintain, operate, query, recommend, serve, terminal, write
 from matinee.index import errors
 
 app = typer.Typer(
@@ -23,7 +24,7 @@ app = typer.Typer(
 
 app.command()(demo.demo)
 app.command()(operate.build)
-app.command()(operate.serve)
+app.command()(serve.serve)
 app.command()(recommend.recommend)
 app.command()(query.similar)
 app.command()(query.similar_users)
@@ -49,6 +50,7 @@ app.command()(operate.evaluate)
 def main(args: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every encoding can spell every title.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # It would print every failed handshake.
     logging.basicConfig(format="%(message)s")
     logging.getLogger("matinee").setLevel(logging.INFO)
     try:
@@ -61,8 +63,12 @@ def main(args: Sequence[str] | None = None) -> None:
 
 
 def _message(error: Exception) -> str:
-    if isinstance(error, client.UnavailableError):
+    if isinstance(error, client.UnavailableError) and "Connection refused" in str(error):
         return f"{error}. Start a server with `matinee serve`, or name one with --target."
+    if isinstance(error, client.UnavailableError) and "failed to connect" in str(error):
+        return f"{error}. If the server uses TLS, check --tls, --ca and --cert."
+    if isinstance(error, client.UnauthenticatedError):
+        return f"{error}. Here, set MATINEE_KEY or pass --key-file."
     return str(error)
 
 
@@ -74,5 +80,7 @@ def _exit_code(error: Exception) -> int:
             return 3
         case client.UnavailableError() | client.DeadlineExceededError():
             return 4
+        case client.UnauthenticatedError() | client.PermissionDeniedError():
+            return 5
         case _:
             return 1

@@ -4,7 +4,6 @@ import shlex
 import signal
 import sys
 from multiprocessing.connection import wait
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -22,7 +21,7 @@ def demo(
         str | None,
         Argument(metavar="[DATA]", help="As for build. The default is simulated ratings."),
     ] = None,
-    serve: Annotated[bool, Option("--serve", help="Stay up afterwards.")] = False,
+    serve: Annotated[bool, Option("--serve", help="Stay up, with the explorer.")] = False,
 ) -> None:
     """Build a small model, serve it, and show what each call answers."""
     from matinee.build.pipeline import Settings
@@ -30,14 +29,18 @@ def demo(
     from matinee.data.simulator import demo_dataset
     from matinee.index.store import Store
     from matinee.server.listener import listening
+    from matinee.server.options import Options, Ports
     from matinee.server.workers import stop_signal
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the store is removed
     dataset = operate.read(data) if data else demo_dataset()
     with TemporaryDirectory(prefix="matinee-") as folder:
-        store = Store(Path(folder))
+        store = Store(folder)
         build(dataset, store, Settings(epochs=None if data else SIMULATED_EPOCHS), stage)
-        with listening(store, "127.0.0.1:0") as port, Client(f"127.0.0.1:{port}") as client:
+        with (
+            listening(store, Options(ports=Ports(http=0 if serve else None))) as server,
+            Client(server.address(server.ports.grpc), tls=False) as client,
+        ):
             user = dataset.users.ids[int(dataset.ratings.users[0])]
             _tour(client, user)
             if serve:
@@ -46,6 +49,7 @@ def demo(
                     terminal.note(
                         f"Try: matinee recommend {shlex.quote(user)} --target {client.target}"
                     )
+                    terminal.note(f"Explore it at {server.url}")
                     wait([stop])
 
 

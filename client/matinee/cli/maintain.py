@@ -8,13 +8,17 @@ import time
 import traceback
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from matinee.cli import operate, options, terminal
+from matinee.cli import groups, operate, options, terminal
+from matinee.cli.groups import storing
 from matinee.cli.progress import stage
 from matinee.index.errors import MatineeError, StoreError
+
+if TYPE_CHECKING:
+    from matinee.index.store import Store
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -26,33 +30,41 @@ def _duration(text: str) -> float:
     return float(match[1]) * _UNITS[match[2]]
 
 
+@storing
 def rebuild(
+    store: "Store",
     every: Annotated[
         float | None,
         Option(parser=_duration, metavar="TIME", help="Keep running, and rebuild this often: 1h."),
     ] = None,
+    if_due: Annotated[
+        bool,
+        Option("--if-due", help="Not if nothing has happened, nor after a rollback. For cron."),
+    ] = False,
     purge: Annotated[
         bool,
         Option("--purge", help="Then remove every older version, and all trace of deleted users."),
     ] = False,
-    force: operate.Force = False,
-    store: options.Store = options.DEFAULT_STORE,
+    force: options.Force = False,
     json: options.Json = False,
 ) -> None:
     """Make a new version from the store's own ratings and the feedback since."""
     from matinee.build import releases
-    from matinee.index.store import Store
 
+    def once() -> None:
+        release = releases.rebuild_if_due if every or if_due else releases.rebuild
+        if version := release(store, stage, force=force, purge=purge):
+            operate.announce(version, json=json)
+
+    store.current()
     if every is None:
-        operate.announce(releases.rebuild(Store(store), stage, force=force, purge=purge), json=json)
+        once()
         return
-    Store(store).current()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     while True:
         due = time.monotonic() + every
         try:
-            if version := releases.rebuild_if_due(Store(store), stage, force=force, purge=purge):
-                operate.announce(version, json=json)
+            once()
         except MatineeError as error:
             terminal.note(f"Error: {error}")
         except Exception:
@@ -60,17 +72,16 @@ def rebuild(
         time.sleep(max(due - time.monotonic(), 0))
 
 
-def versions(store: options.Store = options.DEFAULT_STORE, json: options.Json = False) -> None:
+@storing
+def versions(store: "Store", json: options.Json = False) -> None:
     """List the store's versions, oldest first."""
-    from matinee.index.store import Store
 
-    opened = Store(store)
-    pointer = opened.pointer()
+    pointer = store.pointer()
     entries: list[dict[str, Any]] = []
-    for name in opened.names():
+    for name in store.names():
         entries.append({"version": name, "current": name == pointer.version})
         try:
-            manifest = opened.manifest(name)
+            manifest = store.manifest(name)
             built = datetime.fromtimestamp(manifest.build_time, UTC).isoformat(timespec="seconds")
             entries[-1] |= {"build_time": built, **manifest.sizes, "events": manifest.log_position}
         except StoreError as error:
@@ -91,48 +102,53 @@ def versions(store: options.Store = options.DEFAULT_STORE, json: options.Json = 
     terminal.table(["Version", *sizes, ""], rows, right=sizes)
 
 
+@storing
 def rollback(
+    store: "Store",
     version: Annotated[
         str | None,
         Argument(metavar="[VERSION]", help="A name or its number. The default is the one before."),
     ] = None,
-    store: options.Store = options.DEFAULT_STORE,
     json: options.Json = False,
 ) -> None:
     """Serve an earlier version. Feedback is kept."""
-    from matinee.index.store import Store
 
-    name = Store(store).roll_back(version).name
+    name = store.roll_back(version).name
     terminal.line(jsonlib.dumps({"version": name}) if json else f"Version {name} is now current.")
 
 
+@storing
 def backup(
-    destination: Annotated[Path, Argument(metavar="DIR", help="A new folder.")],
-    store: options.Store = options.DEFAULT_STORE,
+    store: "Store",
+    destination: Annotated[
+        str, Argument(metavar="DIR", help="A new folder, or s3://BUCKET/PREFIX.")
+    ],
+    to_events: Annotated[
+        str | None, Option(metavar="URL", help="Put the copy's event log in PostgreSQL.")
+    ] = None,
 ) -> None:
     """Copy the current version and all feedback into a new store, even while this one is in use."""
-    from matinee.index.store import Store
 
-    name = Store(store).back_up(destination).name
+    name = store.copy_to(groups.store(destination, to_events)).name
     terminal.line(f"Copied version {name} and the event log to {destination}.")
 
 
+@storing
 def export(
+    store: "Store",
     file: Annotated[Path, Argument(metavar="[FILE]", help="Ends in .csv or .parquet.")] = Path(
         "recommendations.csv"
     ),
     count: options.Count = 10,
     strategy: options.Strategy = "default",
-    store: options.Store = options.DEFAULT_STORE,
 ) -> None:
     """Write every user's list, as a server would give it now."""
     from matinee.build.export import export
     from matinee.index.live import Follower
     from matinee.index.recommender import Query
-    from matinee.index.store import Store
     from matinee.index.strategies import Strategy
 
-    follower = Follower(Store(store), Store(store).current())
+    follower = Follower(store, store.current())
     follower.release()
     query = Query(size=count, strategy=next(each for each in Strategy if each.label == strategy))
     recommender = follower.snapshot().recommender

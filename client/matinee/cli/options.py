@@ -1,23 +1,15 @@
 """The arguments and options that more than one command takes."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from matinee.client import StrategyName
 
-DEFAULT_STORE = Path("matinee-store")
-
-Store = Annotated[
-    Path,
-    Option("--store", envvar="MATINEE_STORE", metavar="DIR", help="The folder of built models."),
-]
-Target = Annotated[
-    str,
-    Option("--target", envvar="MATINEE_TARGET", metavar="HOST:PORT", help="The server to call."),
-]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Force = Annotated[
+    bool, Option("--force", help="Publish even if the data or the model looks wrong.")
+]
 
 User = Annotated[str, Argument(metavar="USER", help="A user's id.")]
 Count = Annotated[int, Option("--count", "-n", metavar="N", help="How many to list, up to 1,000.")]

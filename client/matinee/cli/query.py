@@ -5,11 +5,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matinee.cli import options, show, terminal
+from matinee.cli.groups import calling
 from matinee.cli.lookup import find_ids, find_movie
-from matinee.client import DEFAULT_TARGET, Client
+from matinee.client import Client
 
 
+@calling
 def similar(
+    client: Client,
     movie: Annotated[str, Argument(metavar="MOVIE", help="An id or a title.")],
     count: options.Count = 10,
     genres: options.Genres = None,
@@ -18,22 +21,20 @@ def similar(
     max_year: options.MaxYear = None,
     only: options.Only = None,
     exclude: options.Exclude = None,
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """List the movies most like a given one."""
-    with Client(target) as client:
-        subject = find_movie(client, movie)
-        response = client.similar_items(
-            subject.movie_id,
-            count,
-            movie_ids=find_ids(client, only) or None,
-            exclude_movie_ids=find_ids(client, exclude),
-            genres=genres or (),
-            exclude_genres=exclude_genres or (),
-            min_year=min_year,
-            max_year=max_year,
-        )
+    subject = find_movie(client, movie)
+    response = client.similar_items(
+        subject.movie_id,
+        count,
+        movie_ids=find_ids(client, only) or None,
+        exclude_movie_ids=find_ids(client, exclude),
+        genres=genres or (),
+        exclude_genres=exclude_genres or (),
+        min_year=min_year,
+        max_year=max_year,
+    )
     if json:
         terminal.json(response)
     else:
@@ -41,76 +42,76 @@ def similar(
         show.movies(response.results)
 
 
+@calling
 def similar_users(
+    client: Client,
     user: options.User,
     count: options.Count = 10,
     strategy: options.Strategy = "default",
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """List the users most like a given one."""
-    with Client(target) as client:
-        response = client.similar_users(user, count, strategy=strategy)
+    response = client.similar_users(user, count, strategy=strategy)
     (terminal.json if json else show.similar_users)(response)
 
 
+@calling
 def favorite(
+    client: Client,
     user: options.User,
     unseen_only: Annotated[bool, Option("--unseen-only", help="Skip seen movies.")] = False,
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """Name the movie that a user would rate highest."""
-    with Client(target) as client:
-        response = client.user_favorite(user, unseen_only=unseen_only)
+    response = client.user_favorite(user, unseen_only=unseen_only)
     (terminal.json if json else show.favorite)(response)
 
 
+@calling
 def predict(
+    client: Client,
     user: options.User,
     movies: Annotated[list[str], Argument(metavar="MOVIE", help="Ids or titles.")],
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """Predict the ratings that a user would give."""
-    with Client(target) as client:
-        asked = [find_movie(client, text) for text in movies]
-        response = client.predict_ratings(user, [movie.movie_id for movie in asked])
+    asked = [find_movie(client, text) for text in movies]
+    response = client.predict_ratings(user, [movie.movie_id for movie in asked])
     if json:
         terminal.json(response)
     else:
         show.predictions(response, asked)
 
 
+@calling
 def search(
+    client: Client,
     words: Annotated[list[str], Argument(metavar="TEXT", help="Words of a title.")],
     count: options.Count = 10,
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """Find movies by title."""
-    with Client(target) as client:
-        response = client.search_movies(" ".join(words), count)
+    response = client.search_movies(" ".join(words), count)
     if json:
         terminal.json(response)
     else:
         show.movies(response.results)
 
 
+@calling
 def user(
+    client: Client,
     user: options.User,
     count: options.Count = 10,
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """Show a user's profile and latest ratings."""
-    with Client(target) as client:
-        response = client.get_user(user, count)
+    response = client.get_user(user, count)
     (terminal.json if json else show.user)(response)
 
 
-def status(target: options.Target = DEFAULT_TARGET, json: options.Json = False) -> None:
+@calling
+def status(client: Client, json: options.Json = False) -> None:
     """Show what is being served, and how good it is."""
-    with Client(target) as client:
-        response = client.get_model()
+    response = client.get_model()
     (terminal.json if json else show.model)(response)

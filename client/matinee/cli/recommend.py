@@ -9,13 +9,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matinee.cli import options, show, terminal
+from matinee.cli.groups import calling
 from matinee.cli.lookup import find_ids, find_rating
-from matinee.client import DEFAULT_TARGET, Client, ClientError, raise_for_error
+from matinee.client import Client, ClientError, raise_for_error
 from matinee.index.errors import InvalidRequestError
 from matinee.v1 import recommender_pb2 as pb
 
 
+@calling
 def recommend(
+    client: Client,
     users: Annotated[
         list[str] | None,
         Argument(metavar="USER", help="Users' ids. Leave out for someone new."),
@@ -47,41 +50,39 @@ def recommend(
     diversity: Annotated[float, Option(help="From 0, the best, to 1, the most varied.")] = 0.0,
     explain: Annotated[bool, Option("--explain", help="Say why each movie is there.")] = False,
     page_token: Annotated[str, Option(metavar="TOKEN", help="Go on from an earlier page.")] = "",
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """List the movies that a user should see next."""
     users = users or [""]
     if page_token and len(users) > 1:
         raise InvalidRequestError("A page token continues one user's list: give one user.")
-    with Client(target) as client:
-        ask = (
-            partial(client.recommend, users[0])
-            if len(users) == 1
-            else partial(client.batch_recommend, users)
-        )
-        response = ask(
-            count,
-            strategy=strategy,
-            movie_ids=find_ids(client, only) or None,
-            exclude_movie_ids=find_ids(client, exclude),
-            genres=genres or (),
-            exclude_genres=exclude_genres or (),
-            min_year=min_year,
-            max_year=max_year,
-            include_seen=include_seen,
-            history=[find_rating(client, text) for text in history or ()],
-            profile={
-                "gender": gender,
-                "age": age or 0,
-                "occupation": occupation,
-                "genres": favorite_genres or (),
-            },
-            as_of_time=as_of,
-            diversity=diversity,
-            explain=explain,
-            page_token=page_token,
-        )
+    ask = (
+        partial(client.recommend, users[0])
+        if len(users) == 1
+        else partial(client.batch_recommend, users)
+    )
+    response = ask(
+        count,
+        strategy=strategy,
+        movie_ids=find_ids(client, only) or None,
+        exclude_movie_ids=find_ids(client, exclude),
+        genres=genres or (),
+        exclude_genres=exclude_genres or (),
+        min_year=min_year,
+        max_year=max_year,
+        include_seen=include_seen,
+        history=[find_rating(client, text) for text in history or ()],
+        profile={
+            "gender": gender,
+            "age": age or 0,
+            "occupation": occupation,
+            "genres": favorite_genres or (),
+        },
+        as_of_time=as_of,
+        diversity=diversity,
+        explain=explain,
+        page_token=page_token,
+    )
     if isinstance(response, pb.RecommendResponse):
         _print_one(response, json=json)
     else:

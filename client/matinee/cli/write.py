@@ -6,26 +6,27 @@ from google.protobuf.message import Message
 from typer import Argument, Option
 
 from matinee.cli import options, show, terminal
+from matinee.cli.groups import calling
 from matinee.cli.lookup import find_movie
-from matinee.client import DEFAULT_TARGET, Client, Movie
+from matinee.client import Client, Movie
 
 One = Annotated[str, Argument(metavar="MOVIE", help="An id or a whole title.")]
 Many = Annotated[list[str], Argument(metavar="MOVIE", help="Ids or whole titles.")]
 
 
+@calling
 def rate(
+    client: Client,
     user: options.User,
     movie: One,
     rating: Annotated[
         float | None, Argument(metavar="[RATING]", help="Leave out for watched, not rated.")
     ] = None,
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """Record or change a user's rating of a movie."""
-    with Client(target) as client:
-        found = find_movie(client, movie, whole_title=True)
-        response = client.record_feedback(user, {found.movie_id: rating})
+    found = find_movie(client, movie, whole_title=True)
+    response = client.record_feedback(user, {found.movie_id: rating})
     deed = (
         f"watched {show.title(found)}"
         if rating is None
@@ -34,23 +35,23 @@ def rate(
     _confirm(response, f"User {user} {deed}.", json=json)
 
 
+@calling
 def unrate(
+    client: Client,
     user: options.User,
     movies: Many,
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """Take back a user's ratings, so that the movies count as unseen."""
-    with Client(target) as client:
-        client.get_user(user)  # so that a mistyped id is an error
-        found = [find_movie(client, text, whole_title=True) for text in movies]
-        response = client.record_feedback(
-            user, remove_movie_ids=[movie.movie_id for movie in found]
-        )
+    client.get_user(user)  # so that a mistyped id is an error
+    found = [find_movie(client, text, whole_title=True) for text in movies]
+    response = client.record_feedback(user, remove_movie_ids=[movie.movie_id for movie in found])
     _confirm(response, f"User {user} has not seen {'; '.join(map(show.title, found))}.", json=json)
 
 
+@calling
 def add_movie(
+    client: Client,
     movie_id: Annotated[str, Argument(metavar="ID")],
     title: Annotated[
         str, Argument(metavar="[TITLE]", help="Leave out to bring back a withdrawn movie.")
@@ -62,36 +63,28 @@ def add_movie(
     genres: Annotated[
         list[str] | None, Option("--genre", metavar="GENRE", help="Repeatable.")
     ] = None,
-    target: options.Target = DEFAULT_TARGET,
     json: options.Json = False,
 ) -> None:
     """Add a movie, replace its details, or bring it back."""
-    with Client(target) as client:
-        old = client.get_movies(movie_id).movies
-        response = client.update_movies(
-            Movie(movie_id=movie_id, title=title, year=year, genres=genres)
-        )
+    old = client.get_movies(movie_id).movies
+    response = client.update_movies(Movie(movie_id=movie_id, title=title, year=year, genres=genres))
     replaced = f" Its details replace those of {show.title(old[0])}." if old and title else ""
     _confirm(response, f"Movie {movie_id} is on offer.{replaced}", json=json)
 
 
-def withdraw(
-    movies: Many, target: options.Target = DEFAULT_TARGET, json: options.Json = False
-) -> None:
+@calling
+def withdraw(client: Client, movies: Many, json: options.Json = False) -> None:
     """Take movies out of every answer."""
-    with Client(target) as client:
-        found = [find_movie(client, text, whole_title=True) for text in movies]
-        response = client.update_movies(withdraw_movie_ids=[movie.movie_id for movie in found])
+    found = [find_movie(client, text, whole_title=True) for text in movies]
+    response = client.update_movies(withdraw_movie_ids=[movie.movie_id for movie in found])
     names = "; ".join(f"{show.title(movie)}, id {movie.movie_id}" for movie in found)
     _confirm(response, f"Withdrew {names}.", json=json)
 
 
-def delete_user(
-    user: options.User, target: options.Target = DEFAULT_TARGET, json: options.Json = False
-) -> None:
+@calling
+def delete_user(client: Client, user: options.User, json: options.Json = False) -> None:
     """Erase a user. This cannot be undone."""
-    with Client(target) as client:
-        response = client.delete_user(user)
+    response = client.delete_user(user)
     _confirm(
         response,
         f"User {user} is erased."

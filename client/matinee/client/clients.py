@@ -1,32 +1,19 @@
 """The two clients. They differ only in how they wait."""
 
-from functools import cached_property
 from typing import Self
 
 import grpc
 
 from matinee.client import requests
-from matinee.client.channel import DEFAULT_TIMEOUT, channel_options, resolve_target
+from matinee.client.connection import Connection
 from matinee.client.methods import awaitable, blocking
 from matinee.v1 import recommender_pb2 as pb
-from matinee.v1.recommender_pb2_grpc import RecommenderStub
 
 
-class Client:
-    """A connection to a Matinee server. Make one and keep it: threads can share it.
+class Client(Connection):
+    """A connection to Matinee's servers. Make one and keep it: threads can share it."""
 
-    Args:
-        target: "HOST:PORT". The default is $MATINEE_TARGET, or else 127.0.0.1:50051.
-        timeout: The seconds that a call may take, retries included. None is no limit.
-    """
-
-    def __init__(
-        self, target: str | None = None, *, timeout: float | None = DEFAULT_TIMEOUT
-    ) -> None:
-        self.target = resolve_target(target)
-        self.timeout = timeout
-        self._channel = grpc.insecure_channel(self.target, channel_options(self.target))
-        self._stub = RecommenderStub(self._channel)
+    _grpc = grpc
 
     recommend = blocking(requests.recommend, pb.RecommendResponse)
     batch_recommend = blocking(requests.batch_recommend, pb.BatchRecommendResponse)
@@ -52,23 +39,10 @@ class Client:
         self.close()
 
 
-class AsyncClient:
+class AsyncClient(Connection):
     """`Client` for asyncio. It belongs to the event loop that makes its first call."""
 
-    def __init__(
-        self, target: str | None = None, *, timeout: float | None = DEFAULT_TIMEOUT
-    ) -> None:
-        self.target = resolve_target(target)
-        self.timeout = timeout
-
-    # A channel binds to the loop of the moment, and a client made at import time has none yet.
-    @cached_property
-    def _channel(self) -> grpc.aio.Channel:
-        return grpc.aio.insecure_channel(self.target, channel_options(self.target))
-
-    @cached_property
-    def _stub(self) -> RecommenderStub:
-        return RecommenderStub(self._channel)
+    _grpc = grpc.aio
 
     recommend = awaitable(requests.recommend, pb.RecommendResponse)
     batch_recommend = awaitable(requests.batch_recommend, pb.BatchRecommendResponse)

@@ -27,7 +27,7 @@ class NotFoundError(ClientError, LookupError):
 
 
 class UnavailableError(ClientError, ConnectionError):
-    """The server could not be reached, even after retries."""
+    """No server could be reached, or none could reach its event log, even after retries."""
 
     code = grpc.StatusCode.UNAVAILABLE
 
@@ -36,6 +36,24 @@ class DeadlineExceededError(ClientError, TimeoutError):
     """No answer came within the client's timeout."""
 
     code = grpc.StatusCode.DEADLINE_EXCEEDED
+
+
+class UnauthenticatedError(ClientError, PermissionError):
+    """The key is missing or unknown."""
+
+    code = grpc.StatusCode.UNAUTHENTICATED
+
+
+class PermissionDeniedError(ClientError, PermissionError):
+    """A read key cannot write."""
+
+    code = grpc.StatusCode.PERMISSION_DENIED
+
+
+class ResourceExhaustedError(ClientError):
+    """The server is overloaded or its disk is full, or the request is too large."""
+
+    code = grpc.StatusCode.RESOURCE_EXHAUSTED
 
 
 _KINDS = {kind.code: kind for kind in ClientError.__subclasses__()}

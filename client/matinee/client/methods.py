@@ -2,23 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Coroutine
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from google.protobuf.message import Message
 
+from matinee.client.connection import Connection
 from matinee.client.errors import translated
-from matinee.v1.recommender_pb2_grpc import RecommenderStub
 
 P = ParamSpec("P")
 Response = TypeVar("Response", bound=Message)
-
-
-class Connection(Protocol):
-    target: str
-    timeout: float | None
-
-    @property
-    def _stub(self) -> RecommenderStub: ...
 
 
 def blocking(
@@ -29,7 +21,7 @@ def blocking(
     def method(self: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Response:
         call: Callable[..., Response] = getattr(self._stub, rpc)
         with translated(self.target):
-            return call(build(*args, **kwargs), timeout=self.timeout)
+            return call(build(*args, **kwargs), timeout=self.timeout, metadata=self._metadata)
 
     _describe(method, build, response)
     return method
@@ -43,7 +35,7 @@ def awaitable(
     async def method(self: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Response:
         call: Callable[..., Coroutine[Any, Any, Response]] = getattr(self._stub, rpc)
         with translated(self.target):
-            return await call(build(*args, **kwargs), timeout=self.timeout)
+            return await call(build(*args, **kwargs), timeout=self.timeout, metadata=self._metadata)
 
     _describe(method, build, response)
     return method

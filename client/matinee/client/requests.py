@@ -36,7 +36,7 @@ def recommend(
     """The movies that a user should see next. Someone we know nothing of gets what is popular.
 
     Args:
-        strategy: "default", "neural", "user-cf" or "popular".
+        strategy: "default", "neural", "user-cf", "popular" or "trending".
         movie_ids: Rank only these. An empty list allows nothing.
         genres: Allow only movies with any of these.
         history: Added to the user's own for this call, oldest first. Each entry is an id

@@ -15,8 +15,9 @@ from matinee.build.evaluation import Protocol
 from matinee.build.pipeline import Settings
 from matinee.data import Input, Inputs, read
 from matinee.index.dataset import Dataset
-from matinee.index.model import Figure
-from matinee.index.store import Store, Version
+from matinee.index.records import Figure
+from matinee.index.store import Store
+from matinee.index.versions import Version
 
 __all__ = ["Settings", "build", "evaluate"]
 
@@ -27,13 +28,14 @@ def build(
     ratings: Input,
     store: str | Path = "matinee-store",
     *,
+    events: str | None = None,
     settings: Settings | None = None,
     force: bool = False,
     **inputs: Unpack[Inputs],
 ) -> Version:
     """Train a model and publish it. If this fails, the store serves what it did before."""
     dataset = _read(ratings, inputs)
-    return releases.build(dataset, Store(Path(store)), settings or Settings(), force=force)
+    return releases.build(dataset, Store(store, events), settings or Settings(), force=force)
 
 
 def evaluate(

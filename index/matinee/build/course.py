@@ -7,6 +7,7 @@ import numpy as np
 
 from matinee.index.dataset import Dataset, Mask, Rows
 from matinee.index.features import MovieFeatures, Vocabulary
+from matinee.index.records import Epoch
 from matinee.index.towers import Towers
 
 MOST_IDS = 100_000
@@ -49,6 +50,7 @@ class Course:
 class Trained:
     rehearsed: Towers  # on the past alone
     final: Towers  # the same, carried on over every rating
+    epochs: list[Epoch]
 
 
 def _slots(counts: Rows) -> Rows:

@@ -9,8 +9,8 @@ from matinee.build.measuring import MOMENT, Case, measure_lists, measure_ratings
 from matinee.build.pipeline import Settings, fit
 from matinee.build.progress import Progress, silent
 from matinee.index.dataset import LIKED, Dataset, Mask
-from matinee.index.model import Figure
 from matinee.index.recommender import Query, Recommender
+from matinee.index.records import Figure
 
 
 class Protocol(StrEnum):

@@ -3,10 +3,18 @@
 import numpy as np
 
 from matinee.index.dataset import Dataset
-from matinee.index.errors import BuildError
-from matinee.index.model import Figure
+from matinee.index.errors import BuildError, DataError, quoted
+from matinee.index.records import Figure
+from matinee.index.writes import LONGEST_ID
 
 LEAST_KEPT = 0.5  # of the store's ratings, rated movies and users
+
+
+def check_ids(dataset: Dataset) -> None:
+    """A server refuses longer ids, so nobody could ask about them. Force does not lift this."""
+    for kind, ids in (("user", dataset.users.ids), ("movie", dataset.movies.ids)):
+        if len(longest := max(ids, key=len, default="")) > LONGEST_ID:
+            raise DataError(f"the {kind} id {quoted(longest)} is over {LONGEST_ID} characters long")
 
 
 def check_successor(new: Dataset, old: Dataset) -> None:

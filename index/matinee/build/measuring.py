@@ -11,8 +11,8 @@ from matinee.build.holdout import Holdout, Trial
 from matinee.index.audience import recorded
 from matinee.index.dataset import LIKED, Dataset, Ratings
 from matinee.index.events import Rating
-from matinee.index.model import Figure
 from matinee.index.recommender import Query, Recommender
+from matinee.index.records import Figure
 from matinee.index.signals import Signal
 from matinee.index.strategies import Strategy
 

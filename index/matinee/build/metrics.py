@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from matinee.index.model import Figure
+from matinee.index.records import Figure
 
 CUT = 10
 _DISCOUNTS = 1 / np.log2(np.arange(CUT) + 2)

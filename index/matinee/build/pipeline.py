@@ -76,7 +76,7 @@ def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
         signals = fit_signals(dataset, course, trained.final, settings.neighbors, sweeps, report)
     with progress("Finding neighbours"):
         signals = replace(signals, neighbors=with_nearest(signals.neighbors))
-    model = Model(dataset, dataset.rating_counts, keys, signals, rankers, quality)
+    model = Model(dataset, dataset.rating_counts, keys, signals, rankers, quality, trained.epochs)
     _check_finite(signals, "signals")
     _check_finite(rankers, "rankers")
     with progress("Storing answers") as report:

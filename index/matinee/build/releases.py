@@ -14,7 +14,8 @@ from matinee.index.dataset import Dataset
 from matinee.index.errors import MatineeError, NewerStoreError, StoreError
 from matinee.index.eventlog import EventLog
 from matinee.index.events import Event
-from matinee.index.store import Pointer, Store, Version
+from matinee.index.store import Pointer, Store
+from matinee.index.versions import Version
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +31,9 @@ def build(
     force: bool = False,
 ) -> Version:
     """From new files and every event so far. If this fails, the store serves what it did before."""
+    guards.check_ids(files)
     with store.writing():
-        pointer = store.pointer() if store.exists() else None
+        pointer = store.find_pointer()
         old = _last_intact(store, pointer, force=force) if pointer else None
         log = store.log_of(old.manifest) if old else store.any_log()
         events, position = _events(log, 0)

@@ -17,6 +17,7 @@ from matinee.build.network import Network
 from matinee.build.progress import Report
 from matinee.build.softmax import sampled_softmax
 from matinee.index.errors import BuildError
+from matinee.index.records import Epoch
 from matinee.index.towers import WIDTH, Towers
 
 LEARNING_RATE = 3e-3
@@ -35,7 +36,7 @@ def train(course: Course, report: Report) -> Trained:
     torch.set_num_threads(max(1, torch.get_num_threads() // (2 * BATCHES_A_STEP)))
     trainer = Trainer(course, report)
     rehearsed, epochs = trainer.rehearse()
-    return Trained(rehearsed, trainer.settle(math.ceil(epochs / 3)))
+    return Trained(rehearsed, trainer.settle(math.ceil(epochs / 3)), trainer.curve)
 
 
 class Trainer:
@@ -58,6 +59,7 @@ class Trainer:
             fused=True,
         )
         self.steps = 0
+        self.curve: list[Epoch] = []
 
     def rehearse(self) -> tuple[Towers, int]:
         """The towers at their best, and how many epochs that took."""
@@ -82,12 +84,14 @@ class Trainer:
             tested = self._examine(average.module, exam) if exam else loss
             note = f"epoch {epoch + 1}: loss {loss:.3f}" + bool(exam) * f", held out {tested:.3f}"
             self.report(0.75 * (epoch + 1) / course.epochs, note)
+            self.curve.append(Epoch(loss=loss, held_out_loss=tested if exam else None, kept=False))
             if tested <= lowest:
                 best_epoch, lowest = epoch, tested
                 best.load_state_dict(average.module.state_dict())
             elif epoch - best_epoch >= PATIENCE:
                 break
         self.network.load_state_dict(best.state_dict())
+        self.curve[best_epoch]["kept"] = True
         return self._export(), best_epoch + 1
 
     def settle(self, epochs: int) -> Towers:

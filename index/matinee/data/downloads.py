@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pooch
 
+from matinee.index import caches
 from matinee.index.errors import DataError
 
 CHECKSUMS = {
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 def download(name: str) -> Path:
     """The archive's place in the cache. One that is already there, and intact, needs no network."""
     site = os.environ.get("MATINEE_MOVIELENS_URL") or _GROUPLENS
-    cache = Path(os.environ.get("MATINEE_CACHE") or pooch.os_cache("matinee")).expanduser()
+    cache = caches.folder()
     url, archive = f"{site.rstrip('/')}/{name}.zip", cache / f"{name}.zip"
     checksum = cache / f"{name}.zip.md5"
     advice = f"fetch it yourself and pass the file, as in `matinee build {name}.zip`"

@@ -51,6 +51,11 @@ class Audience:
     def ids(self) -> list[str]:
         return [*self.rows, *self._newcomers.values()]
 
+    def examples(self, count: int) -> list[str]:
+        """The first users of the build who have ratings."""
+        rows = np.flatnonzero(self.present & (self.dataset.ratings.lengths > 0))
+        return [self.dataset.users.ids[row] for row in rows[:count]]
+
     def known(self, catalog: Catalog, user_id: str) -> Viewer:
         if user_id not in self:
             raise NotFoundError(f"unknown user {quoted(user_id)}")

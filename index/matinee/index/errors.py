@@ -44,12 +44,21 @@ class NewerStoreError(StoreError):
 
 
 class LogError(StoreError):
-    """The event log cannot be used just now. The message names no path, so callers may see it."""
+    """The event log cannot be used just now. Only its `summary` is for a server's callers."""
+
+    summary = "the event log is unavailable"
+
+    def __str__(self) -> str:
+        return ": ".join([self.summary, *(" ".join(str(cause).split()) for cause in self.args)])
 
 
 class LogFullError(LogError):
-    """The disk is full."""
+    summary = "the event log's disk is full"
 
 
 class LogReadOnlyError(LogError):
-    """The log cannot be opened for writing."""
+    summary = "the event log is read-only, or was moved"
+
+
+class LogReplacedError(LogError):
+    summary = "the event log was replaced by another or an older copy, so the server must restart"

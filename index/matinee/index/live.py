@@ -3,19 +3,20 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from matinee.index.errors import LogError, StoreError
 from matinee.index.eventlog import EventLog
 from matinee.index.recommender import Recommender
-from matinee.index.store import Manifest, Store
+from matinee.index.store import Store
+from matinee.index.versions import Manifest
 
 logger = logging.getLogger(__name__)
 
-POLL = 0.2  # seconds between looks at the pointer and the log
-RETRY = 30.0  # seconds before a version that failed to load is tried again
+POLL = 0.2  # seconds between looks at the log, for other machines' writes
+RETRY = 10.0  # seconds before a version that failed to load is tried again
 
 
 class Snapshot(NamedTuple):
@@ -25,95 +26,98 @@ class Snapshot(NamedTuple):
     recommender: Recommender
     log: EventLog
 
+    @property
+    def pending(self) -> int:
+        """How many events there have been since the build."""
+        return self.log.furthest - self.manifest.log_position
+
 
 class Follower:
-    """One version, following the log. The version is not pruned until `release`."""
+    """One version, following the log. The version is leased until `release`."""
 
     def __init__(self, store: Store, name: str) -> None:
-        lease = store.lease(name)
-        self.release = lease.close
-        try:
+        with ExitStack() as stack:
+            stack.enter_context(store.lease(name))
             manifest, model = store.open(name)
             log = store.log_of(manifest)
             self._snapshot = Snapshot(manifest, Recommender(model), log)
             self._position = manifest.log_position  # of the last event applied
             self._lock, self._bell, self._heard = threading.Lock(), log.bell, b""
             self.catch_up()
-        except BaseException:
-            self.release()
-            raise
+            self.release = stack.pop_all().close
 
     def snapshot(self, *, fresh: bool = True) -> Snapshot:
         """If `fresh`, it has every write that was acknowledged on this machine before now."""
         if fresh and self._bell[:] != self._heard:
-            try:
-                self.catch_up(if_rung=True)
-            except LogError as error:  # Reads go on with what we have.
-                logger.warning("%s", error)
+            with self._lock, suppress(LogError):  # Reads go on, and `catch_up` reports it.
+                if self._bell[:] != self._heard:
+                    self._apply()
         return self._snapshot
 
-    def catch_up(self, *, if_rung: bool = False) -> None:
-        with self._lock:
-            rung = self._bell[:]
-            if if_rung and rung == self._heard:
-                return
-            manifest, before, log = self._snapshot
-            try:
-                if fresh := list(log.read(self._position)):
-                    after = before.after([event for _, event in fresh])
-                    self._position = fresh[-1][0]
-                    if after is not before:
-                        self._snapshot = Snapshot(manifest, after, log)
-            finally:
-                self._heard = rung
+    def catch_up(self) -> None:
+        """Apply every write so far, from any machine."""
+        began = time.time()
+        if self._snapshot.log.end() > self._position:
+            with self._lock:
+                self._apply()
+        self.caught_up = began
+
+    def _apply(self) -> None:
+        rung, (manifest, before, log) = self._bell[:], self._snapshot
+        try:
+            if fresh := list(log.read(self._position)):
+                after = before.after([event for _, event in fresh])
+                self._position = fresh[-1][0]
+                if after is not before:
+                    self._snapshot = Snapshot(manifest, after, log)
+        finally:
+            self._heard = rung
 
 
 class Live:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._follower = self._load(store.current())
+        self.follower = self._load(store.current())
         self._failed: tuple[str, float] = "", 0.0
 
-    def snapshot(self, *, fresh: bool = True) -> Snapshot:
-        return self._follower.snapshot(fresh=fresh)
-
     @contextmanager
-    def watching(self) -> Iterator[None]:
-        """While the block runs, a thread swaps in each new current version."""
+    def watching(self, observe: Callable[[Follower], None] = lambda _: None) -> Iterator[None]:
+        """While the block runs, follow the log and swap in each new current version.
+
+        Each has a thread, so that a long download never delays feedback. `observe` is called
+        after every look at the log that succeeds.
+        """
+
+        def follow() -> None:
+            self.follower.catch_up()
+            observe(self.follower)
+
+        observe(self.follower)
         stop = threading.Event()
-        thread = threading.Thread(target=self._watch, args=[stop], name="watcher")
-        thread.start()
+        chores = [
+            (follow, POLL, "Cannot follow the event log"),
+            (self._swap, self._store.poll, "Keeping the version in use"),
+        ]
+        threads = [threading.Thread(target=_repeat, args=[*each, stop]) for each in chores]
+        for thread in threads:
+            thread.start()
         try:
             yield
         finally:
             stop.set()
-            thread.join()
-            self._follower.release()
-
-    def _watch(self, stop: threading.Event) -> None:
-        last = ""
-        while not stop.wait(POLL):
-            try:
-                self._swap()
-                self._follower.catch_up()  # for a writer that died before it rang the bell
-            except Exception as error:
-                if str(error) != last:
-                    version = self.snapshot().manifest.name
-                    expected = isinstance(error, StoreError)
-                    logger.error(
-                        "Still serving version %s: %s", version, error, exc_info=not expected
-                    )
-                last = str(error)
+            for thread in threads:
+                thread.join()
+            self.follower.release()
 
     def _swap(self) -> None:
-        name, old = self._store.current(), self._follower
+        name, old = self._store.current(), self.follower
         failed, when = self._failed
-        if name == old.snapshot().manifest.name or (
+        if name == old.snapshot(fresh=False).manifest.name or (
             name == failed and time.monotonic() < when + RETRY
         ):
             return
         self._failed = name, time.monotonic()
-        self._follower = self._load(name)
+        self.follower = self._load(name)
         self._failed = "", 0.0
         old.release()  # Calls in flight keep their mapped files even if it is pruned now.
         logger.info("Now serving version %s", name)
@@ -121,4 +125,18 @@ class Live:
     def _load(self, name: str) -> Follower:
         follower = Follower(self._store, name)
         follower.snapshot().recommender.warm()
+        with suppress(LogError):
+            follower.catch_up()
         return follower
+
+
+def _repeat(chore: Callable[[], None], pause: float, trouble: str, stop: threading.Event) -> None:
+    """A failure is logged when it begins, and then once a minute."""
+    last, when = "", 0.0
+    while not stop.wait(pause):
+        try:
+            chore()
+        except Exception as error:
+            if str(error) != last or time.monotonic() > when + 60:
+                logger.error("%s: %s", trouble, error, exc_info=not isinstance(error, StoreError))
+                last, when = str(error), time.monotonic()

@@ -2,29 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypedDict
 
 import numpy as np
 
 from matinee.index.dataset import Dataset, Floats, Mask, Movies, Rows
 from matinee.index.links import Links
 from matinee.index.ranker import Rankers
+from matinee.index.records import Epoch, Figure
 from matinee.index.signals import Signal, Signals
 from matinee.index.vectors import Vectors
 
 TRUSTED_RATINGS = 30
-
-
-class Figure(TypedDict):
-    """One measurement, with its 95% confidence interval."""
-
-    protocol: str
-    strategy: str
-    metric: str
-    value: float
-    low: float
-    high: float
-    sample_size: int
 
 
 @dataclass(frozen=True)
@@ -44,6 +32,7 @@ class Model:
     signals: Signals
     rankers: Rankers
     quality: list[Figure] = field(default_factory=list)
+    training: list[Epoch] = field(default_factory=list)
     user_likeness: Vectors = field(default_factory=lambda: Vectors.of(np.zeros((0, 1), np.float32)))
     stored: Stored = field(default_factory=lambda: Stored(*[Links.of([])] * 3))
 

@@ -3,49 +3,26 @@
 docs/architecture.md lists its files.
 """
 
-import fcntl
-import hashlib
-import json
-import os
-import re
 import shutil
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
-from matinee.index import folder
-from matinee.index.errors import LogError, NewerStoreError, StoreError
+from matinee.index import versions
+from matinee.index.errors import StoreError
 from matinee.index.eventlog import EventLog
 from matinee.index.model import Model
+from matinee.index.storage import places
+from matinee.index.storage.database import Database
+from matinee.index.storage.shelf import MANIFEST, POINTER, VERSIONS
+from matinee.index.versions import Manifest, Version
 
-FORMAT = 1
-_NAME = re.compile(r"\d+-\d{8}-\d{6}")
 KEPT_VERSIONS = 3  # besides the current one
 KEPT_DAYS = 30  # from when a version was replaced
-
-
-@dataclass(frozen=True)
-class Manifest:
-    format: int
-    name: str
-    replaced: str  # the version that was current before, or ""
-    build_time: float
-    settings: dict[str, Any]
-    sizes: dict[str, int]  # of users, movies and ratings
-    log_identity: str
-    log_position: int  # the last event that the model has absorbed
-    checksums: dict[str, str]
-
-
-class Version(NamedTuple):
-    manifest: Manifest
-    model: Model
 
 
 class Pointer(NamedTuple):
@@ -54,26 +31,32 @@ class Pointer(NamedTuple):
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self._pointer = root / "CURRENT"
-        self._versions = root / "versions"
-        self._staging = self._versions / ".staging"
-        self._log = root / "events.db"
+    def __init__(self, root: str | Path, events: str | None = None) -> None:
+        """`root` is a folder or an s3:// URL. `events` is a postgresql:// URL, for the log."""
+        self.root, self.events = root, events
+        self._shelf = places.shelf(root, events)
+        self.poll = self._shelf.poll
 
-    def exists(self) -> bool:
-        return self._pointer.exists()
+    def __reduce__(self) -> tuple[type["Store"], tuple[str | Path, str | None]]:
+        return Store, (self.root, self.events)
+
+    def find_pointer(self) -> Pointer | None:
+        """None if nothing has been published yet."""
+        try:
+            text = self._shelf.read(POINTER).decode("utf-8-sig", "replace")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise StoreError(f"cannot read {error.filename}: {error.strerror}") from error
+        version, _, note = text.strip().partition("\n")
+        return Pointer(version.strip(), bool(note))
 
     def pointer(self) -> Pointer:
-        try:
-            version, _, note = self._pointer.read_text("utf-8", "replace").strip().partition("\n")
-        except (FileNotFoundError, NotADirectoryError):
-            raise StoreError(
-                f"no model in {self.root}: run `matinee build DATA` first, or pass --store"
-            ) from None
-        except OSError as error:
-            raise StoreError(f"cannot read {self._pointer}: {error.strerror}") from error
-        return Pointer(version.strip(), bool(note))
+        if pointer := self.find_pointer():
+            return pointer
+        raise StoreError(
+            f"no model in {self.root}: run `matinee build DATA` first, or pass --store"
+        )
 
     def current(self) -> str:
         """The name of the version to serve."""
@@ -81,71 +64,52 @@ class Store:
 
     def names(self) -> list[str]:
         """Every version, oldest first."""
-        names = (path.name for path in self._versions.glob("*") if _NAME.fullmatch(path.name))
-        return sorted(names, key=lambda name: (len(name), name))
+        names = filter(versions.NAME.fullmatch, self._shelf.listing())
+        return sorted(names, key=lambda name: (versions.number(name), name))
 
     def manifest(self, name: str) -> Manifest:
         with self._reading(name):
-            entries = json.loads((self._versions / name / "manifest.json").read_bytes())
-            if entries["format"] > FORMAT:
-                raise NewerStoreError(
-                    f"{self.root} has format {entries['format']} and this Matinee reads up to "
-                    f"{FORMAT}: upgrade Matinee, or build into another store"
-                )
-            return Manifest(**entries)
+            return versions.parse(self._shelf.read(VERSIONS, name, MANIFEST))
 
     def open(self, name: str) -> Version:
-        """Verify a version and map it. FAISS and NumPy would load damaged files silently."""
-        manifest, path = self.manifest(name), self._versions / name
-        with self._reading(name):
-            for file, checksum in manifest.checksums.items():
-                if _checksum(path / file) != checksum:
-                    raise ValueError(f"{file} fails its checksum")
-            return Version(manifest, folder.read(Model, path))
+        with self.lease(name) as path, self._reading(name):
+            return versions.read(path)
 
-    def lease(self, name: str) -> IO[bytes]:
-        """Keep a version from being pruned, until the lease is closed or its process ends."""
-        with self._reading(name):
-            file = (self._versions / name / "manifest.json").open("rb")
-            fcntl.flock(file, fcntl.LOCK_SH)
-            return file
+    @contextmanager
+    def lease(self, name: str) -> Iterator[Path]:
+        """Keep a version's files on this machine, whatever is pruned meanwhile."""
+        with ExitStack() as stack:
+            with self._reading(name):
+                path = stack.enter_context(self._shelf.lease(name))
+            yield path
 
     def log_of(self, manifest: Manifest) -> EventLog:
         """The log, if it is the one that the version was built with and has lost nothing since."""
+        database = self._database()
         advice = (
-            "restore a backup; or, losing all feedback and deletions, remove that file and run "
-            "`matinee build DATA --force`"
+            "check --events, or restore a backup. To start over, losing all feedback and "
+            "deletions, remove it and run `matinee build DATA --force`"
         )
-        if not self._log.exists():
-            raise StoreError(f"{self._log} is missing: {advice}")
-        try:
-            log = EventLog(self._log)
-        except LogError as error:
-            raise StoreError(f"{self._log}: {error}: {advice}") from error
+        if not database.exists():
+            raise StoreError(f"the event log is missing from {database.name}: {advice}")
+        log = self._log(database)
         if log.identity != manifest.log_identity:
-            raise StoreError(f"{self._log} belongs to another store: {advice}")
+            raise StoreError(f"{database.name} belongs to another store: {advice}")
         if log.end() < manifest.log_position:
-            raise StoreError(f"{self._log} is older than version {manifest.name}: {advice}")
+            raise StoreError(f"{database.name} is older than version {manifest.name}: {advice}")
         return log
 
     def any_log(self) -> EventLog:
         """Whatever log there is, or else a new one. Call within `writing`."""
-        if not self._log.exists():
-            EventLog.create(self._log)
-        return EventLog(self._log)
+        if not (database := self._database()).exists():
+            database.create(uuid.uuid4().hex)
+        return self._log(database)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the store's one builder's lock, which the system frees if the process dies."""
-        try:
-            with self._changing(), FileLock(self.root / "build.lock", blocking=False):
-                self._clear_staging()  # left by a build that was killed
-                try:
-                    yield
-                finally:
-                    self._clear_staging()
-        except Timeout:
-            raise StoreError(f"another build is using {self.root}: wait for it to end") from None
+        """Hold the store's one builder's lock, which is freed if the process dies."""
+        with self._changing(), self._shelf.building():
+            yield
 
     def publish(
         self,
@@ -155,79 +119,70 @@ class Store:
         position: int,
         replacing: Pointer | None,
     ) -> Manifest:
-        """Add a version and make it current, unless there was a rollback. Call within `writing`."""
-        now, dataset, names = datetime.now(UTC), model.dataset, self.names()
-        name = f"{int(names[-1].partition('-')[0]) + 1 if names else 1}-{now:%Y%m%d-%H%M%S}"
-        self._staging.mkdir()
-        folder.write(model, self._staging)
+        """Add a version and make it current, if `replacing` still is. Call within `writing`."""
+        now, dataset = datetime.now(UTC), model.dataset
+        name = versions.name_after(self.names(), now)
         sizes = {
             "users": len(dataset.users.ids),
             "movies": len(dataset.movies.ids),
             "ratings": len(dataset.ratings),
         }
-        checksums = {file.name: _checksum(file) for file in sorted(self._staging.iterdir())}
-        manifest = Manifest(
-            FORMAT,
-            name,
-            replacing.version if replacing else "",
-            now.timestamp(),
-            settings,
-            sizes,
-            log.identity,
-            position,
-            checksums,
-        )
-        (self._staging / "manifest.json").write_text(json.dumps(asdict(manifest), indent=1))
-        _sync(*self._staging.iterdir(), self._staging)
-        with self._pointing():
-            if replacing and self.pointer() != replacing:
-                raise StoreError("the store was rolled back meanwhile, so nothing was published")
-            self._staging.rename(self._versions / name)
-            _sync(self._versions)
-            self._point_at(name)
+        before = replacing.version if replacing else ""
+        draft = Manifest(name, before, now.timestamp(), settings, sizes, log.identity, position, {})
+        manifest = versions.write(Version(draft, model), self._shelf.stage())
+        self._shelf.add(name)
+        with self._shelf.pointing():
+            if (found := self.find_pointer()) != replacing:
+                if not found or found.version != name:
+                    self._shelf.remove(name)
+                raise StoreError(
+                    "the store was rebuilt or rolled back meanwhile, so nothing was published"
+                )
+            self._shelf.point(f"{name}\n")
         return manifest
 
     def roll_back(self, name: str | None = None) -> Manifest:
         """Make a version current: by default the one before the current. A build may be running."""
         self.current()
-        with self._changing(), self._pointing():
-            names, current = self.names(), self.current()
-            if name is None:
-                name = self._before(current)
-            name = next((each for each in names if name in (each, each.partition("-")[0])), None)
+        with self._changing(), self._shelf.pointing():
+            names, wanted = self.names(), name or self._before(self.current())
+            name = next((each for each in names if wanted in (each, each.partition("-")[0])), None)
             if name is None:
                 raise StoreError(f"no such version: there are {', '.join(names)}")
             manifest = self.open(name).manifest
             self.log_of(manifest)
-            self._point_at(name, "" if name == names[-1] else "rolled back\n")
+            self._shelf.point(f"{name}\n" + "rolled back\n" * (name != names[-1]))
             return manifest
 
     def prune(self, *, everything: bool = False) -> list[str]:
         """Remove old versions, and return those that a server kept. Call within `writing`."""
         kept = []
-        with self._pointing():
+        with self._shelf.pointing():
             names, current = self.names(), self.current()
             for age, (name, successor) in enumerate(reversed(list(pairwise(names)))):
-                built = datetime.strptime(successor.partition("-")[2] + "Z", "%Y%m%d-%H%M%S%z")
-                expired = age >= KEPT_VERSIONS or (datetime.now(UTC) - built).days >= KEPT_DAYS
-                if name != current and (everything or expired) and not self._remove(name):
+                days = (datetime.now(UTC) - versions.built(successor)).days
+                expired = everything or age >= KEPT_VERSIONS or days >= KEPT_DAYS
+                if name != current and expired and not self._shelf.remove(name):
                     kept.append(name)
         return kept
 
-    def back_up(self, destination: Path) -> Manifest:
-        """Copy the current version and the log into a new store, while this one is in use."""
-        copy, name = Store(destination), self.current()
-        if destination.exists() and (destination.is_file() or any(destination.iterdir())):
-            raise StoreError(f"{destination} is not empty: name a new folder")
-        if destination.resolve().is_relative_to(self.root.resolve()):
-            raise StoreError(f"{destination} is inside the store: name a folder outside it")
-        with self.lease(name), copy.writing():
+    def copy_to(self, copy: "Store") -> Manifest:
+        """Fill an empty store with the current version and the log, while this one is in use."""
+        name, here, there = self.current(), self._shelf.local, copy._shelf.local
+        if there.resolve().is_relative_to(here.resolve()):
+            raise StoreError(f"{copy.root} is inside the store: name a place outside it")
+        cluttered = there == Path(copy.root) and (there.is_file() or any(there.glob("*")))
+        if cluttered or copy.find_pointer() or copy.names():
+            raise StoreError(f"{copy.root} is not empty: name a new place")
+        if (database := copy._database()).exists():
+            raise StoreError(f"{database.name} has an event log already: name an empty one")
+        with self.lease(name) as path, copy.writing():
             log = self.log_of(self.manifest(name))
-            shutil.copytree(self._versions / name, copy._versions / name)
-            log.copy_to(copy._log)
+            shutil.copytree(path, copy._shelf.stage(), dirs_exist_ok=True)
+            copy._shelf.add(name)
             manifest = copy.open(name).manifest
-            _sync(*destination.rglob("*"))
-            copy._point_at(name)
+            log.copy_to(database)
+            copy._shelf.point(f"{name}\n")
         return manifest
 
     def _before(self, current: str) -> str:
@@ -240,36 +195,19 @@ class Store:
             return earlier[-1]
         raise StoreError(f"there is no version before {current}")
 
-    def _remove(self, name: str) -> bool:
-        with (self._versions / name / "manifest.json").open("ab") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return False
-            (self._versions / name).rename(self._staging)  # so that it goes whole, or not at all
-        self._clear_staging()
-        return True
+    def _database(self) -> Database:
+        return places.database(self._shelf.local, self.events)
 
-    def _clear_staging(self) -> None:
-        if self._staging.exists():
-            shutil.rmtree(self._staging)
-
-    def _pointing(self) -> FileLock:
-        return FileLock(self.root / "pointer.lock")
-
-    def _point_at(self, name: str, note: str = "") -> None:
-        draft = self._pointer.with_suffix(".new")
-        draft.write_text(f"{name}\n{note}")
-        _sync(draft)
-        draft.replace(self._pointer)
-        _sync(self.root)
+    def _log(self, database: Database) -> EventLog:
+        return EventLog(database, self._shelf.local / "events.bell")
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         try:
-            self._versions.mkdir(parents=True, exist_ok=True)
             yield
-        except (Timeout, BrokenPipeError):
+        except BlockingIOError:
+            raise StoreError(f"another build is using {self.root}: wait for it to end") from None
+        except BrokenPipeError:
             raise
         except OSError as error:
             raise StoreError(f"cannot write to {self.root}: {error.strerror or error}") from error
@@ -277,6 +215,8 @@ class Store:
     @contextmanager
     def _reading(self, name: str) -> Iterator[None]:
         try:
+            if not versions.NAME.fullmatch(name):
+                raise ValueError("that is no version's name")
             yield
         except PermissionError as error:
             raise StoreError(f"cannot read {error.filename}: {error.strerror}") from error
@@ -285,17 +225,3 @@ class Store:
                 f"version {name[:40]!r} in {self.root} is damaged ({error}): "
                 "roll back to another, or run `matinee build DATA` again"
             ) from error
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _sync(*paths: Path) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

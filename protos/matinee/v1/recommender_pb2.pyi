@@ -10,6 +10,11 @@ Rules that hold for every call:
   - NaN anywhere is INVALID_ARGUMENT.
   - `model_version` names the build that answered. Writes do not change it.
   - A withdrawn movie is in no answer, and as the subject of a call is treated as unknown.
+  - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
+    any other limit stated here, a call is INVALID_ARGUMENT.
+  - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
+  - A server with keys wants the metadata `authorization: Bearer KEY`. A missing or unknown key is
+    UNAUTHENTICATED, and a write with a read key is PERMISSION_DENIED.
 """
 
 from collections import abc as _abc
@@ -158,7 +163,7 @@ Global___Rating: _TypeAlias = Rating  # noqa: Y015
 @_typing.final
 class Filter(_message.Message):
     """Narrows a list and never reorders it; `diversity` applies afterwards.
-    Unknown or repeated ids are not errors.
+    Unknown or repeated ids are not errors. Each list holds at most 10,000 ids, or 100 genres.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -226,7 +231,9 @@ class Profile(_message.Message):
     occupation: _builtins.str
     @_builtins.property
     def genres(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Favourite genres, used while the user has no history. An unknown one is INVALID_ARGUMENT."""
+        """Favourite genres, used while the user has no history. An unknown one is INVALID_ARGUMENT.
+        At most 100.
+        """
 
     def __init__(
         self,
@@ -882,6 +889,38 @@ class Figure(_message.Message):
 Global___Figure: _TypeAlias = Figure  # noqa: Y015
 
 @_typing.final
+class Epoch(_message.Message):
+    """One pass of the network's training, while some ratings were held out."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LOSS_FIELD_NUMBER: _builtins.int
+    HELD_OUT_LOSS_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    loss: _builtins.float
+    """The mean cross-entropy of the next movie, on the ratings that it learned from."""
+    held_out_loss: _builtins.float
+    """The same on the held-out ones. Unset where there were none."""
+    kept: _builtins.bool
+    """The best pass, from which training went on over every rating."""
+    def __init__(
+        self,
+        *,
+        loss: _builtins.float = ...,
+        held_out_loss: _builtins.float | None = ...,
+        kept: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_held_out_loss", b"_held_out_loss", "held_out_loss", b"held_out_loss"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_held_out_loss", b"_held_out_loss", "held_out_loss", b"held_out_loss", "kept", b"kept", "loss", b"loss"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__held_out_loss: _TypeAlias = _typing.Literal["held_out_loss"]  # noqa: Y015
+    _WhichOneofArgType__held_out_loss: _TypeAlias = _typing.Literal["_held_out_loss", b"_held_out_loss"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_out_loss) -> _WhichOneofReturnType__held_out_loss | None: ...
+
+Global___Epoch: _TypeAlias = Epoch  # noqa: Y015
+
+@_typing.final
 class GetModelResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -918,6 +957,8 @@ class GetModelResponse(_message.Message):
     QUALITY_FIELD_NUMBER: _builtins.int
     PENDING_EVENT_COUNT_FIELD_NUMBER: _builtins.int
     SEARCH_RECALLS_FIELD_NUMBER: _builtins.int
+    TRAINING_FIELD_NUMBER: _builtins.int
+    EXAMPLE_USER_IDS_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
     data_name: _builtins.str
     """What it was built from, such as "ml-1m"."""
@@ -944,6 +985,12 @@ class GetModelResponse(_message.Message):
     def search_recalls(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """For each search that the build made approximate because of its size, the measured recall."""
 
+    @_builtins.property
+    def training(self) -> _containers.RepeatedCompositeFieldContainer[Global___Epoch]: ...
+    @_builtins.property
+    def example_user_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A few users to try."""
+
     def __init__(
         self,
         *,
@@ -960,10 +1007,12 @@ class GetModelResponse(_message.Message):
         quality: _abc.Iterable[Global___Figure] | None = ...,
         pending_event_count: _builtins.int = ...,
         search_recalls: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        training: _abc.Iterable[Global___Epoch] | None = ...,
+        example_user_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "search_recalls", b"search_recalls", "simulated", b"simulated", "user_count", b"user_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "example_user_ids", b"example_user_ids", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "search_recalls", b"search_recalls", "simulated", b"simulated", "training", b"training", "user_count", b"user_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -176,8 +176,9 @@ class RecommenderServicer:
 
     def RecordFeedback(self, request, context):
         """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
-        FAILED_PRECONDITION.
+        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
+        FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
+        within a second.
 
         Records what a user rated or watched, or takes it back.
         """

@@ -10,6 +10,11 @@ Rules that hold for every call:
   - NaN anywhere is INVALID_ARGUMENT.
   - `model_version` names the build that answered. Writes do not change it.
   - A withdrawn movie is in no answer, and as the subject of a call is treated as unknown.
+  - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
+    any other limit stated here, a call is INVALID_ARGUMENT.
+  - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
+  - A server with keys wants the metadata `authorization: Bearer KEY`. A missing or unknown key is
+    UNAUTHENTICATED, and a write with a read key is PERMISSION_DENIED.
 """
 
 from collections import abc as _abc
@@ -62,8 +67,9 @@ class RecommenderStub:
     """What is being served: sizes, genres and quality."""
     RecordFeedback: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
-    FAILED_PRECONDITION.
+    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
+    FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
+    within a second.
 
     Records what a user rated or watched, or takes it back.
     """
@@ -97,8 +103,9 @@ class RecommenderAsyncStub(RecommenderStub):
     """What is being served: sizes, genres and quality."""
     RecordFeedback: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]  # type: ignore[assignment]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
-    FAILED_PRECONDITION.
+    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
+    FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
+    within a second.
 
     Records what a user rated or watched, or takes it back.
     """
@@ -195,8 +202,9 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.RecordFeedbackResponse, _abc.Awaitable[_recommender_pb2.RecordFeedbackResponse]]:
         """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, and a read-only store is
-        FAILED_PRECONDITION.
+        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
+        FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
+        within a second.
 
         Records what a user rated or watched, or takes it back.
         """

@@ -1,1 +1,1 @@
-"""The gRPC server."""
+"""The server: one service, behind a gRPC door and an HTTP one."""

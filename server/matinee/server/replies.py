@@ -9,10 +9,11 @@ from matinee.index.catalog import Catalog
 from matinee.index.dataset import Floats, Rows
 from matinee.index.reasons import Reason
 from matinee.index.recommender import Recommender
-from matinee.index.store import Manifest
+from matinee.index.versions import Manifest
 from matinee.v1 import recommender_pb2 as pb
 
 MOST_PIECES = 100_000
+EXAMPLES = 5
 _float = struct.Struct("<f").pack
 
 
@@ -79,6 +80,8 @@ def summary(manifest: Manifest, recommender: Recommender) -> pb.GetModelResponse
         genres=recommender.catalog.genres,
         search_recalls=recommender.model.recalls,
         quality=[pb.Figure(**figure) for figure in recommender.model.quality],
+        training=[pb.Epoch(**epoch) for epoch in recommender.model.training],
+        example_user_ids=recommender.audience.examples(EXAMPLES),
     )
 
 

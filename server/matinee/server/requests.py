@@ -7,14 +7,17 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from matinee.index.catalog import Filter
 from matinee.index.errors import InvalidRequestError
 from matinee.index.events import Listing, Rating
-from matinee.index.recommender import NO_FILTER, Query
+from matinee.index.recommender import NO_FILTER, Query, list_size
 from matinee.index.strategies import Strategy
 from matinee.index.viewer import Profile
+from matinee.index.writes import LONGEST_ID
 from matinee.v1 import recommender_pb2 as pb
 
 MOST_MOVIES = 10_000  # in a history, or asked about in one call
+MOST_GENRES = 100
 MOST_BATCHED, MOST_BATCHED_MOVIES = 1000, 20_000
 LONGEST_QUERY = 500
+LARGEST = 4 * 2**20  # bytes in a request
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _SECONDS = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, as Timestamp allows
@@ -25,10 +28,36 @@ def at_most(limit: int, name: str, value: Sized) -> None:
         raise InvalidRequestError(f"{name} is {len(value):,} long, and the limit is {limit:,}")
 
 
+def text(name: str, value: str) -> str:
+    """An id, or the like."""
+    if len(value) > LONGEST_ID:
+        raise InvalidRequestError(f"{name} is over {LONGEST_ID} characters long")
+    return value
+
+
+def texts(name: str, values: Sequence[str], most: int = MOST_MOVIES) -> tuple[str, ...]:
+    if not values:
+        return ()
+    at_most(most, name, values)
+    entries = tuple(values[:])
+    text(f"an entry of {name}", max(entries, key=len))
+    return entries
+
+
+def batch(entries: Sequence[pb.RecommendRequest]) -> Sequence[pb.RecommendRequest]:
+    at_most(MOST_BATCHED, "requests", entries)
+    total = sum(list_size(max(each.count, 0)) for each in entries)
+    if total > MOST_BATCHED_MOVIES:
+        raise InvalidRequestError(
+            f"the batch asks for {total:,} movies, and the limit is {MOST_BATCHED_MOVIES:,}"
+        )
+    return entries
+
+
 def query(request: pb.RecommendRequest) -> Query:
     has = request.HasField
     return Query(
-        request.user_id,
+        text("user_id", request.user_id),
         request.count,
         filter_(request),
         strategy(request.strategy),
@@ -46,10 +75,10 @@ def filter_(request: pb.RecommendRequest | pb.SimilarItemsRequest) -> Filter:
         return NO_FILTER
     wanted = request.filter
     return Filter(
-        wanted.movie_ids,
-        wanted.exclude_movie_ids,
-        tuple(wanted.genres[:]),
-        tuple(wanted.exclude_genres[:]),
+        texts("movie_ids", wanted.movie_ids),
+        texts("exclude_movie_ids", wanted.exclude_movie_ids),
+        texts("genres", wanted.genres, MOST_GENRES),
+        texts("exclude_genres", wanted.exclude_genres, MOST_GENRES),
         wanted.min_year,
         wanted.max_year,
         wanted.include_seen,
@@ -66,7 +95,7 @@ def ratings(name: str, given: Sequence[pb.Rating]) -> list[Rating]:
     at_most(MOST_MOVIES, name, given)
     return [
         Rating(
-            each.movie_id,
+            text("movie_id", each.movie_id),
             each.rating if each.HasField("rating") else None,
             _seconds(each.time) if each.HasField("time") else None,
         )
@@ -80,7 +109,12 @@ def listings(movies: Sequence[pb.Movie]) -> list[Listing]:
 
 
 def _profile(given: pb.Profile) -> Profile | None:
-    profile = Profile(given.gender, given.age, given.occupation, tuple(given.genres))
+    profile = Profile(
+        text("gender", given.gender),
+        given.age,
+        text("occupation", given.occupation),
+        texts("genres", given.genres, MOST_GENRES),
+    )
     return profile if any(profile) else None
 
 

@@ -1,17 +1,16 @@
 """The RPCs. Each reads its request, asks the `Recommender`, and writes its response."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeAlias
 
-from google.protobuf.message import Message
 from google.protobuf.wrappers_pb2 import BytesValue
 
 from matinee.index import writes
-from matinee.index.errors import InvalidRequestError, MatineeError
-from matinee.index.live import Live, Snapshot
-from matinee.index.recommender import DEFAULT_COUNT, MAX_COUNT, list_size
+from matinee.index.errors import MatineeError
+from matinee.index.live import Snapshot
+from matinee.index.recommender import list_size
 from matinee.server import replies, requests
+from matinee.server.metrics import Meter
+from matinee.server.requests import text, texts
 from matinee.server.status import status
 from matinee.v1 import recommender_pb2 as pb
 
@@ -19,13 +18,15 @@ from matinee.v1 import recommender_pb2 as pb
 class Service:
     """Answers from one model and catalogue. A method returns a message, or one serialized."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, meter: Meter) -> None:
+        self._meter = meter
         self.snapshot, self._version = snapshot, snapshot.manifest.name
         self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
         self._lists = replies.Lists(self._catalog)
 
     def Recommend(self, request: pb.RecommendRequest) -> bytes:
         page = self._recommender.recommend(requests.query(request))
+        self._meter.listed(personalized=page.personalized)
         rest = pb.RecommendResponse(
             personalized=page.personalized,
             unknown_movie_ids=page.unknown_movie_ids or None,
@@ -35,18 +36,10 @@ class Service:
         return self._lists(page.movies, page.scores, page.reasons) + rest.SerializeToString()
 
     def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
-        requests.at_most(requests.MOST_BATCHED, "requests", request.requests)
-        total = sum(
-            min(max(each.count, 0), MAX_COUNT) or DEFAULT_COUNT for each in request.requests
-        )
-        if total > requests.MOST_BATCHED_MOVIES:
-            raise InvalidRequestError(
-                f"the batch asks for {total:,} movies, "
-                f"and the limit is {requests.MOST_BATCHED_MOVIES:,}"
-            )
         # On the wire, an embedded message is the same as its bytes.
         entries = (
-            BytesValue(value=self._entry(each)).SerializeToString() for each in request.requests
+            BytesValue(value=self._entry(each)).SerializeToString()
+            for each in requests.batch(request.requests)
         )
         return (
             b"".join(entries)
@@ -65,7 +58,8 @@ class Service:
 
     def SimilarItems(self, request: pb.SimilarItemsRequest) -> bytes:
         wanted = requests.filter_(request)
-        found = self._recommender.similar_items(request.movie_id, request.count, wanted)
+        movie_id = text("movie_id", request.movie_id)
+        found = self._recommender.similar_items(movie_id, request.count, wanted)
         return (
             self._lists(*found)
             + pb.SimilarItemsResponse(model_version=self._version).SerializeToString()
@@ -73,7 +67,8 @@ class Service:
 
     def SimilarUsers(self, request: pb.SimilarUsersRequest) -> pb.SimilarUsersResponse:
         strategy = requests.strategy(request.strategy)
-        found = self._recommender.similar_users(request.user_id, request.count, strategy)
+        user_id = text("user_id", request.user_id)
+        found = self._recommender.similar_users(user_id, request.count, strategy)
         return pb.SimilarUsersResponse(
             results=[pb.ScoredUser(user_id=user_id, score=score) for user_id, score in found],
             model_version=self._version,
@@ -81,16 +76,16 @@ class Service:
 
     def UserFavorite(self, request: pb.UserFavoriteRequest) -> bytes:
         movie, rating, seen = self._recommender.favorite(
-            request.user_id, unseen_only=request.unseen_only
+            text("user_id", request.user_id), unseen_only=request.unseen_only
         )
         rest = pb.UserFavoriteResponse(seen=seen, model_version=self._version)
         return self._lists.one(movie, rating) + rest.SerializeToString()
 
     def PredictRatings(self, request: pb.PredictRatingsRequest) -> pb.PredictRatingsResponse:
-        requests.at_most(requests.MOST_MOVIES, "movie_ids", request.movie_ids)
+        user_id, movie_ids = text("user_id", request.user_id), texts("movie_ids", request.movie_ids)
         return pb.PredictRatingsResponse(
-            ratings=self._recommender.predict(request.user_id, request.movie_ids).tolist(),
-            unknown_movie_ids=self._catalog.unavailable(request.movie_ids),
+            ratings=self._recommender.predict(user_id, movie_ids).tolist(),
+            unknown_movie_ids=self._catalog.unavailable(movie_ids),
             model_version=self._version,
         )
 
@@ -103,21 +98,20 @@ class Service:
         )
 
     def GetMovies(self, request: pb.GetMoviesRequest) -> pb.GetMoviesResponse:
-        requests.at_most(requests.MOST_MOVIES, "movie_ids", request.movie_ids)
-        catalog = self._catalog
+        catalog, movie_ids = self._catalog, texts("movie_ids", request.movie_ids)
         return pb.GetMoviesResponse(
             movies=[
                 replies.movie(catalog, row)
-                for row in catalog.known(request.movie_ids)
+                for row in catalog.known(movie_ids)
                 if catalog.offered[row]
             ],
-            unknown_movie_ids=catalog.unavailable(request.movie_ids),
+            unknown_movie_ids=catalog.unavailable(movie_ids),
             model_version=self._version,
         )
 
     def GetUser(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
         size = list_size(request.count)
-        viewer = self._recommender.audience.known(self._catalog, request.user_id)
+        viewer = self._recommender.audience.known(self._catalog, text("user_id", request.user_id))
         response = pb.GetUserResponse(
             user_id=request.user_id,
             profile=pb.Profile(**viewer.profile._asdict()),
@@ -137,62 +131,32 @@ class Service:
         return response
 
     def GetModel(self, _request: pb.GetModelRequest) -> pb.GetModelResponse:
-        manifest = self.snapshot.manifest
-        response = replies.summary(manifest, self._recommender)
-        response.pending_event_count = self.snapshot.log.end() - manifest.log_position
+        response = replies.summary(self.snapshot.manifest, self._recommender)
+        response.pending_event_count = self.snapshot.pending
         return response
 
     def RecordFeedback(self, request: pb.RecordFeedbackRequest) -> pb.RecordFeedbackResponse:
-        requests.at_most(requests.MOST_MOVIES, "remove_movie_ids", request.remove_movie_ids)
         event = writes.feedback(
             self._catalog,
             self._recommender.model.dataset.scale,
             request.user_id,
             requests.ratings("ratings", request.ratings),
-            request.remove_movie_ids,
+            texts("remove_movie_ids", request.remove_movie_ids),
         )
-        fresh = self.snapshot.log.append(event, request.request_id)
+        fresh = self.snapshot.log.append(event, text("request_id", request.request_id))
         return pb.RecordFeedbackResponse(model_version=self._version, repeated=not fresh)
 
     def UpdateMovies(self, request: pb.UpdateMoviesRequest) -> pb.UpdateMoviesResponse:
-        requests.at_most(requests.MOST_MOVIES, "withdraw_movie_ids", request.withdraw_movie_ids)
         event = writes.movie_changes(
-            self._catalog, requests.listings(request.movies), request.withdraw_movie_ids
+            self._catalog,
+            requests.listings(request.movies),
+            texts("withdraw_movie_ids", request.withdraw_movie_ids),
         )
-        fresh = self.snapshot.log.append(event, request.request_id)
+        fresh = self.snapshot.log.append(event, text("request_id", request.request_id))
         return pb.UpdateMoviesResponse(model_version=self._version, repeated=not fresh)
 
     def DeleteUser(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
+        event = writes.erasure(text("user_id", request.user_id))
         known = request.user_id in self._recommender.audience
-        fresh = self.snapshot.log.append(writes.erasure(request.user_id), request.request_id)
+        fresh = self.snapshot.log.append(event, text("request_id", request.request_id))
         return pb.DeleteUserResponse(model_version=self._version, repeated=not fresh, known=known)
-
-
-Method: TypeAlias = Callable[[Service, Any], Message | bytes]
-
-
-class Services:
-    """Keeps a `Service`, and so its serialized movies, for as long as its snapshot is current."""
-
-    def __init__(self, live: Live) -> None:
-        self._live, self._service = live, Service(live.snapshot())
-
-    def freshly(self, method: Method, request: Message) -> Message | bytes:
-        """Answer with every acknowledged write applied."""
-        return method(self._of(self._live.snapshot()), request)
-
-    def leniently(self, method: Method, request: Message) -> Message | bytes:
-        """Read the log first only if the request seems wrong, as with a movie added just now.
-
-        A writer that read it would wait for the commit in progress, and miss the next one.
-        """
-        try:
-            return method(self._of(self._live.snapshot(fresh=False)), request)
-        except InvalidRequestError:
-            return self.freshly(method, request)
-
-    def _of(self, snapshot: Snapshot) -> Service:
-        service = self._service
-        if service.snapshot is not snapshot:
-            service = self._service = Service(snapshot)
-        return service

@@ -1,4 +1,4 @@
-"""The one place where a failure becomes a gRPC status."""
+"""The one place where a failure becomes a status."""
 
 import logging
 
@@ -14,20 +14,28 @@ from matinee.index.errors import (
 
 log = logging.getLogger(__name__)
 
+_LOG_CODES = {
+    LogFullError: StatusCode.RESOURCE_EXHAUSTED,
+    LogReadOnlyError: StatusCode.FAILED_PRECONDITION,
+}
+
+
+class RefusedError(Exception):
+    """Takes a code, a message that is fit for the caller, and perhaps a closer HTTP status."""
+
 
 def status(failure: Exception) -> tuple[StatusCode, str]:
+    """An exception from below may name paths, hosts or other users, so only the log gets that."""
     match failure:
+        case RefusedError(args=(code, message, *_)):
+            return code, message
         case InvalidRequestError():
             return StatusCode.INVALID_ARGUMENT, str(failure)
         case NotFoundError():
             return StatusCode.NOT_FOUND, str(failure)
-        case LogFullError():
-            return StatusCode.RESOURCE_EXHAUSTED, str(failure)
-        case LogReadOnlyError():
-            return StatusCode.FAILED_PRECONDITION, str(failure)
         case LogError():
-            return StatusCode.UNAVAILABLE, str(failure)
+            log.warning("A write failed: %s", failure)
+            return _LOG_CODES.get(type(failure), StatusCode.UNAVAILABLE), failure.summary
         case _:
-            # Its text may name paths or other users' data, so only the log gets it.
             log.error("A call failed", exc_info=failure)
             return StatusCode.INTERNAL, "internal error: see the server's log"

@@ -5,37 +5,51 @@ import multiprocessing
 import signal
 import socket
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from matinee.index.errors import MatineeError, ServeError
 from matinee.index.store import Store
+from matinee.server import logs
 from matinee.server.listener import listening
+from matinee.server.metrics import Meter, meters
+from matinee.server.options import Options, Ports
 
 log = logging.getLogger(__name__)
 
 RESTART_PAUSE = 1.0  # seconds, so that a worker that cannot start does not spin
 
 
-def serve(
-    store: Store, host: str, port: int, workers: int, announce: Callable[[str], None]
-) -> None:
-    """Serve until SIGTERM or SIGINT. `announce` gets the address once calls are being answered."""
-    host = host.strip("[]")
-    with stop_signal() as stop, _claim(host, port) as claim:
-        address = f"{f'[{host}]' if ':' in host else host}:{claim.getsockname()[1]}"
-        if workers == 1:
-            claim.close()
-            with listening(store, address):
-                announce(address)
-                wait([stop])
+def serve(store: Store, options: Options, workers: int) -> None:
+    """Serve until SIGTERM or SIGINT."""
+    logs.configure()
+    with stop_signal() as stop, ExitStack() as stack:
+        claims = [
+            None if port is None else stack.enter_context(_claim(options.host, port))
+            for port in options.ports
+        ]
+        ports = Ports._make(claim and claim.getsockname()[1] for claim in claims)
+        options = replace(options, ports=ports, shared=workers > 1)
+        if options.shared:
+            for claim in filter(None, claims):
+                claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
+                claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            _supervise(store, options, workers, stop)
         else:
-            claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
-            claim.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-            _supervise(store, address, workers, stop, announce)
+            stack.close()
+            with listening(store, options):
+                _announce(options)
+                wait([stop])
+
+
+def _announce(options: Options) -> None:
+    if options.ports.http:
+        log.info("The explorer, JSON calls and /metrics are at %s", options.url)
+    log.info("Serving on %s", options.address(options.ports.grpc))
 
 
 @contextmanager
@@ -66,46 +80,46 @@ def _claim(host: str, port: int) -> socket.socket:
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", error)
         raise ServeError(
-            f"cannot listen on {host}:{port} ({cause}): choose another --host or --port"
+            f"cannot listen on {host}:{port} ({cause}): choose another --host or port"
         ) from None
     return claim
 
 
-def _supervise(
-    store: Store, address: str, count: int, stop: socket.socket, announce: Callable[[str], None]
-) -> None:
+def _supervise(store: Store, options: Options, count: int, stop: socket.socket) -> None:
     context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
     resource_tracker.ensure_running()  # now, because starting it resets the signal mask
-    workers: dict[Connection, BaseProcess] = {}
+    workers: dict[Connection, tuple[BaseProcess, Meter]] = {}
 
-    def start() -> None:
+    def start(meter: Meter) -> None:
         ours, theirs = context.Pipe()
-        workers[ours] = context.Process(target=_work, args=(store, address, theirs))
+        worker = context.Process(target=_work, args=(store, options, meter, theirs))
+        workers[ours] = worker, meter
         # A worker inherits this mask, so Ctrl-C reaches only the supervisor, which then stops it.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        workers[ours].start()
+        worker.start()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         theirs.close()
 
     try:
-        for _ in range(count):
-            start()
+        for meter in meters(count):
+            start(meter)
         for pipe in workers:
             if failure := _hear(pipe):
                 raise ServeError(failure)
-        announce(address)
+        _announce(options)
         while stop not in (ready := wait([stop, *workers])):
             for pipe in [pipe for pipe in workers if pipe in ready]:
                 if failure := _hear(pipe):
                     log.warning("Replacing a worker: %s", failure)
                     pipe.close()
-                    workers.pop(pipe).join()
+                    worker, meter = workers.pop(pipe)
+                    worker.join()
                     time.sleep(RESTART_PAUSE)
-                    start()
+                    start(meter)
     finally:
         for pipe in workers:
             pipe.close()
-        for worker in workers.values():
+        for worker, _ in workers.values():
             worker.join()
 
 
@@ -117,13 +131,12 @@ def _hear(pipe: Connection) -> str:
         return "the worker process died"
 
 
-def _work(store: Store, address: str, supervisor: Connection) -> None:
+def _work(store: Store, options: Options, meter: Meter, supervisor: Connection) -> None:
     """Serve until a signal comes or the pipe closes, as it does however the supervisor ends."""
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("matinee").setLevel(logging.INFO)
+    logs.configure()
     with suppress(BrokenPipeError):
         try:
-            with stop_signal() as stop, listening(store, address, shared=True):
+            with stop_signal() as stop, listening(store, options, meter):
                 supervisor.send("")
                 wait([stop, supervisor])
         except MatineeError as error:

@@ -1,0 +1,134 @@
+"""The options that come as a set: those that reach a server, a store or the data."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from matinee.client import Client
+
+if TYPE_CHECKING:
+    from matinee.build.pipeline import Settings
+    from matinee.data import Inputs
+    from matinee.index.store import Store
+
+
+def group(**makers: Callable[..., object]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Lets commands share options: each named parameter gives way to those of its maker.
+
+    The command gets what the maker returns. A client is closed afterwards.
+    """
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        taken = {name: signature(maker).parameters for name, maker in makers.items()}
+        own = [each for each in signature(command).parameters.values() if each.name not in makers]
+        shared = [each for parameters in taken.values() for each in parameters.values()]
+
+        def run(**given: object) -> None:
+            with ExitStack() as stack:
+                for name, maker in makers.items():
+                    made = maker(**{option: given.pop(option) for option in taken[name]})
+                    given[name] = stack.enter_context(made) if isinstance(made, Client) else made
+                command(**given)
+
+        parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (*own, *shared)]
+        run.__name__, run.__doc__ = command.__name__, command.__doc__
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        run.__dict__["__signature__"] = Signature(parameters)
+        return run
+
+    return decorate
+
+
+def _client(
+    target: Annotated[
+        str | None,
+        Option(
+            metavar="HOST:PORT,...", help="The servers to call. The default is 127.0.0.1:50051."
+        ),
+    ] = None,
+    key_file: Annotated[
+        Path | None, Option(metavar="FILE", help="Holds the API key. Or set MATINEE_KEY.")
+    ] = None,
+    tls: Annotated[
+        bool | None, Option(help="The default is on with a CA, a certificate or a remote key.")
+    ] = None,
+    ca: Annotated[Path | None, Option(metavar="FILE", help="The server's CA.")] = None,
+    cert: Annotated[Path | None, Option(metavar="FILE", help="For mutual TLS.")] = None,
+    cert_key: Annotated[Path | None, Option(metavar="FILE", help="The key of --cert.")] = None,
+    server_name: Annotated[
+        str | None, Option(metavar="NAME", help="The name in the server's certificate.")
+    ] = None,
+) -> Client:
+    return Client(
+        target,
+        key_file=key_file,
+        tls=tls,
+        ca=ca,
+        cert=cert,
+        cert_key=cert_key,
+        server_name=server_name,
+    )
+
+
+def store(
+    store: Annotated[
+        str,
+        Option(envvar="MATINEE_STORE", metavar="DIR", help="A folder, or s3://BUCKET/PREFIX."),
+    ] = "matinee-store",
+    events: Annotated[
+        str | None,
+        Option(envvar="MATINEE_EVENTS", metavar="URL", help="Keep the event log in PostgreSQL."),
+    ] = None,
+) -> "Store":
+    from matinee.index.store import Store
+
+    return Store(store, events)
+
+
+def inputs(
+    movies: Annotated[Path | None, Option(metavar="FILE", help="Titles and genres.")] = None,
+    users: Annotated[Path | None, Option(metavar="FILE", help="Users' profiles.")] = None,
+    columns: Annotated[
+        str,
+        Option(
+            metavar="ROLE=COLUMN,...",
+            help="Columns with unusual names, as in user=who,movie=2,rating=none.",
+        ),
+    ] = "",
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.")
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, Option("--skip-bad-rows", help="Leave out malformed rows, and count them.")
+    ] = False,
+) -> "Inputs":
+    return {
+        "movies": movies,
+        "users": users,
+        "columns": columns,
+        "dates": dates,
+        "skip_bad_rows": skip_bad_rows,
+    }
+
+
+def settings(
+    epochs: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="The most to train for. The default suits the data."),
+    ] = None,
+    neighbors: Annotated[int, Option(min=1, max=1000, metavar="K", help="For user-CF.")] = 80,
+    seed: Annotated[
+        int, Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same model.")
+    ] = 0,
+) -> "Settings":
+    from matinee.build.pipeline import Settings
+
+    return Settings(epochs, neighbors, seed)
+
+
+calling = group(client=_client)
+storing = group(store=store)

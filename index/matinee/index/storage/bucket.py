@@ -1,0 +1,133 @@
+"""The shelf for several machines: object storage, with its locks in PostgreSQL.
+
+A version counts once its manifest is there, so that is the last file in and the first out. A
+machine copies a version for as long as one of its processes leases it, and keeps nothing else.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+
+from botocore.exceptions import BotoCoreError
+from s3fs import S3FileSystem
+
+from matinee.index import caches
+from matinee.index.errors import StoreError
+from matinee.index.storage.disk import Disk, clear
+from matinee.index.storage.postgres import Postgres
+from matinee.index.storage.shelf import MANIFEST, POINTER, VERSIONS
+
+PATIENCE = 120.0  # seconds for the pointer's lock: a database's restart should not waste a build
+
+
+class Bucket:
+    poll = 1.0  # each look is a request, and may be billed
+
+    def __init__(self, url: str, locks: Postgres) -> None:
+        self._url, self._locks = url.rstrip("/"), locks
+        self._files = S3FileSystem(use_listings_cache=False)
+        self.local = (
+            caches.folder() / "stores" / hashlib.sha256(self._url.encode()).hexdigest()[:16]
+        )
+        self._copies = Disk(self.local)
+        try:
+            self.local.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(
+                f"cannot keep copies in {self.local} ({error.strerror}): set MATINEE_CACHE"
+            ) from error
+
+    def read(self, *parts: str) -> bytes:
+        with self._reaching():
+            return bytes(self._files.cat_file(self._at(*parts)))
+
+    def listing(self) -> list[str]:
+        return [file.parent.name for file in self._under(VERSIONS) if file.name == MANIFEST]
+
+    @contextmanager
+    def lease(self, name: str) -> Iterator[Path]:
+        with ExitStack() as stack:
+            stack.callback(self._drop_copies)
+            self._drop_copies()  # A process that was killed may have left one torn.
+            with self._copies.pointing():
+                if name not in self._copies.listing():
+                    self._fetch(name)
+                path = stack.enter_context(self._copies.lease(name))
+            yield path
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        with self._locks.lock("build", 0), self._copies.building():
+            # A wrong bucket or credential should fail now, not after the training.
+            with self._reaching():
+                self._files.pipe_file(self._at(VERSIONS, ".probe", "empty"), b"")
+            with self.pointing():
+                names = self.listing()
+                self._delete([f for f in self._under(VERSIONS) if f.parent.name not in names])
+            yield
+
+    def stage(self) -> Path:
+        return self._copies.stage()
+
+    def add(self, name: str) -> None:
+        files = sorted(self._copies.staging.iterdir(), key=lambda file: file.name == MANIFEST)
+        with self._reaching():
+            for file in files:
+                self._files.put_file(str(file), self._at(VERSIONS, name, file.name))
+        # If we lost the builder's lock, another may have taken the first files for leftovers.
+        if len(there := self._under(VERSIONS, name)) != len(files):
+            self._delete(there)
+            raise StoreError(f"another build is using {self._url}, so nothing was published")
+
+    def pointing(self) -> AbstractContextManager[None]:
+        return self._locks.lock("pointer", PATIENCE)
+
+    def point(self, text: str) -> None:
+        with self._reaching():
+            self._files.pipe_file(self._at(POINTER), text.encode())
+
+    def remove(self, name: str) -> bool:
+        with self._reaching():
+            self._files.rm_file(self._at(VERSIONS, name, MANIFEST))
+        self._delete(self._under(VERSIONS, name))
+        return True
+
+    def _fetch(self, name: str) -> None:
+        if not (files := self._under(VERSIONS, name)):
+            raise FileNotFoundError("it has no files")
+        arriving = self.local / "arriving"
+        arriving.mkdir()
+        with self._reaching():
+            for file in files:
+                self._files.get_file(str(file), str(arriving / file.name))
+        (self.local / VERSIONS).mkdir(exist_ok=True)
+        arriving.rename(self.local / VERSIONS / name)
+
+    def _drop_copies(self) -> None:
+        with self._copies.pointing():
+            clear(self.local / "arriving")
+            for name in self._copies.listing():
+                if not name.startswith("."):
+                    self._copies.remove(name)
+
+    def _at(self, *parts: str) -> str:
+        return "/".join([self._url, *parts])
+
+    def _under(self, *parts: str) -> list[PurePosixPath]:
+        with self._reaching():
+            return [PurePosixPath(file) for file in self._files.find(self._at(*parts))]
+
+    def _delete(self, files: list[PurePosixPath]) -> None:
+        with self._reaching():
+            for file in files:
+                self._files.rm_file(str(file))
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise
+        except (OSError, BotoCoreError) as error:
+            raise StoreError(f"cannot use {self._url}: {error}") from error

@@ -1,0 +1,131 @@
+"""The event log's database for several machines, and the locks that they share."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from matinee.index.errors import LogError, LogFullError, StoreError
+from matinee.index.storage.database import FORMAT, SCHEMA
+
+PATIENCE = 5  # seconds for any answer
+REST = 0.05  # seconds after a failure in which we fail at once, so that waits do not add up
+
+# The server frees the locks of a replica that freezes, or of a builder whose machine vanishes.
+_SESSION = f"""
+SET default_transaction_isolation = 'read committed';
+SET lock_timeout = '{PATIENCE}s';
+SET idle_in_transaction_session_timeout = '{PATIENCE - 1}s';
+SET tcp_keepalives_idle = 30;
+SET tcp_keepalives_interval = 5;
+SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off';
+"""
+
+
+class _Connection(psycopg.Connection[Any]):
+    """Gives up on a server that hangs. No setting does, as its kernel still answers."""
+
+    patience: float | None = PATIENCE
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:  # noqa: ANN401
+        try:
+            return super().wait(gen, interval, timeout or self.patience)
+        except psycopg.OperationalError:
+            self.close()  # or the rollback would wait too
+            raise
+
+
+class Postgres:
+    def __init__(self, url: str) -> None:
+        self._db: _Connection | None = None
+        self._failure = 0.0, ""  # until when, and why
+        self._url, self._settings = url, _parse(url)
+        self.name = f"the PostgreSQL database {self._settings.get('dbname', '')}".strip()
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+
+    __del__ = close
+
+    def exists(self) -> bool:
+        return self.query("SELECT to_regclass('matinee_log')")[0][0] is not None
+
+    def create(self, identity: str) -> None:
+        with self._connected() as db, db.transaction():
+            db.execute(SCHEMA.format(integer="BIGINT", blob="BYTEA"))
+            db.execute("INSERT INTO matinee_log VALUES (%s, %s)", [identity, FORMAT])
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._connected() as db:
+            return db.execute(sql.replace("?", "%s"), parameters).fetchall()
+
+    def each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        with self._connected() as db:
+            db.cursor().executemany(sql.replace("?", "%s"), rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._connected() as db, db.transaction():
+            db.execute("SELECT FROM matinee_log FOR UPDATE")
+            yield
+
+    def scrub(self) -> None:
+        with self._connected() as db:
+            db.patience = None
+            db.execute("SET lock_timeout = 0")
+            db.execute("VACUUM FULL matinee_events")
+            db.close()
+
+    @contextmanager
+    def lock(self, name: str, patience: float) -> Iterator[None]:
+        """Hold an advisory lock, or raise `BlockingIOError`. A server's restart frees it early."""
+        sql = "SELECT pg_try_advisory_lock(hashtextextended(current_schema() || ?, 0))"
+        own, deadline = Postgres(self._url), time.monotonic() + patience
+        while True:
+            try:
+                if own.query(sql, [f" matinee {name}"])[0][0]:
+                    break
+                raise BlockingIOError(f"the {name} lock is taken")
+            except (LogError, BlockingIOError):
+                if time.monotonic() >= deadline:
+                    raise
+            time.sleep(0.2)
+        with closing(own):
+            yield
+
+    @contextmanager
+    def _connected(self) -> Iterator[_Connection]:
+        if time.monotonic() < self._failure[0]:
+            raise LogError(self._failure[1])
+        try:
+            if self._db is None or self._db.closed:
+                self._db = _Connection.connect(autocommit=True, **self._settings)
+                self._db.execute(_SESSION)
+            yield self._db
+        except psycopg.Error as cause:
+            # The next connection may reach another server, such as a standby that has taken over.
+            self.close()
+            self._failure = time.monotonic() + REST, str(cause)
+            kind = LogFullError if isinstance(cause, psycopg.errors.DiskFull) else LogError
+            raise kind(cause) from cause
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """No error may quote the URL, or what a stray @ or / in its password would be taken for."""
+    try:
+        settings = (
+            conninfo_to_dict(url) if url.startswith(("postgresql://", "postgres://")) else None
+        )
+    except psycopg.Error:
+        settings = None
+    if settings is None or any("@" in str(settings.get(key)) for key in ("host", "port", "dbname")):
+        raise StoreError(
+            "--events must look like postgresql://USER:PASSWORD@HOST/DATABASE, "
+            "with any @, / or % in the password percent-encoded"
+        )
+    return {"connect_timeout": PATIENCE, "application_name": "matinee", **settings}

@@ -1,0 +1,87 @@
+"""What every call goes through, whichever door it came by: keys, shedding, the service, counts."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from google.protobuf.message import Message
+from grpc import StatusCode
+
+from matinee.index.errors import InvalidRequestError
+from matinee.index.live import Live, Snapshot
+from matinee.server.metrics import Meter
+from matinee.server.options import Options
+from matinee.server.rpcs import Rpc
+from matinee.server.service import Service
+from matinee.server.status import RefusedError, status
+from matinee.server.threads import Threads, arrival
+
+log = logging.getLogger(__name__)
+
+THREADS, WRITE_THREADS = 8, 32
+MOST_WAITING, LONGEST_WAIT = 2000, 2.0  # calls, and seconds, past which the server sheds
+GRACE = 20.0  # seconds for the calls in flight to finish, when it stops
+OVERLOADED = StatusCode.RESOURCE_EXHAUSTED, "the server is overloaded: try again later"
+
+
+class Desk:
+    def __init__(self, live: Live, options: Options, meter: Meter) -> None:
+        self.keys, self.meter, self._log_calls = options.keys, meter, options.log_calls
+        self._live, self._service = live, Service(live.follower.snapshot(), meter)
+        # Writers wait for the disk together, on threads of their own, and leave the readers theirs.
+        self._pools = Threads(THREADS, MOST_WAITING), Threads(WRITE_THREADS, MOST_WAITING)
+
+    def close(self) -> None:
+        for pool in self._pools:
+            pool.shutdown()
+
+    def threads(self, rpc: Rpc) -> Threads:
+        return self._pools[rpc.writes]
+
+    def attend(self, rpc: Rpc, authorization: str, receive: Callable[[], Message]) -> bytes:
+        """Run on the RPC's `threads`. Only a call that will be answered has its request read."""
+        arrived = arrival()
+        try:
+            self.keys.check(authorization, writes=rpc.writes)
+            if arrived is None or time.perf_counter() > arrived + LONGEST_WAIT:
+                raise RefusedError(*OVERLOADED)
+            response = self._answer(rpc, receive())
+        except Exception as failure:
+            raise self.refusal(rpc, failure, arrived) from None
+        self._ended(rpc, 0, arrived)
+        return response if isinstance(response, bytes) else response.SerializeToString()
+
+    def refusal(self, rpc: Rpc, failure: Exception, arrived: float | None = None) -> RefusedError:
+        """Count a failed call, and say what its caller is told."""
+        code, message = status(failure)
+        self._ended(rpc, code.value[0], arrived, code.name, message)
+        return RefusedError(code, message)
+
+    def _answer(self, rpc: Rpc, request: Message) -> Message | bytes:
+        method: Callable[[Service, Message], Message | bytes] = getattr(Service, rpc.name)
+        follower = self._live.follower
+        if not rpc.writes or rpc.name == "DeleteUser":  # which says whether the user was known
+            return method(self._serving(follower.snapshot()), request)
+        # A writer that read the log would wait for the commit in progress, and miss the next one.
+        # So it does that only if the request seems wrong, as with a movie that was added just now.
+        try:
+            return method(self._serving(follower.snapshot(fresh=False)), request)
+        except InvalidRequestError:
+            follower.catch_up()
+            return method(self._serving(follower.snapshot()), request)
+
+    def _serving(self, snapshot: Snapshot) -> Service:
+        """A `Service`, with its serialized movies, lasts as long as its snapshot is current."""
+        service = self._service
+        if service.snapshot is not snapshot:
+            service = self._service = Service(snapshot, self.meter)
+        return service
+
+    def _ended(
+        self, rpc: Rpc, code: int, arrived: float | None, name: str = "OK", error: str = ""
+    ) -> None:
+        seconds = time.perf_counter() - arrived if arrived else 0.0
+        self.meter.called(rpc, code, seconds)
+        if self._log_calls:
+            fields = {"rpc": rpc.name, "code": name, "ms": round(1e3 * seconds, 3), "error": error}
+            log.info("call", extra={"fields": fields})

@@ -1,0 +1,44 @@
+// Find a film, and see its neighbours.
+
+import { call } from "./api.js";
+import { card, empty, html, intro, panel } from "./dom.js";
+import { details, finder, list, name, poster, row } from "./lists.js";
+
+const search = { text: "" };
+
+export default function films(_facts, parameters) {
+  const chosen = parameters.get("movie");
+  const draw = (movie) => row(movie, { "aria-current": movie.movie_id === chosen });
+  const { box, found } = finder(draw, search);
+  const alike = panel(() => neighbours(chosen), { id: "alike" });
+  // On a phone the neighbours come first, so a tap lower down must bring them into view.
+  if (chosen) scrollTo(0, 0);
+  return [
+    intro("Films", "Search for a film, and see which others the model holds to be most like it."),
+    html("div", { class: chosen ? "split chosen" : "split" }, html("section", { class: "card" }, box, found), alike),
+  ];
+}
+
+async function neighbours(movie_id) {
+  movie_id ??= (await call("Recommend", { count: 1 })).results[0]?.movie.movie_id;
+  if (movie_id === undefined) return empty("No film is on offer.");
+  const [{ results }, { movies }] = await Promise.all([
+    call("SimilarItems", { movie_id }),
+    call("GetMovies", { movie_ids: [movie_id] }),
+  ]);
+  const [subject] = movies;
+  const likeness = (score) =>
+    html(
+      "span",
+      { class: "likeness", title: "Cosine", "--share": Math.max(score, 0) },
+      score.toFixed(2),
+    );
+  return card(
+    [poster(subject), html("span", {}, "Like ", html("bdi", {}, name(subject)))],
+    details(subject),
+    list(
+      results.map(({ movie, score }) => row(movie, { aside: likeness(score) })),
+      "There is no other film.",
+    ),
+  );
+}

@@ -1,0 +1,98 @@
+// What is being served, and what the build measured of it.
+
+import { card, empty, field, html, intro, number, panel } from "./dom.js";
+import { curves, estimates, legend } from "./plots.js";
+import { STRATEGIES } from "./strategies.js";
+
+const METRICS = { ndcg: "NDCG@10", recall: "Recall@10", hit_rate: "Hit rate@10" };
+const PROTOCOLS = { next: "The next film of a visit", returning: "When users come back" };
+const KINDS = { default: "ours", neural: "part", "user-cf": "part" }; // the rest are baselines
+
+export default function model(facts) {
+  const figures = (protocol, metric) =>
+    facts.quality
+      .filter((each) => each.protocol === protocol && each.metric === metric)
+      .map((each) => ({
+        ...each,
+        label: STRATEGIES[each.strategy]?.[0] ?? "Film's mean",
+        kind: KINDS[each.strategy] ?? "baseline",
+      }));
+  const simulated = "These ratings are simulated, so no figure here says anything of real viewers.";
+  const errors = figures("rating", "rmse");
+  return [
+    intro("Model", facts.simulated ? simulated : "What is being served, and how it did on ratings that it had not seen."),
+    sizes(facts),
+    lists(figures),
+    html(
+      "div",
+      { class: "plots" },
+      training(facts.training),
+      errors.length &&
+        card(
+          "Predicted ratings",
+          `RMSE on ${number(errors[0].sample_size)} held-out ratings, with 95% intervals. Lower is better.`,
+          estimates(errors, { fromZero: false }),
+        ),
+    ),
+  ];
+}
+
+function sizes(facts) {
+  const built = new Date(facts.build_time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const entries = [
+    ["Version", facts.model_version],
+    ["Built", built],
+    ["Users", number(facts.user_count)],
+    ["Films", number(facts.movie_count)],
+    ["Ratings", number(facts.rating_count)],
+    ["Writes since", number(facts.pending_event_count)],
+    ...Object.entries(facts.search_recalls).map(([name, value]) => [`Recall, ${name}`, value.toFixed(3)]),
+  ];
+  const tile = ([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
+  return html("dl", { class: "card sizes" }, entries.map(tile));
+}
+
+function lists(figures) {
+  const measured = Object.entries(PROTOCOLS).filter(([protocol]) => figures(protocol, "ndcg").length);
+  if (!measured.length) return empty("No quality figures: there was too little data to hold any out.");
+  const options = Object.entries(METRICS).map(([value, label]) => html("option", { value }, label));
+  const metric = html("select", { onchange: () => plots.refresh() }, options);
+  const share = (value) => `${Math.round(100 * value)}%`;
+  const plots = panel(
+    async () =>
+      measured.map(([protocol, title]) => {
+        const rows = figures(protocol, metric.value);
+        return [
+          card(
+            title,
+            `${METRICS[metric.value]} for ${number(rows[0].sample_size)} held-out users, with 95% intervals.`,
+            estimates(rows, {}),
+          ),
+          card(
+            "Catalogue coverage",
+            `${title}: the share of all films in anyone's ten.`,
+            estimates(figures(protocol, "coverage"), { bars: true, format: share, tick: share }),
+          ),
+        ];
+      }),
+    { class: "plots" },
+  );
+  const key = legend([
+    { label: "Served by default", kind: "ours" },
+    { label: "One of its parts", kind: "part" },
+    { label: "Baseline", kind: "baseline" },
+  ]);
+  return [html("div", { class: "controls" }, field("Measure", metric), key), plots];
+}
+
+function training(epochs) {
+  const series = [
+    { label: "Training ratings", kind: "part", values: epochs.map((each) => each.loss) },
+    { label: "Held-out ratings", kind: "ours", values: epochs.map((each) => each.held_out_loss) },
+  ].filter(({ values }) => values[0] !== undefined);
+  return card(
+    "Training",
+    "The network's loss on the next film, by epoch. It then trains on from the best, with every rating.",
+    curves(series, epochs.findIndex((each) => each.kept)),
+  );
+}

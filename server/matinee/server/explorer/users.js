@@ -1,0 +1,106 @@
+// One user's history, beside each strategy's list.
+
+import { call } from "./api.js";
+import { card, debounced, empty, field, html, intro, link, number, panel } from "./dom.js";
+import { list, row } from "./lists.js";
+import { STRATEGIES } from "./strategies.js";
+
+const chosen = { genre: "", from: "", to: "", diversity: "0" }; // kept from user to user
+
+export default function users(facts, parameters) {
+  const user_id = parameters.get("user") ?? facts.example_user_ids[0];
+  return [
+    intro("Users", "What one person has rated, beside what each strategy would show them next."),
+    picker(facts.example_user_ids, user_id),
+    user_id === undefined ? empty("There are no users.") : panel(() => compare(facts, user_id)),
+  ];
+}
+
+function picker(examples, user_id = "") {
+  const input = html("input", { value: user_id, required: "", maxlength: 256, "data-key": "user" });
+  const submit = (event) => {
+    event.preventDefault();
+    location.hash = link("users", { user: input.value.trim() });
+  };
+  const example = (user) =>
+    html(
+      "a",
+      { href: link("users", { user }), "aria-current": user === user_id, "data-key": `user ${user}` },
+      user,
+    );
+  return html(
+    "form",
+    { class: "controls", onsubmit: submit },
+    field("User id", input),
+    html("button", { "data-key": "show" }, "Show"),
+    examples.length && html("div", { class: "chips" }, "or try", examples.map(example)),
+  );
+}
+
+async function compare(facts, user_id) {
+  const { profile, ratings, movies, rating_count } = await call("GetUser", { user_id, count: 25 });
+  const verdict = ({ rating }) =>
+    html("span", { class: "rating" }, rating === undefined ? "watched" : `★ ${rating}`);
+  const about = [`${number(rating_count)} films`, profile.gender, profile.age && `age ${profile.age}`];
+  const history = card(
+    "History",
+    [...about, profile.occupation].filter(Boolean).join(" · "),
+    list(
+      movies.map((movie, place) => row(movie, { aside: verdict(ratings[place]) })),
+      "They have rated nothing.",
+    ),
+  );
+  history.id = "history";
+  const lists = panel(() => recommend(user_id), { id: "lists" });
+  return [filters(facts.genres, debounced(lists.refresh)), html("div", { class: "compare" }, history, lists)];
+}
+
+function filters(genres, changed) {
+  const bound = (name, input) => {
+    input.value = chosen[name];
+    input.addEventListener("input", () => {
+      if (!input.validity.valid) return; // such as a year that is half typed
+      chosen[name] = input.value;
+      changed();
+    });
+    return input;
+  };
+  const options = genres.map((genre) => html("option", { value: genre }, genre));
+  const year = () => html("input", { type: "number", min: 1000, max: 9999, placeholder: "Any" });
+  return html(
+    "div",
+    { class: "controls filters" },
+    field("Genre", bound("genre", html("select", {}, html("option", { value: "" }, "Any"), options))),
+    field("From year", bound("from", year())),
+    field("To year", bound("to", year())),
+    field("Diversity", bound("diversity", html("input", { type: "range", max: 1, step: 0.1 }))),
+  );
+}
+
+async function recommend(user_id) {
+  const shared = {
+    user_id,
+    explain: true,
+    diversity: Number(chosen.diversity),
+    filter: {
+      genres: chosen.genre ? [chosen.genre] : [],
+      min_year: Number(chosen.from),
+      max_year: Number(chosen.to),
+    },
+  };
+  const strategies = Object.values(STRATEGIES);
+  const requests = strategies.map(([, strategy]) => ({ ...shared, strategy }));
+  const { responses } = await call("BatchRecommend", { requests });
+  const { error } = responses[0];
+  if (error) throw Object.assign(new Error(error.message), { status: "INVALID_ARGUMENT" });
+  return strategies.map(([title, , about], place) =>
+    card(
+      title,
+      about,
+      list(
+        responses[place].results.map(({ movie, reason }) => row(movie, { reason })),
+        "No unseen film passes these filters.",
+      ),
+    ),
+  );
+}

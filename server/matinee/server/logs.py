@@ -1,0 +1,29 @@
+"""The server's log, on stderr: a JSON object to a line, or on a terminal just its text.
+
+Everything is escaped as JSON, so no text from a caller can start a line of its own.
+"""
+
+import json
+import logging
+import sys
+from datetime import UTC, datetime
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        message, fields = record.getMessage(), dict(getattr(record, "fields", {}))
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        if sys.stderr.isatty():
+            return json.dumps(message)[1:-1] + (f" {json.dumps(fields)}" if fields else "")
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        head = {"time": time, "level": record.levelname.lower(), "pid": record.process}
+        return json.dumps({**head, "message": message, **fields})
+
+
+def configure() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("matinee").setLevel(logging.INFO)

@@ -1,0 +1,53 @@
+"""The server's certificate, and whose clients it accepts, in the form that each door takes."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import grpc
+
+from matinee.index.errors import ServeError
+
+
+@dataclass(frozen=True)
+class Tls:
+    cert: Path
+    key: Path
+    client_ca: Path | None = None  # if set, a client must show a certificate that it signed
+
+    def __post_init__(self) -> None:
+        self.for_http()  # gRPC would report bad files only as a port that it cannot open
+
+    def for_grpc(self) -> grpc.ServerCredentials:
+        with _loading("the TLS files"):
+            pair = _pem(self.key), _pem(self.cert)
+            roots = _pem(self.client_ca) if self.client_ca else None
+        return grpc.ssl_server_credentials([pair], roots, require_client_auth=bool(self.client_ca))
+
+    def for_http(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # which trusts none of the system's CAs
+        with _loading(f"the certificate {self.cert} with the key {self.key}"):
+            context.load_cert_chain(self.cert, self.key, password=b"")
+        if self.client_ca:
+            with _loading(f"the client CA {self.client_ca}"):
+                context.load_verify_locations(self.client_ca)
+            context.verify_mode = ssl.CERT_REQUIRED
+        return context
+
+
+def _pem(path: Path) -> bytes:
+    return path.read_text("utf-8-sig", "replace").encode()
+
+
+@contextmanager
+def _loading(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ssl.SSLError as error:
+        mismatched = error.reason == "KEY_VALUES_MISMATCH"
+        cause = "they do not belong together" if mismatched else "expected PEM, with no passphrase"
+        raise ServeError(f"cannot load {what}: {cause}") from None
+    except OSError as error:
+        raise ServeError(f"cannot load {what}: {error.strerror}") from None

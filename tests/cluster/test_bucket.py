@@ -1,0 +1,100 @@
+"""What is particular to a store in object storage."""
+
+import pytest
+from s3fs import S3FileSystem
+
+from matinee.build.pipeline import Settings
+from matinee.build.releases import build, rebuild
+from matinee.index.errors import StoreError
+from matinee.index.store import Store
+from servers import Server, connected, eventually, matinee, swapped, where
+from services import PASSWORD
+from tables import small_dataset
+
+
+@pytest.fixture
+def shared(small_store, moved):
+    return moved(small_store, "s3")
+
+
+@pytest.fixture
+def files(bucket):
+    return S3FileSystem(use_listings_cache=False)
+
+
+def test_it_needs_postgres():
+    with pytest.raises(StoreError, match="pass --events"):
+        Store("s3://bucket/films")
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mysql://u:secret@h/d",
+        "postgresql://u:se@cret@h/d",
+        "postgresql://u:se/cret@h/d",
+        "postgresql://u:%secret@h/d",
+    ],
+)
+def test_a_bad_url_is_not_quoted(tmp_path, url):
+    with pytest.raises(StoreError, match="must look like") as failure:
+        Store(tmp_path, url).any_log()
+    assert "cret" not in str(failure.value)
+
+
+def test_a_store_is_not_opened_with_the_wrong_log(small, moved, postgres):
+    elsewhere = moved(small, "postgres")
+    for store, cause in [
+        (Store(small.root, elsewhere.events), "leave out --events"),
+        (Store(elsewhere.root), "check --events"),
+        (Store(elsewhere.root, postgres.database()), "check --events"),
+        (Store(elsewhere.root, elsewhere.events.replace(PASSWORD, "mistyped")), "authentication"),
+    ]:
+        with pytest.raises(StoreError, match=cause):
+            store.log_of(store.manifest(store.current()))
+
+
+@pytest.mark.slow
+def test_builders_on_two_machines_take_turns(shared, tmp_path, monkeypatch):
+    with shared.writing():
+        monkeypatch.setenv("MATINEE_CACHE", str(tmp_path))
+        assert "another build" in matinee("rebuild", *where(shared)).stderr
+
+
+@pytest.mark.slow
+def test_a_first_build_and_a_missing_bucket(bucket, postgres):
+    store = Store(f"{bucket}/first/", postgres.database())
+    assert build(small_dataset(), store, Settings(epochs=1)).manifest.name == store.current()
+    with pytest.raises(StoreError, match="no model"):
+        rebuild(Store("s3://missing/films", postgres.database()))
+
+
+@pytest.mark.slow
+def test_a_torn_upload_is_no_version_and_a_purge_leaves_nothing_of_a_user(
+    shared, files, tmp_path, monkeypatch
+):
+    files.pipe_file(f"{shared.root}/versions/9-20300101-000000/model.json", b"viewer-3")
+    assert shared.names() == [shared.current()]
+    monkeypatch.setenv("MATINEE_CACHE", str(tmp_path))
+
+    def copied():
+        return [each.name for each in tmp_path.glob("stores/*/versions/[0-9]*")]
+
+    with connected(shared) as client:
+        client.delete_user("viewer-3")
+        assert matinee("rebuild", "--purge", *where(shared)).returncode == 0
+        swapped(client, shared)
+        eventually(lambda: copied() == [shared.current()])
+    assert not any(b"viewer-3" in files.cat_file(file) for file in files.find(shared.root))
+    assert not copied()
+
+
+@pytest.mark.slow
+def test_a_replica_verifies_its_copy(shared, files):
+    first, second = shared.current(), rebuild(shared).manifest.name
+    shared.roll_back()
+    files.pipe_file(f"{shared.root}/versions/{second}/model.quality.json", b"[ ]")
+    with Server(shared) as server:
+        files.pipe_file(f"{shared.root}/CURRENT", second.encode())
+        eventually(lambda: "fails its checksum" in server.log[-1])
+        assert first in matinee("status", "--target", server.target).stdout

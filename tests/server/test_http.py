@@ -1,0 +1,113 @@
+"""What is particular to the HTTP door."""
+
+import json
+import socket
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pytest
+from google.protobuf.json_format import ParseDict
+from hypothesis import given
+from hypothesis import strategies as st
+
+from doors import JSON, RPCS, fetch, post
+from matinee.v1 import recommender_pb2 as pb
+from servers import Server
+
+
+def test_the_answer_is_grpcs_with_the_protos_own_names(server, client):
+    reply = post(
+        server, "Recommend", {"user_id": "7", "filter": {"genres": ["Drama"]}, "explain": True}
+    )
+    assert ParseDict(reply.json, pb.RecommendResponse()) == client.recommend(
+        7, genres="Drama", explain=True
+    )
+    assert reply.json["unknown_movie_ids"] == []
+    assert reply.headers["Content-Type"] == "application/json"
+
+
+@pytest.mark.parametrize("body", [b"", b"\xef\xbb\xbf {}\r\n"])
+def test_an_empty_body_or_a_marked_one(server, body):
+    assert post(server, "GetModel", body).json["simulated"]
+
+
+@pytest.mark.parametrize(
+    ("rpc", "body", "status", "cause"),
+    [
+        ("Recommend", {"usr_id": "1"}, 400, "usr_id"),
+        ("Recommend", {"filter": {"genre": []}}, 400, "genre"),
+        ("Recommend", {"strategy": "best"}, 400, "best"),
+        ("Recommend", {"count": -1}, 400, "negative"),
+        ("Recommend", '{"count": 1, "count": 2}', 400, "duplicate"),
+        ("Recommend", "[]", 400, "JSON object"),
+        ("Recommend", "{", 400, "line 1"),
+        ("Recommend", b"\xff", 400, "UTF-8"),
+        pytest.param("Recommend", '{"filter":' * 50_000, 400, "", id="deep"),
+        pytest.param("Recommend", {"history": [{}] * 500_000}, 400, "values", id="wide"),
+        pytest.param("Recommend", " " * (2**22 + 1), 413, "bytes", id="long"),
+        ("GetUser", {"user_id": "nobody"}, 404, "unknown user"),
+        ("Recomend", {}, 404, "no such method"),
+    ],
+)
+def test_failures(server, rpc, body, status, cause):
+    reply = post(server, rpc, body)
+    assert (reply.status, cause in reply.json["message"]) == (status, True)
+
+
+NAMES = st.sampled_from(
+    [*pb.RecommendRequest.DESCRIPTOR.fields_by_name, "requests", "rating", "genres"]
+)
+LEAVES = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(st.characters(exclude_categories=()))
+)
+
+
+@given(
+    rpc=st.sampled_from(RPCS[:2]),
+    body=st.dictionaries(
+        NAMES,
+        st.recursive(
+            LEAVES, lambda inner: st.lists(inner) | st.dictionaries(NAMES, inner), max_leaves=6
+        ),
+    ),
+)
+def test_arbitrary_json(server, rpc, body):
+    assert post(server, rpc, json.dumps(body)).status in (200, 400)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [None, "text/plain", "application/x-www-form-urlencoded", "text/plain; application/json"],
+)
+def test_what_another_sites_page_can_send_is_refused(server, kind):
+    assert post(server, "GetModel", {}, {"Content-Type": kind} if kind else {}).status == 415
+    got = fetch(server, "/matinee.v1.Recommender/GetModel")
+    assert got.status == 405
+    assert "Access-Control-Allow-Origin" not in got.headers
+
+
+def test_with_no_keys_the_host_must_be_ours(small):
+    with Server(small, "--http-port", 0, "--http-host", "Films.test") as server:
+        for host in ("localhost", "localhost:80", "[::1]:80", "127.0.0.1", "films.test:8080"):
+            assert post(server, "GetModel", {}, JSON | {"Host": host}).status == 200
+        for host in ("other.test", "localhost.other.test", "127.0.0.1.other.test:80", ""):
+            assert post(server, "GetModel", {}, JSON | {"Host": host}).status in (400, 403)
+            assert fetch(server, "/", headers={"Host": host}).status in (400, 403)
+        assert fetch(server, "/metrics", headers={"Host": "other.test"}).status == 200
+
+
+def test_senders_that_stall_hold_up_nobody(server, client):
+    place = urlsplit(server.url)
+    head = "POST /matinee.v1.Recommender/Recommend HTTP/1.1\r\nHost: localhost\r\n"
+    with ExitStack() as stack:
+        for _ in range(20):
+            stalled = stack.enter_context(socket.create_connection((place.hostname, place.port)))
+            stalled.sendall(
+                f"{head}Content-Type: application/json\r\nContent-Length: 9\r\n\r\n{{".encode()
+            )
+        assert post(server, "GetModel", {}).status == 200
+        assert client.get_model().simulated

@@ -1,0 +1,90 @@
+"""More calls than the server can answer."""
+
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+
+import grpc
+import psutil
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from doors import scrape
+from matinee.client import Client
+from matinee.server.threads import Threads, arrival
+from matinee.v1 import recommender_pb2 as pb
+from matinee.v1.recommender_pb2_grpc import RecommenderStub
+from servers import Server, eventually
+
+HEAVY = pb.BatchRecommendRequest(
+    requests=[{"user_id": str(n), "explain": True} for n in range(1, 11)]
+)
+
+
+def test_a_job_that_finds_no_room_runs_at_once_and_knows_it():
+    arrivals = []
+    with Threads(0, room=2) as threads:
+        for _ in range(3):
+            threads.submit(lambda: arrivals.append(arrival()))
+    assert arrivals == [None]
+
+
+def test_calls_whose_deadline_passes_in_the_queue_are_dropped(store):
+    with Server(store, "--http-port", 0) as server, grpc.insecure_channel(server.target) as channel:
+        stub = RecommenderStub(channel)
+        stub.GetModel(pb.GetModelRequest())
+        calls = [stub.BatchRecommend.future(HEAVY, 0.3) for _ in range(400)]
+        assert Counter(call.code() for call in calls)[grpc.StatusCode.DEADLINE_EXCEEDED] > 200
+        eventually(lambda: not stub.GetModel.future(pb.GetModelRequest()).exception())
+        counts = scrape(server)
+    assert counts["matinee_calls_total", "DEADLINE_EXCEEDED", "BatchRecommend"] > 0
+    assert counts["matinee_calls_total", "OK", "BatchRecommend"] < 200
+
+
+def timed(call):
+    began = time.monotonic()
+    call()
+    return time.monotonic() - began
+
+
+@pytest.mark.slow
+def test_ten_times_its_capacity_for_a_minute(store):
+    with (
+        Server(store) as server,
+        Client(server.target) as client,
+        grpc.insecure_channel(server.target) as channel,
+        ThreadPoolExecutor() as pool,
+    ):
+        heavy, health = RecommenderStub(channel).BatchRecommend, health_pb2_grpc.HealthStub(channel)
+        process = psutil.Process(server.process.pid)
+
+        def latency():
+            return median(timed(lambda: client.recommend(1)) for _ in range(50))
+
+        def flood():
+            start = time.monotonic()
+            for number in range(round(60 * 10 * capacity)):
+                time.sleep(max(start + number / (10 * capacity) - time.monotonic(), 0))
+                yield heavy.future(HEAVY)
+
+        capacity, usual = 1 / min(timed(lambda: heavy(HEAVY)) for _ in range(50)), latency()
+        before, began = process.memory_info().rss, time.monotonic()
+        flooding, sizes, checks = pool.submit(list, flood()), [], []
+        while not flooding.done():
+            checks.append(timed(lambda: health.Check(health_pb2.HealthCheckRequest(), 3)))
+            sizes.append((process.memory_info().rss - before) / 1e6)
+            time.sleep(0.2)
+        ended = time.monotonic()
+        codes = Counter(call.code().name for call in flooding.result())
+        eventually(lambda: latency() < 2 * usual, 10)
+        recovery = time.monotonic() - ended
+    early, late = max(sizes[: len(sizes) // 3]), max(sizes)
+    print(
+        f"capacity {capacity:.0f}/s, {dict(codes)} in {ended - began:.0f} s, +{early:.0f} MB then "
+        f"+{late:.0f} MB, slowest check {max(checks):.2f} s, normal after {recovery:.1f} s"
+    )
+    assert codes.keys() == {"OK", "RESOURCE_EXHAUSTED"}
+    assert codes["OK"] > 60 * capacity / 4
+    assert late < min(early + 20, 200)
+    assert recovery < 10
