@@ -18,6 +18,7 @@ CONNECTIONS = 8  # a connection stays with one worker, so it takes several to re
 class Life(NamedTuple):
     start: float  # seconds to the first answer
     cpu: float  # microseconds a call
+    busy_cpu: float  # the same, with as many calls in flight for each worker as one has alone
     pss: float  # MB, of all its processes
     model_pss: float  # MB, of what they map from the store
     failed: float
@@ -33,15 +34,17 @@ def measure(draw: Draw, store: Path, seconds: float, rounds: int) -> None:
 
     report.table(
         f"Workers, all on one core: medians of {rounds} starts",
-        *("Workers", "First answer (s)", "CPU a call (µs)", "PSS (MB)", "Store's pages (MB)"),
+        *("Workers", "First answer (s)", "CPU a call (µs)", "With equal load for each (µs)"),
+        *("PSS (MB)", "Store's pages (MB)"),
     )
-    report.row(1, *one[:4])
-    report.row(2, *two[:4])
-    report.row("Ratio", *map(report.ratio, two[:4], one[:4]))
+    report.row(1, *one[:5])
+    report.row(2, *two[:5])
+    report.row("Ratio", *map(report.ratio, two[:5], one[:5]))
     report.targets("Process targets")
     report.at_most("`matinee recommend`", median(cli.latencies or [math.nan]), 0.4, " s")
     report.at_most("Server start to first answer", one.start, 3, " s")
     report.at_most("Two workers: CPU a call over one's", two.cpu / one.cpu, 1, "x")
+    report.at_most("The same, with equal load for each", two.busy_cpu / one.busy_cpu, 1, "x")
     failed = cli.failed + sum(life.failed for pair in lives for life in pair)
     report.at_most("Failed calls", failed, 0)
 
@@ -61,10 +64,13 @@ def _life(store: Path, workers: int, returning: Calls, live: Calls, seconds: flo
         in_flight = load.IN_FLIGHT // CONNECTIONS
         # Live calls read most of the model, and only pages that were read count towards PSS.
         warming = live.run(server, seconds / 2, in_flight, CONNECTIONS)
-        before = cpu()
-        result = returning.run(server, seconds, in_flight, CONNECTIONS)
-        spent = report.ratio(1e6 * (cpu() - before), len(result.latencies))
+        failed, spent = warming.failed, []
+        for each in (in_flight, in_flight * workers):
+            before = cpu()
+            result = returning.run(server, seconds, each, CONNECTIONS)
+            spent.append(report.ratio(1e6 * (cpu() - before), len(result.latencies)))
+            failed += result.failed
         maps = [each for member in family for each in member.memory_maps()]
     pss = sum(each.pss for each in maps)
     model_pss = sum(each.pss for each in maps if Path(each.path).is_relative_to(store))
-    return Life(start, spent, pss / 1e6, model_pss / 1e6, warming.failed + result.failed)
+    return Life(start, spent[0], spent[1], pss / 1e6, model_pss / 1e6, failed)

@@ -68,9 +68,8 @@ def test_a_users_lists_follow_the_filters(page, server, client):
     for title in ("Default", "Neural", "User-CF", "Popular", "Trending"):
         expected = client.recommend(7, strategy=title, explain=True)
         expect(card(page, title).locator("li a")).to_have_text(names(expected))
-        expect(card(page, title).locator(".reason")).to_have_text(
-            [r.reason for r in expected.results]
-        )
+        reasons = [re.sub(r" \(\d{4}\) (\d)$", r" ★\1", each.reason) for each in expected.results]
+        expect(card(page, title).locator(".reason")).to_have_text(reasons)
     page.get_by_label("Genre").select_option("Drama")
     page.get_by_label("From year").fill("1990")
     page.get_by_label("Diversity").press("End")

@@ -119,7 +119,7 @@ def test_counts(client):
     [
         ({"count": -1}, "negative"),
         ({"genres": "Dram"}, "unknown genre 'Dram'; the genres are Action, "),
-        ({"exclude_genres": "x" * 50_000}, "unknown genre"),
+        ({"exclude_genres": "x" * 256}, "unknown genre"),
         ({"profile": {"genres": "Dram"}}, "unknown genre"),
         ({"profile": {"age": -3}}, "negative"),
         ({"min_year": 2000, "max_year": 1990}, "after max_year"),

@@ -12,7 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from doors import scrape
 from matinee.client import Client
-from matinee.server.threads import Threads, arrival
+from matinee.server.threads import Threads, current
 from matinee.v1 import recommender_pb2 as pb
 from matinee.v1.recommender_pb2_grpc import RecommenderStub
 from servers import Server, eventually
@@ -26,7 +26,7 @@ def test_a_job_that_finds_no_room_runs_at_once_and_knows_it():
     arrivals = []
     with Threads(0, room=2) as threads:
         for _ in range(3):
-            threads.submit(lambda: arrivals.append(arrival()))
+            threads.submit(lambda: arrivals.append(current.arrival))
     assert arrivals == [None]
 
 

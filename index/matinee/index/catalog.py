@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ class Catalog:
         return [row for row in map(self.rows.get, movie_ids) if row is not None]
 
     def unknown(self, movie_ids: Iterable[str]) -> list[str]:
-        return [movie_id for movie_id in dict.fromkeys(movie_ids) if movie_id not in self.rows]
+        return list(dict.fromkeys(filterfalse(self.rows.__contains__, movie_ids)))
 
     def unavailable(self, movie_ids: Iterable[str]) -> list[str]:
         """Those that are unknown or withdrawn."""

@@ -78,9 +78,9 @@ class Tally:
     def add(self, channel: int, links: Links, rows: Rows, amounts: Floats) -> None:
         """Add weight x amount to each target, for `amounts` of (rows, channels from `channel`)."""
         self._used = _add(
-            *(links.starts, links.targets, links.weights, rows.copy(), amounts.copy(), channel),
-            *(self._slots, self._targets, self._sums, self._used),
-        )
+            links.starts, links.targets, links.weights, rows.copy(), amounts.copy(), channel,
+            self._slots, self._targets, self._sums, self._used,
+        )  # fmt: skip
 
     def best(self, channel: int, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The allowed targets with the highest sums above 0."""
@@ -149,6 +149,16 @@ def _best_of(targets: Rows, sums: Floats, allowed: Mask, count: int) -> tuple[Ro
         rows[size], scores[size] = targets[slot], sums[slot]
         size += (scores[size] > 0) & allowed[np.uint32(targets[slot])]
     return best(rows[:size], scores[:size], count)
+
+
+@numba.njit(cache=True)
+def best_allowed(scores: Floats, allowed: Mask, count: int) -> Rows:
+    """The allowed places with the `count` highest `scores`, which it overwrites."""
+    rows, size = np.empty(len(scores), np.int32), 0
+    for row in range(len(scores)):
+        rows[size], scores[size] = row, scores[row]
+        size += allowed[row]
+    return best(rows[:size], scores[:size], count)[0]
 
 
 @numba.njit(cache=True)

@@ -116,7 +116,7 @@ class Signals:
 
         trending = self._trending[: FROM_OTHERS + len(viewer.movies)]
         proposed = (
-            self.retrieval.near(asked, unseen, FROM_NETWORK),
+            self.retrieval.propose(asked, unseen, FROM_NETWORK),
             tally.best(0, unseen, FROM_OTHERS)[0],
             tally.best(Signal.TOGETHER_LATELY - Signal.USER_CF, unseen, FROM_OTHERS)[0],
             tally.best(Signal.FOLLOWS_SOON - Signal.USER_CF, unseen, FROM_OTHERS // 2)[0],

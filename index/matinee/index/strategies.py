@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TypeAlias
 
+import numba
 import numpy as np
 
 from matinee.index.catalog import without
@@ -83,10 +84,20 @@ def _aversion(signals: Signals, viewer: Viewer, movies: Rows) -> Floats | float:
     stars, history = viewer.stars[-_RECALLED:], viewer.movies[-_RECALLED:]
     if stars.min() > DISLIKED:
         return 0.0
-    cosines = signals.likeness[movies] @ signals.likeness[history].T
-    bearing = np.maximum(cosines - ALIKE, 0) ** 2
-    feeling: Floats = bearing @ (stars - 3) / (bearing.sum(axis=1) + 0.05)
-    return DISLIKE_WEIGHT * np.maximum(-feeling, 0) + HATE_WEIGHT * np.maximum(-feeling - 1, 0)
+    return _penalties(signals.likeness[movies] @ signals.likeness[history].T, stars.copy())
+
+
+@numba.njit(cache=True, fastmath=True)
+def _penalties(cosines: Floats, stars: Floats) -> Floats:
+    penalties, f = np.empty(len(cosines), np.float32), np.float32
+    for movie, own in enumerate(cosines):
+        shortfall, weight = f(0), f(0.05)
+        for place in range(len(stars)):
+            bearing = max(own[place] - f(ALIKE), f(0)) ** 2
+            shortfall, weight = shortfall + bearing * (f(3) - stars[place]), weight + bearing
+        short = float(shortfall / weight)
+        penalties[movie] = DISLIKE_WEIGHT * max(short, 0) + HATE_WEIGHT * max(short - 1, 0)
+    return penalties
 
 
 def neural(model: Model, viewer: Viewer, favorites: Mask | None = None) -> Order:

@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 
 from matinee.index.dataset import Floats, Mask, Rows
-from matinee.index.links import NO_LINKS, best
+from matinee.index.links import NO_LINKS, best, best_allowed
 
 ONE = np.ones(1, np.float32)  # ends a query, to pick up the last column of the table
 BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
@@ -62,7 +62,13 @@ class Vectors:
             rows, scores = np.append(rows, added), np.append(scores, self.scores(query, added))
         return best(rows, scores, count)
 
-    def near(self, query: Floats, allowed: Mask, count: int, probes: int = 0) -> Rows:
+    def propose(self, query: Floats, allowed: Mask, count: int) -> Rows:
+        """About the best rows of the table. For a long list, a scan beats an exact index."""
+        if self.probes:
+            return self._near(query, allowed, count)
+        return best_allowed(self.table @ query, allowed, count)
+
+    def _near(self, query: Floats, allowed: Mask, count: int, probes: int = 0) -> Rows:
         """The index's own answer: perhaps short, cutting a tie anywhere, and with no added rows."""
         bits = np.packbits(allowed, bitorder="little")
         parameters = faiss.SearchParametersIVF()  # which an exact index accepts too
@@ -75,7 +81,7 @@ class Vectors:
     def _exactly(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         asked = count + 1
         while True:
-            scores = self.scores(query, rows := self.near(query, allowed, asked))
+            scores = self.scores(query, rows := self._near(query, allowed, asked))
             if len(rows) < asked or scores[-1] < scores[count - 1]:
                 return rows, scores
             asked *= 4  # until it has the whole of a tie
@@ -84,9 +90,9 @@ class Vectors:
         allowed, lists = allowed[: len(self.table)], faiss.extract_index_ivf(self.index).nlist
         size = np.count_nonzero(allowed)
         probes, broad = round(self.probes * len(allowed) / size), size >= BROAD * len(allowed)
-        rows, before = self.near(query, allowed, count, probes), NO_LINKS[0]
+        rows, before = self._near(query, allowed, count, probes), NO_LINKS[0]
         # A filter may rule out the query's whole region, so widen until that changes nothing.
         while probes < lists and (len(rows) < count or not (broad or np.array_equal(rows, before))):
             probes, before = 3 * probes, rows
-            rows = self.near(query, allowed, count, probes)
+            rows = self._near(query, allowed, count, probes)
         return rows, self.scores(query, rows)

@@ -14,7 +14,7 @@ from matinee.server.options import Options
 from matinee.server.rpcs import Rpc
 from matinee.server.service import Service
 from matinee.server.status import RefusedError, status
-from matinee.server.threads import Threads, arrival
+from matinee.server.threads import Threads, current
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Desk:
 
     def attend(self, rpc: Rpc, authorization: str, receive: Callable[[], Message]) -> bytes:
         """Run on the RPC's `threads`. Only a call that will be answered has its request read."""
-        arrived = arrival()
+        arrived = current.arrival
         try:
             self.keys.check(authorization, writes=rpc.writes)
             if arrived is None or time.perf_counter() > arrived + LONGEST_WAIT:

@@ -82,6 +82,7 @@ def _running(server: grpc.Server, address: str, tls: Tls | None = None) -> Itera
 
 def _handler(desk: Desk, rpc: Rpc) -> "grpc.RpcMethodHandler[Any, Any]":
     """Takes the request as a stream, which is the same on the wire, so that it may go unread."""
+    keyed = bool(desk.keys)
 
     def handle(stream: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
         def receive() -> Message:
@@ -99,7 +100,7 @@ def _handler(desk: Desk, rpc: Rpc) -> "grpc.RpcMethodHandler[Any, Any]":
                 raise InvalidRequestError(f"the request is no valid {rpc.name}Request") from None
 
         try:
-            return desk.attend(rpc, _authorization(context), receive)
+            return desk.attend(rpc, _authorization(context) if keyed else "", receive)
         except RefusedError as refusal:
             context.abort(*refusal.args)
 

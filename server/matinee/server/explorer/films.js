@@ -15,7 +15,12 @@ export default function films(_facts, parameters) {
   if (chosen) scrollTo(0, 0);
   return [
     intro("Films", "Search for a film, and see which others the model holds to be most like it."),
-    html("div", { class: chosen ? "split chosen" : "split" }, html("section", { class: "card" }, box, found), alike),
+    html(
+      "div",
+      { class: chosen ? "split chosen" : "split" },
+      html("section", { class: "card" }, box, found),
+      alike,
+    ),
   ];
 }
 

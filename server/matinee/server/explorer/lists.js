@@ -14,10 +14,16 @@ export const details = ({ year, genres }) =>
 export function poster(movie) {
   const hue = (genre = "") => [...genre].reduce((sum, c) => (sum * 31 + c.codePointAt(0)) % 360, 7);
   const [first, second = first] = movie.genres;
-  const initial = name(movie).replace(/^(The|An?) /, "").match(/[\p{L}\p{N}]/u)?.[0];
+  const initial = name(movie)
+    .replace(/^(The|An?) /, "")
+    .match(/[\p{L}\p{N}]/u)?.[0];
   const colors = { "--from": hue(first), "--to": hue(second) };
   return html("span", { class: "poster", "aria-hidden": true, ...colors }, initial);
 }
+
+// "because you rated Alien (1979) 5" reads better in a narrow column as "… Alien ★5".
+const brief = (reason) =>
+  reason.replace(/^(because you rated .*?)(?: \(\d{4}\))? (\S+)$/, "$1\u00a0★$2");
 
 export function row(movie, { reason, aside, ...attributes } = {}) {
   const href = link("films", { movie: movie.movie_id });
@@ -30,13 +36,14 @@ export function row(movie, { reason, aside, ...attributes } = {}) {
       { class: "words" },
       html("a", { href, dir: "auto", "data-key": href }, name(movie)),
       html("span", { class: "details" }, details(movie)),
-      reason && html("span", { class: "reason" }, reason),
+      reason && html("span", { class: "reason" }, brief(reason)),
     ),
     aside,
   );
 }
 
-export const list = (rows, none) => (rows.length ? html("ol", { class: "films" }, rows) : empty(none));
+export const list = (rows, none) =>
+  rows.length ? html("ol", { class: "films" }, rows) : empty(none);
 
 // Shows `draw(movie)` for each film that matches, or with no text for the most rated.
 export function finder(draw, state) {

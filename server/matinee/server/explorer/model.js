@@ -20,7 +20,12 @@ export default function model(facts) {
   const simulated = "These ratings are simulated, so no figure here says anything of real viewers.";
   const errors = figures("rating", "rmse");
   return [
-    intro("Model", facts.simulated ? simulated : "What is being served, and how it did on ratings that it had not seen."),
+    intro(
+      "Model",
+      facts.simulated
+        ? simulated
+        : "What is being served, and how it did on ratings that it had not seen.",
+    ),
     sizes(facts),
     lists(figures),
     html(
@@ -38,7 +43,10 @@ export default function model(facts) {
 }
 
 function sizes(facts) {
-  const built = new Date(facts.build_time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const built = new Date(facts.build_time).toLocaleString("en-GB", {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   const entries = [
     ["Version", facts.model_version],
     ["Built", built],
@@ -46,15 +54,21 @@ function sizes(facts) {
     ["Films", number(facts.movie_count)],
     ["Ratings", number(facts.rating_count)],
     ["Writes since", number(facts.pending_event_count)],
-    ...Object.entries(facts.search_recalls).map(([name, value]) => [`Recall, ${name}`, value.toFixed(3)]),
+    ...Object.entries(facts.search_recalls).map(([name, value]) => [
+      `Recall, ${name}`,
+      value.toFixed(3),
+    ]),
   ];
   const tile = ([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
   return html("dl", { class: "card sizes" }, entries.map(tile));
 }
 
 function lists(figures) {
-  const measured = Object.entries(PROTOCOLS).filter(([protocol]) => figures(protocol, "ndcg").length);
-  if (!measured.length) return empty("No quality figures: there was too little data to hold any out.");
+  const measured = Object.entries(PROTOCOLS).filter(
+    ([protocol]) => figures(protocol, "ndcg").length,
+  );
+  if (!measured.length)
+    return empty("No quality figures: there was too little data to hold any out.");
   const options = Object.entries(METRICS).map(([value, label]) => html("option", { value }, label));
   const metric = html("select", { onchange: () => plots.refresh() }, options);
   const share = (value) => `${Math.round(100 * value)}%`;
@@ -71,7 +85,12 @@ function lists(figures) {
           card(
             "Catalogue coverage",
             `${title}: the share of all films in anyone's ten.`,
-            estimates(figures(protocol, "coverage"), { bars: true, format: share, tick: share }),
+            estimates(figures(protocol, "coverage"), {
+              bars: true,
+              top: 1,
+              format: share,
+              tick: share,
+            }),
           ),
         ];
       }),
@@ -93,6 +112,9 @@ function training(epochs) {
   return card(
     "Training",
     "The network's loss on the next film, by epoch. It then trains on from the best, with every rating.",
-    curves(series, epochs.findIndex((each) => each.kept)),
+    curves(
+      series,
+      epochs.findIndex((each) => each.kept),
+    ),
   );
 }

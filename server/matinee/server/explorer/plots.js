@@ -9,18 +9,23 @@ function axis(low, high) {
   const step = power * [1, 2, 5, 10].find((each) => each * power >= rough);
   const first = Math.floor(low / step);
   const count = Math.max(Math.ceil(high / step) - first, 1);
-  const ticks = Array.from({ length: count + 1 }, (_, n) => Number(((first + n) * step).toPrecision(6)));
+  const ticks = Array.from({ length: count + 1 }, (_, n) =>
+    Number(((first + n) * step).toPrecision(6)),
+  );
   return { ticks, share: (value) => (value - ticks[0]) / (count * step) };
 }
 
 const percent = (share) => `${100 * share}%`;
 
 // A row for each { label, value, low, high, kind }: a dot with its interval, or a bar from zero.
-export function estimates(rows, { bars = false, fromZero = true, format = (v) => v.toFixed(3), tick = String }) {
+export function estimates(
+  rows,
+  { bars = false, fromZero = true, top, format = (v) => v.toFixed(3), tick = String },
+) {
   const ROW = 30;
   const bottom = rows.length * ROW;
   const least = fromZero ? 0 : Math.min(...rows.map(({ low }) => low));
-  const { ticks, share } = axis(least, Math.max(...rows.map(({ high }) => high)));
+  const { ticks, share } = axis(least, top ?? Math.max(...rows.map(({ high }) => high)));
   const x = (value) => percent(share(value));
   const grid = ticks.map((at) => [
     svg("line", { class: "grid", x1: x(at), x2: x(at), y1: 0, y2: bottom }),
@@ -80,7 +85,9 @@ export function curves(series, kept) {
     svg("line", { class: "kept", x1: x(kept), x2: x(kept), y1: 0, y2: HEIGHT }),
     svg("text", { class: "tick", x: x(kept), y: -6, "text-anchor": "middle" }, "kept"),
   ];
-  const spoken = series.map(({ label, values }) => `${label}: ${values.map((v) => v.toFixed(2)).join(", ")}`);
+  const spoken = series.map(
+    ({ label, values }) => `${label}: ${values.map((v) => v.toFixed(2)).join(", ")}`,
+  );
   const attributes = { height: HEIGHT + 24, role: "img", "aria-label": spoken.join("; ") };
   return [
     html("div", { class: "plot curves" }, svg("svg", attributes, grid, epochs, best, lines)),

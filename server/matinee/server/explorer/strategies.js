@@ -1,7 +1,7 @@
 // The strategies, by the names that the quality figures use.
 
 export const STRATEGIES = {
-  default: ["Default", "STRATEGY_UNSPECIFIED", "Every source, ordered by a learned ranker"],
+  default: ["Default", "STRATEGY_UNSPECIFIED", "All sources, in a learned order"],
   neural: ["Neural", "STRATEGY_NEURAL", "The two-tower network alone"],
   "user-cf": ["User-CF", "STRATEGY_USER_CF", "What the nearest users rated"],
   popular: ["Popular", "STRATEGY_POPULAR", "The most rated"],

@@ -9,14 +9,23 @@ const chosen = { genre: "", from: "", to: "", diversity: "0" }; // kept from use
 
 export default function users(facts, parameters) {
   const user_id = parameters.get("user") ?? facts.example_user_ids[0];
-  return [
-    intro("Users", "What one person has rated, beside what each strategy would show them next."),
-    picker(facts.example_user_ids, user_id),
-    user_id === undefined ? empty("There are no users.") : panel(() => compare(facts, user_id)),
-  ];
+  const heading = intro(
+    "Users",
+    "What one person has rated, beside what each strategy offers them.",
+  );
+  if (user_id === undefined) return [heading, empty("There are no users.")];
+  let lists;
+  const comparison = panel(async () => {
+    const rated = await history(user_id);
+    lists = panel(() => recommend(user_id), { id: "lists" });
+    return html("div", { class: "compare" }, rated, lists);
+  });
+  const changed = debounced(() => lists?.refresh());
+  const tools = [picker(facts.example_user_ids, user_id), filters(facts.genres, changed)];
+  return [heading, html("div", { class: "toolbar" }, tools), comparison];
 }
 
-function picker(examples, user_id = "") {
+function picker(examples, user_id) {
   const input = html("input", { value: user_id, required: "", maxlength: 256, "data-key": "user" });
   const submit = (event) => {
     event.preventDefault();
@@ -25,7 +34,11 @@ function picker(examples, user_id = "") {
   const example = (user) =>
     html(
       "a",
-      { href: link("users", { user }), "aria-current": user === user_id, "data-key": `user ${user}` },
+      {
+        href: link("users", { user }),
+        "aria-current": user === user_id,
+        "data-key": `user ${user}`,
+      },
       user,
     );
   return html(
@@ -37,12 +50,16 @@ function picker(examples, user_id = "") {
   );
 }
 
-async function compare(facts, user_id) {
+async function history(user_id) {
   const { profile, ratings, movies, rating_count } = await call("GetUser", { user_id, count: 25 });
   const verdict = ({ rating }) =>
     html("span", { class: "rating" }, rating === undefined ? "watched" : `★ ${rating}`);
-  const about = [`${number(rating_count)} films`, profile.gender, profile.age && `age ${profile.age}`];
-  const history = card(
+  const about = [
+    `${number(rating_count)} films`,
+    profile.gender,
+    profile.age && `age ${profile.age}`,
+  ];
+  const shown = card(
     "History",
     [...about, profile.occupation].filter(Boolean).join(" · "),
     list(
@@ -50,9 +67,8 @@ async function compare(facts, user_id) {
       "They have rated nothing.",
     ),
   );
-  history.id = "history";
-  const lists = panel(() => recommend(user_id), { id: "lists" });
-  return [filters(facts.genres, debounced(lists.refresh)), html("div", { class: "compare" }, history, lists)];
+  shown.id = "history";
+  return shown;
 }
 
 function filters(genres, changed) {
@@ -69,8 +85,11 @@ function filters(genres, changed) {
   const year = () => html("input", { type: "number", min: 1000, max: 9999, placeholder: "Any" });
   return html(
     "div",
-    { class: "controls filters" },
-    field("Genre", bound("genre", html("select", {}, html("option", { value: "" }, "Any"), options))),
+    { class: "controls" },
+    field(
+      "Genre",
+      bound("genre", html("select", {}, html("option", { value: "" }, "Any"), options)),
+    ),
     field("From year", bound("from", year())),
     field("To year", bound("to", year())),
     field("Diversity", bound("diversity", html("input", { type: "range", max: 1, step: 0.1 }))),

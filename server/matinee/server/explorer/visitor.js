@@ -9,7 +9,8 @@ const search = { text: "" };
 
 export default function visitor({ min_rating: low, max_rating: high }) {
   const most = low === high ? 1 : 5; // data with no ratings knows only "watched"
-  const worth = (stars) => (high === 5 && low <= 1 && low >= 0 ? stars : low + ((stars - 1) * (high - low)) / 4);
+  const worth = (stars) =>
+    high === 5 && low <= 1 && low >= 0 ? stars : low + ((stars - 1) * (high - low)) / 4;
   let before = null;
 
   function change(edit) {
@@ -24,20 +25,31 @@ export default function visitor({ min_rating: low, max_rating: high }) {
   }
 
   const ratable = (movie, extras) =>
-    row(movie, { aside: starRow(movie, most, (stars) => change(() => rate(movie, stars))), ...extras });
+    row(movie, {
+      aside: starRow(movie, most, (stars) => change(() => rate(movie, stars))),
+      ...extras,
+    });
 
   const { box, found } = finder(ratable, search);
   const own = panel(
     async () =>
       rated.size && [
-        html("h3", {}, "Your ratings", html("button", { onclick: () => change(() => rated.clear()) }, "Clear")),
+        html(
+          "h3",
+          {},
+          "Your ratings",
+          html("button", { onclick: () => change(() => rated.clear()) }, "Clear"),
+        ),
         list([...rated.values()].map(({ movie }) => ratable(movie))),
       ],
     { id: "own" },
   );
   const yours = panel(
     async () => {
-      const history = [...rated].map(([movie_id, { stars }]) => ({ movie_id, rating: worth(stars) }));
+      const history = [...rated].map(([movie_id, { stars }]) => ({
+        movie_id,
+        rating: worth(stars),
+      }));
       const { results, personalized } = await call("Recommend", { history, explain: true });
       const rows = results.map(({ movie, reason }) =>
         ratable(movie, { reason, class: before?.has(movie.movie_id) === false ? "arrived" : "" }),
@@ -45,7 +57,8 @@ export default function visitor({ min_rating: low, max_rating: high }) {
       before = new Set(results.map(({ movie }) => movie.movie_id));
       return card(
         personalized ? "For you" : "Popular, until you rate a film",
-        personalized && `From ${rated.size} rating${rated.size > 1 ? "s" : ""}. A dot marks what the last change brought in.`,
+        personalized &&
+          `From ${rated.size} rating${rated.size > 1 ? "s" : ""}. A dot marks what the last change brought in.`,
         list(rows, "You have seen everything."),
       );
     },
@@ -53,7 +66,12 @@ export default function visitor({ min_rating: low, max_rating: high }) {
   );
   return [
     intro("Try it", "Rate a few films, and watch the list change. The server stores none of it."),
-    html("div", { class: "split" }, html("section", { class: "card" }, box, found), html("div", {}, yours, own)),
+    html(
+      "div",
+      { class: "split" },
+      html("section", { class: "card" }, box, found),
+      html("div", {}, yours, own),
+    ),
   ];
 }
 
@@ -75,5 +93,9 @@ function starRow(movie, most, choose) {
       "★",
     ),
   );
-  return html("div", { class: "stars", role: "toolbar", "aria-label": `Rate ${name(movie)}` }, buttons);
+  return html(
+    "div",
+    { class: "stars", role: "toolbar", "aria-label": `Rate ${name(movie)}` },
+    buttons,
+  );
 }
