@@ -75,6 +75,7 @@ def test_doubtful_columns_stop_until_they_are_named(saved, text, advice, columns
     ("text", "cause"),
     [
         ("B00000000A,A1B2C3D4E5F6G,5.0,1400000000\n", "looks like movies"),
+        (",0,1,2\n0,7,8,4\n", "header that pandas writes"),
         ("1,2,4,5\n1,3,3,5\n", "decimals of the ratings"),
         ("Const,Your Rating,Date Rated\ntt0000001,8,2020-01-01\n", "found no user column"),
         ("user,movie\n1.23457E+19,1\n", "rounded by a spreadsheet"),
@@ -280,8 +281,83 @@ def test_categories_are_read_as_their_values():
     assert rows(load(frame)) == [("7", "08", None, None)]
 
 
-def test_a_first_row_that_may_be_pandas_header_is_pointed_out(saved):
-    assert "first row counts from 0" in "".join(read(saved("0,1,2\n7,8,4\n")).summary())
+@pytest.mark.parametrize(
+    ("text", "cause", "first"),
+    [
+        ("0,1,2\n7,8,4\n", "line 1: may be the header that pandas writes", ("0", "1", 2, None)),
+        ("\nOur top 100\n7 8 4\n", "line 2: may be a title", ("Our", "top", 100, None)),
+    ],
+)
+def test_a_doubtful_first_row_is_data_only_if_the_columns_are_given(saved, text, cause, first):
+    with pytest.raises(DataError, match=cause):
+        load(saved(text))
+    reading = read(saved(text), columns="user,movie,rating")
+    assert rows(reading.dataset) == [first, ("7", "8", 4, None)]
+    assert cause in "".join(reading.summary())
+
+
+def test_a_frame_has_no_header_among_its_rows():
+    assert rows(load(pd.DataFrame([[0, 1, 2]]))) == [("0", "1", 2, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "titles", "years"),
+    [
+        ("1,1917,War|Drama\n2,2012,Action\n3,Fog,War\n", ["1917", "2012", "Fog"], [0, 0, 0]),
+        ("1,1917,War\n2,2012,Sci-Fi\n", ["1917", "2012"], [0, 0]),
+        ("1,1917,2019,War\n2,2012,2009,Action\n", ["1917", "2012"], [2019, 2009]),
+        (
+            "1,2003,War Horse\n2,2004,Fog\n3,NULL,War\n",
+            ["War Horse", "Fog", "War"],
+            [2003, 2004, 0],
+        ),
+    ],
+)
+def test_titles_that_are_years_are_told_from_years(saved, text, titles, years):
+    movies = load(saved(RATINGS), movies=saved(text, "movies.csv")).movies
+    assert (movies.titles, movies.years.tolist()) == (titles, years)
+
+
+def test_a_column_of_either_titles_or_years_is_refused(saved):
+    file = saved("1,1917,Krieg\n2,2012,Abenteuer\n3,Nebel,Krieg\n", "movies.csv")
+    with pytest.raises(DataError, match="column 2 may hold titles or years"):
+        load(saved(RATINGS), movies=file)
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize(
+    ("written", "title"),
+    [
+        ('"Crocodile" Dundee', '"Crocodile" Dundee'),
+        ('"Fog": Rain', '"Fog": Rain'),
+        ('"Fog" and "Rain"', '"Fog" and "Rain"'),
+        ('"Fog, Rain" Again', '"Fog, Rain" Again'),
+        ('"The "Best" Fog"', 'The "Best" Fog'),
+        ('"Fog,""Rain"" Again"', 'Fog,"Rain" Again'),
+        (r'"The \"Best\" Fog"', 'The "Best" Fog'),
+    ],
+)
+def test_quotes_stay_in_a_title_whether_escaped_or_not(saved, separator, written, title):
+    text = f'id|title|genres\n1|{written}|War\n2|"Fly, The"|War\n'.replace("|", separator)
+    assert load(saved(RATINGS), movies=saved(text, "movies.csv")).movies.titles == [
+        title,
+        "Fly, The",
+    ]
+
+
+@pytest.mark.parametrize("names", ["genre1,genre2", "Genre,Genre 2"])
+def test_genres_may_have_a_column_each(saved, names):
+    file = saved(f"id,title,{names},genre_3\n1,Fog,War,Drama,0\n2,Rain,Noir,,1\n", "movies.csv")
+    assert load(saved(RATINGS), movies=file).movies.genres == [["War", "Drama"], ["Noir"]]
+
+
+@pytest.mark.parametrize("kind", ["float64", "Float64", "float64[pyarrow]", "object"])
+@pytest.mark.parametrize("large", [2.0**53, 1e19])
+def test_a_float_too_large_to_be_exact_spoils_only_its_row(kind, large):
+    frame = pd.DataFrame({"user": [7.0, large, None], "movie": [8.0, 8.0, 8.5]}, dtype=kind)
+    with pytest.raises(DataError, match=r"row 2: user .* was rounded"):
+        load(frame)
+    assert rows(load(frame, skip_bad_rows=True)) == [("7", "8", None, None)]
 
 
 def test_the_only_table_in_a_zip_is_the_ratings(tmp_path):

@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 
 from matinee.data.grid import (
@@ -22,12 +23,14 @@ from matinee.data.grid import (
     first_wide,
     title_note,
 )
+from matinee.data.numerals import NUMBER
 from matinee.index.errors import DataError, quoted
 
 _SEPARATORS = ("::", "\t", ";", "|", ",", " ")  # in the order that breaks ties
 _STAND_IN = "\x1f"  # for "::", as parsers split on a single character
 _HEAD_BYTES = 100_000  # less than the csv module's limit on a field
-_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+# A field that goes on after its closing quote, which true CSV never has.
+_STRAY_QUOTES = r'(^|[\n{0}])("[^\s"{0}](?:[^"\n]*[^"\n\\])?" *[^\x00- "{0}][^\n{0}]*)'
 
 # SQL shells draw a rule under the header, and count the rows at the end.
 _RULE = re.compile(r"[-+| ,;\t]*--[-+| ,;\t]*")
@@ -91,7 +94,7 @@ def _shape(head: str, separator: str, recognizes: Recognizer) -> _Shape | None:
     even = [row for row in body if len(row) == width]
     share = len(even) / len(body) if body else 1.0
     names = count_names(header or [], recognizes)
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for row in even for cell in row)
+    numbers = sum(bool(re.fullmatch(NUMBER, cell)) for row in even for cell in row)
     # Words and spaces are everywhere, so a space has to prove itself on the rows.
     fit = (separator != " " or share > 0.5, names, share, numbers)
     return _Shape(separator, rows[:top], header, ends[start], width, fit)
@@ -102,7 +105,7 @@ def _single(separator: str) -> str:
 
 
 def _tidy(text: bytes, separator: str) -> bytes:
-    """One character between fields, and no space before an opening quote."""
+    """One character between fields, no space before an opening quote, and no stray quotes."""
     if separator == "::":
         return text.replace(b"::", _STAND_IN.encode())
     if separator == " ":
@@ -110,9 +113,20 @@ def _tidy(text: bytes, separator: str) -> bytes:
         while b"  " in text:
             text = text.replace(b"  ", b" ")
         return text.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ")
+    if separator in ",;" and b'"' in text:
+        stray = _STRAY_QUOTES.format(separator)
+        # Arrow clears a large file much faster than `re` does.
+        if pa.compute.match_substring_regex(pa.scalar(text, pa.large_binary()), stray).as_py():
+            text = re.sub(stray.encode(), lambda found: found[1] + _requote(found[2]), text)
     if b' "' in text:
         return re.sub(rb'(?m)(^|%b) +"(?!")' % re.escape(separator.encode()), rb'\1"', text)
     return text
+
+
+def _requote(field: bytes) -> bytes:
+    """`"Heat" Again` or `"The "Heat" Again"` as true CSV has it."""
+    wrapped = re.fullmatch(rb'"([^"]* ".*)"', field)
+    return b'"%b"' % (wrapped[1] if wrapped else field).replace(b'"', b'""')
 
 
 def _quoting(text: bytes, separator: str) -> tuple[str | None, str | None]:

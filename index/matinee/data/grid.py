@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from matinee.index.errors import DataError, quoted
 
@@ -72,8 +73,8 @@ def as_text(values: pd.Series) -> Column:
     """Values of any type as a text file would have them, with no space around them."""
     if values.dtype == object or isinstance(values.dtype, pd.CategoricalDtype):
         values = values.map(spell)
-    elif values.dtype.kind == "f" and _are_whole(values.dropna()):
-        values = values.astype("Int64")  # one empty cell makes floats of a column of ids
+    elif values.dtype.kind == "f":
+        values = _spell_floats(values)
     text = values.astype("str")
     return (text.fillna("") if text.hasnans else text).str.strip()
 
@@ -90,8 +91,12 @@ def spell(value: object) -> str:
             return "|".join(map(spell, value))
         case {"name": name}:
             return spell(name)
-        case float() if value.is_integer() and abs(value) < _EXACT:
-            return str(int(value))
+        case float() if value.is_integer():
+            return (
+                str(int(value))
+                if abs(value) < _EXACT
+                else np.format_float_scientific(value, trim="-")
+            )
         case bytes():
             return value.decode(errors="backslashreplace")
         case _ if value is None or value is pd.NA or value != value:  # NaN and NaT
@@ -107,7 +112,7 @@ def find_header(rows: Sequence[Sequence[str]], recognizes: Recognizer) -> int | 
     if max(counts, default=0) >= 2:
         return counts.index(max(counts))
     # Names that we do not know still stand out, as words over a column of numbers.
-    wide = [place for place, row in enumerate(rows) if sum(map(bool, row)) > 1]
+    wide = [place for place, row in enumerate(rows) if _is_wide(row)]
     if not wide or any(map(_has_digit, rows[wide[0]])):
         return None
     first, below = rows[wide[0]], [rows[place] for place in wide[1:]]
@@ -120,7 +125,7 @@ def find_header(rows: Sequence[Sequence[str]], recognizes: Recognizer) -> int | 
 
 def first_wide(rows: Iterable[Sequence[str]]) -> int:
     """Where a table with no header starts: a title fills only one cell."""
-    return next((place for place, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    return next((place for place, row in enumerate(rows) if _is_wide(row)), 0)
 
 
 def count_names(row: Iterable[str], recognizes: Recognizer) -> int:
@@ -132,9 +137,17 @@ def title_note(rows: Iterable[Sequence[str]]) -> list[str]:
     return [f"above the table, not used: {quoted(' / '.join(titles))}"] if titles else []
 
 
+def _is_wide(row: Sequence[str]) -> bool:
+    return sum(map(bool, row)) > 1
+
+
 def _has_digit(cell: str) -> bool:
     return bool(re.search(r"\d", cell))
 
 
-def _are_whole(floats: pd.Series) -> bool:
-    return bool(((floats.round() == floats) & (floats.abs() < _EXACT)).all())
+def _spell_floats(floats: pd.Series) -> Column:
+    """`spell` for a whole column. One empty cell makes floats of a column of ids."""
+    whole = ((floats.round() == floats) & (floats.abs() < _EXACT)).fillna(False)
+    others = pa.array(floats.mask(whole)).cast(pa.string())
+    integers = pa.array(floats.where(whole)).cast(pa.int64(), safe=False).cast(pa.string())
+    return pd.Series(integers.fill_null(others), floats.index, dtype="str")

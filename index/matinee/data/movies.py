@@ -1,6 +1,7 @@
 """The movie table: titles, years and genres."""
 
 import re
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -22,6 +23,7 @@ _FLAGS = (
 )  # fmt: skip
 _WIDTH_100K = 24
 _YEAR = r"(?:18|19|20)\d\d"
+_GENRES = rf"(?i)(?:{'|'.join(_FLAGS)})(?: *[|,;/].*)?"
 _NO_GENRE = {*MISSING, "(no genres listed)", "unknown"}
 
 
@@ -34,6 +36,14 @@ def read_movies(file: Tabular, options: Options) -> tuple[Movies, Account]:
             f"{grid.source}: has TMDB's ids, and the ratings published with it have MovieLens's; "
             "join it to links.csv first, or pass --columns movies.id=id if yours are TMDB's"
         )
+    numbered = {
+        name: place
+        for place, name in enumerate(names)
+        if re.fullmatch(r"genres?\d+", name)
+        and "genres" not in options.columns
+        and not grid.looks_like(place, r"(?i)[\d.]+|true|false")  # flags, which name no genre
+    }
+    places |= numbered
     if "genres" not in places:
         places |= {flag: names.index(plain(flag)) for flag in _FLAGS if plain(flag) in names}
     if len(places) == 1:
@@ -41,10 +51,12 @@ def read_movies(file: Tabular, options: Options) -> tuple[Movies, Account]:
     spaced = bool(grid.header and "genres" in places and "_seq" in grid.header[places["genres"]])
     table = Table(grid, places, options)
     table.check_listing("movies.id", "title")
-    return movies_in(table, "movies.id", spaced=spaced), table.finish()
+    return movies_in(table, "movies.id", list(numbered), spaced=spaced), table.finish()
 
 
-def movies_in(table: Table, key: str, *, spaced: bool = False) -> Movies:
+def movies_in(
+    table: Table, key: str, more_genres: Sequence[str] = (), *, spaced: bool = False
+) -> Movies:
     """Each movie as its first good row has it. RecBole's genres are `spaced`."""
     flags = [flag for flag in _FLAGS if flag in table]
     for flag in flags:
@@ -66,7 +78,7 @@ def movies_in(table: Table, key: str, *, spaced: bool = False) -> Movies:
         years=years.fillna(names.map(titles.year).astype("str")).to_numpy(np.int32),
         genres=[list(compress(flags, row)) for row in marks]
         if flags
-        else _genres(table, key, spaced),
+        else _genres(table, key, ["genres", *more_genres], spaced),
     )
 
 
@@ -76,6 +88,14 @@ def _by_position(grid: Grid) -> dict[str, int]:
         return {"movies.id": 0, "title": 1, **flags}
     key, *rest = grid.filled() or [0]
     years = [place for place in rest if len(rest) > 1 and grid.looks_like(place, _YEAR)][-1:]
+    if len(rest) == 2 and years == rest[:1]:  # Netflix has id, year, title, but 1917 is a title too
+        if grid.looks_like(rest[1], _GENRES):
+            years = []
+        elif not grid.sample(rest[0]).str.fullmatch(r"\d{4}|0").all():
+            raise ShapeError(
+                f"{grid.source}: has no header, and {grid.label(rest[0])} may hold titles or "
+                "years; name its columns, as in --columns movies.id=1,title=2,genres=3"
+            )
     words = [place for place in rest if place not in years]
     if len(words) not in (1, 2) or (
         len(words) == 2 and grid.looks_like(words[1], r"[\d.]+|http.*")
@@ -88,10 +108,12 @@ def _by_position(grid: Grid) -> dict[str, int]:
     return places | ({"year": years[0]} if years else {})
 
 
-def _genres(table: Table, key: str, spaced: bool) -> list[list[str]]:
+def _genres(table: Table, key: str, roles: list[str], spaced: bool) -> list[list[str]]:
     """From all of a movie's rows, because a database join gives it a row for each genre."""
-    rows = pd.DataFrame({"id": table.text(key), "genres": table.text("genres")})
-    rows = rows[table.good].drop_duplicates()
+    rows = pd.concat(
+        pd.DataFrame({"id": table.text(key), "genres": table.text(role)})[table.good]
+        for role in roles
+    ).drop_duplicates(ignore_index=True)
     cells = as_prose(rows["genres"])
     listed = cells[~is_missing(cells)]
     used = (mark for mark in "|,;/" if listed.str.contains(mark, regex=False).any())

@@ -19,6 +19,7 @@ File: TypeAlias = Path | zipfile.Path
 MAX_UNPACKED_BYTES = 2 * 2**30  # twice the ratings of ML-32M, the largest set
 
 _TABLE = r"\.(csv|tsv|txt|dat|psv|parquet|jsonl|ndjson|xlsx)(\.gz)?"
+_TABLES = (f".*{_TABLE}",)
 # The usual names of each file in a folder, surest first.
 _RATINGS = (
     rf"u\.data|.*\.inter|ratings?{_TABLE}",
@@ -90,7 +91,7 @@ def _search(root: File, name: str) -> Source:
         for source in _sources_in(folder, folder.name)
     ]
     if not found:
-        only = _only(_named(_files(root), [f".*{_TABLE}"]))
+        only = _only(_named(_files(root), _TABLES))
         if only and not _named([only], _MOVIES + _USERS):
             return Source(name, only)
         raise DataError(f"{root}: found no file named like ratings.csv; pass the file itself")
@@ -107,7 +108,7 @@ def _files(folder: File) -> list[File]:
 
 def _sources_in(folder: File, name: str) -> list[Source]:
     files = _files(folder)
-    tables = _named(files, [f".*{_TABLE}"])
+    tables = _named(files, _TABLES)
     movies, users = _only(_named(files, _MOVIES)), _only(_named(files, _USERS))
     sources = []
     for ratings in _named(files, _RATINGS):

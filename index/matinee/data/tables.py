@@ -41,7 +41,28 @@ def locate(file: Tabular, layout: Layout, options: Options) -> tuple[Grid, dict[
     grid = read_grid(file, lambda name: layout.recognizes(name, options.columns))
     if grid.cells.empty and not grid.faults:
         raise ShapeError(f"{grid.source}: has a header but no rows")
+    if grid.header is None and not isinstance(file, pd.DataFrame) and (doubt := _doubt(grid)):
+        doubt = f"{grid.unit} {grid.cells.index[0]}: may be {doubt}"
+        if not any(role in layout.names for role in options.columns):
+            order = ",".join(list(layout.names)[: min(grid.width, 4)])
+            raise ShapeError(
+                f"{grid.source}, {doubt}; delete it, or if it is data, "
+                f"give the order, as in --columns {order}"
+            )
+        grid.notes.append(f"{doubt}, but is read as data")
     return grid, layout.places(grid, options.columns)
+
+
+def _doubt(grid: Grid) -> str:
+    """What else the first row of a file with no header may be."""
+    first = list(map(spell, grid.cells.head(1).to_numpy().flat))
+    counting = list(map(str, range(grid.width)))
+    if first in (counting, ["", *counting[:-1]]):  # the second has an index column
+        return "the header that pandas writes for unnamed columns"
+    numbered = grid.sample(0).str.contains(r"\d").tolist()
+    if grid.separator == " " and len(numbered) > 1 and not numbered[0] and all(numbered[1:]):
+        return "a title, as it starts with a word where the other rows have numbers"
+    return ""
 
 
 def require(grid: Grid, places: Mapping[str, int], *roles: str) -> None:
@@ -65,10 +86,6 @@ class Table:
         self._notes = grid.notes + ([f"not used: {grid.labels(unused)}"] if unused else [])
         if grid.header is None:
             self.note("has no header, so its columns were taken by position")
-            if [spell(cell) for cell in grid.cells.head(1).to_numpy().flat] == [
-                str(place) for place in range(grid.width)
-            ]:
-                self.note("its first row counts from 0, and is read as data; delete it if a header")
 
         blank = np.ones(len(grid.cells), dtype=bool)
         repeats_header = np.full(len(grid.cells), grid.header is not None)
@@ -111,7 +128,10 @@ class Table:
         for bad, cause in (
             (values.isin(NULLS), "is missing"),
             (values.str.contains(_CONTROL), "has a control character"),
-            (values.str.fullmatch(_ROUNDED), "was rounded by a spreadsheet; save ids as text"),
+            (
+                values.str.fullmatch(_ROUNDED),
+                "was rounded by a spreadsheet or a float; save ids as text",
+            ),
         ):
             if bad.any():
                 self.refuse(role, bad.to_numpy()[codes], cause)
