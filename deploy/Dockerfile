@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t matinee .
+# From the repository's root: docker build -f deploy/Dockerfile -t matinee:0.1.0 .
 
 FROM python:3.11-slim AS install
 # Set this to PyTorch's index of CPU wheels, to leave out several gigabytes of CUDA.

@@ -2,7 +2,7 @@
 name: matinee
 
 x-matinee: &matinee
-  image: matinee
+  image: matinee:0.1.0
   build:
     context: ..
     dockerfile: deploy/Dockerfile

@@ -6,7 +6,8 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,8 @@ from s3fs import S3FileSystem
 from servers import eventually
 
 PASSWORD = "the-database-password"
+# Below the range that outgoing connections use, which could take one before its server does.
+_PORTS = iter(range(20_000 + os.getpid() % 100 * 100, 32_000))
 
 
 def program(name, *folders):
@@ -28,11 +31,13 @@ def program(name, *folders):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
+    return list(islice((port for port in _PORTS if _free(port)), count))
+
+
+def _free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 class Postgres:

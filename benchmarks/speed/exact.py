@@ -10,10 +10,10 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.speed import report
 from matinee.client import Client
-from matinee.index.audience import recorded
 from matinee.index.dataset import Floats, Rows
 from matinee.index.model import Model
 from matinee.index.signals import search_for
+from matinee.index.viewer import recorded
 
 COUNT, ALLOWED = 10, 12
 ROUNDING = 2e-6  # float32 sums differ by about this much with their order

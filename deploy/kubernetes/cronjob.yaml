@@ -8,9 +8,11 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 1
+      activeDeadlineSeconds: 21600 # so that one that is stuck does not block the rest
       template:
         spec:
           restartPolicy: Never
+          shareProcessNamespace: true # so that the builder is not process 1, and SIGTERM ends it
           automountServiceAccountToken: false
           enableServiceLinks: false
           securityContext:

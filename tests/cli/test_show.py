@@ -77,4 +77,7 @@ def test_figures_have_a_row_for_each_strategy(capsys):
     )
     header, _, *rows = capsys.readouterr().out.strip().splitlines()
     assert header.split() == ["next", "(1,200", "users)", "NDCG@10"]
-    assert [row.split() for row in rows] == [["default", "0.200", "±0.010"], ["popular", "0.050"]]
+    assert [row.split() for row in rows] == [
+        ["default", "0.200", "(0.190-0.210)"],
+        ["popular", "0.050"],
+    ]

@@ -1,11 +1,13 @@
 """What is particular to a store in object storage."""
 
+import psycopg
 import pytest
 from s3fs import S3FileSystem
 
 from matinee.build.pipeline import Settings
 from matinee.build.releases import build, rebuild
 from matinee.index.errors import StoreError
+from matinee.index.events import Erasure, Feedback
 from matinee.index.store import Store
 from servers import Server, connected, eventually, matinee, swapped, where
 from services import PASSWORD
@@ -65,8 +67,39 @@ def test_builders_on_two_machines_take_turns(shared, tmp_path, monkeypatch):
 def test_a_first_build_and_a_missing_bucket(bucket, postgres):
     store = Store(f"{bucket}/first/", postgres.database())
     assert build(small_dataset(), store, Settings(epochs=1)).manifest.name == store.current()
-    with pytest.raises(StoreError, match="no model"):
+    with pytest.raises(StoreError, match="bucket does not exist"):
         rebuild(Store("s3://missing/films", postgres.database()))
+
+
+@pytest.mark.slow
+def test_other_files_in_the_bucket_are_left_alone(shared, files, postgres):
+    others = [f"{shared.root}/versions/{name}" for name in ("1.2/app.zip", "notes.txt")]
+    for file in others:
+        files.pipe_file(file, b"theirs")
+    rebuild(shared, purge=True)
+    assert all(map(files.exists, others))
+    with pytest.raises(StoreError, match="not empty"):
+        shared.copy_to(Store(f"{shared.root}/versions/1.2", postgres.database()))
+
+
+def test_a_new_store_does_not_adopt_a_log_with_writes(small, moved, tmp_path):
+    first = moved(small, "postgres")
+    first.any_log().append(Erasure("anyone"))
+    with pytest.raises(StoreError, match="log has writes"):
+        build(small_dataset(), Store(tmp_path / "mistyped", first.events), Settings())
+
+
+def test_a_scrub_leaves_no_sample_and_does_not_queue_behind_a_dump(small, moved):
+    store = moved(small, "postgres")
+    log = store.any_log()
+    for user in ("a", "b", "c"):
+        log.append(Feedback(user, [], [], (1, 5), 0))
+    with psycopg.connect(store.events) as db:
+        db.execute("ANALYZE matinee_events")
+        assert not db.execute("SELECT FROM pg_stats WHERE attname = 'body'").rowcount
+        with pytest.raises(StoreError, match="not purged"):
+            log.scrub()
+    log.scrub()
 
 
 @pytest.mark.slow

@@ -123,6 +123,7 @@ def test_feedback_shows_at_once_on_its_replica_and_soon_on_another(replica):
 
 def test_a_database_that_hangs_stops_only_the_writes(replica, postgres):
     server = replica()
+    server.client.record_feedback("unread", "1")  # so that the next read looks at the log
     with (
         postgres.frozen(),
         Client(server.target, timeout=2) as impatient,

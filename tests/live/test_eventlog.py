@@ -113,8 +113,6 @@ def test_a_log_that_went_back_is_not_trusted_even_when_it_has_grown_again(connec
     log.append(feedback("a"))
     log.end()
     database.each("DELETE FROM matinee_events", [()])
-    with pytest.raises(LogReplacedError):
-        log.end()
     assert all(connect().append(feedback(user)) for user in "bc")
     with pytest.raises(LogReplacedError):
         log.append(feedback("d"))

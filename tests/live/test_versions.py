@@ -12,7 +12,7 @@ import pytest
 from matinee.build import releases
 from matinee.build.pipeline import Settings
 from matinee.build.releases import build, rebuild, rebuild_if_due
-from matinee.client import Client, NotFoundError, UnavailableError
+from matinee.client import Client, NotFoundError
 from matinee.index.errors import BuildError, StoreError
 from matinee.index.events import Feedback, Rating
 from matinee.index.live import Live
@@ -250,15 +250,16 @@ def test_a_damaged_version_does_not_lift_the_guards(small):
         build(small_dataset(), small, QUICK)
 
 
-def test_a_log_that_goes_back_under_a_server_takes_no_write(small):
+def test_a_log_that_goes_back_under_a_server_makes_it_reload(small):
     early = (small.root / "events.db").read_bytes()
-    with connected(small) as client:
+    with Server(small) as server, Client(server.target) as client:
         client.record_feedback("new", {"m0": 5})
         client.record_feedback("new", {"m1": 5})
         client.get_model()
         (small.root / "events.db").write_bytes(early)
-        with pytest.raises(UnavailableError, match="an older copy"):
-            client.delete_user("new")
+        client.record_feedback("new", {"m2": 5})
+        assert ratings(client, "new") == {"m2": 5}
+        eventually(lambda: any("lost writes" in line for line in server.log))
 
 
 def test_rollback_passes_over_a_rejected_version_and_stray_folders(small):

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import ssl
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -179,6 +180,7 @@ def test_mutual_tls(small, pem):
     with Server(small, *options, "--http-port", 0) as server:
         status = matinee("status", "--target", server.target, "--ca", pem.ca, "--cert", pem.client)
         assert status.returncode == 0
+        assert "check --ca and --cert" in matinee("status", "--target", server.target).stderr
         assert post(server, "GetModel", {}, JSON, trusting(pem, pem.client)).status == 200
         for cert in (None, pem.stranger):
             with (
@@ -213,6 +215,22 @@ def test_the_command_refuses_before_it_listens(small, pem):
         result = matinee("serve", "--store", small.root, "--port", 0, *options, timeout=30)
         assert result.returncode
         assert cause in result.stderr
+
+
+@pytest.mark.parametrize("name", ["MATINEE_KEYS_FILE", "MATINEE_TLS_CLIENT_CA"])
+def test_an_empty_name_does_not_lift_a_lock(small, name):
+    result = matinee(
+        "serve", "--store", small.root, "--port", 0, env=os.environ | {name: ""}, timeout=30
+    )
+    assert f"{name} is set" in result.stderr
+
+
+def test_a_private_key_given_in_place_of_its_path_is_not_quoted(pem):
+    text = pem.key.read_text()
+    for load in (lambda: Tls(pem.cert, Path(text)), lambda: Client(cert=pem.cert, cert_key=text)):
+        with pytest.raises((ServeError, InvalidArgumentError), match="annot load") as failure:
+            load()
+        assert "PRIVATE" not in str(failure.value)
 
 
 def test_a_keys_file_as_people_write_it(tmp_path):

@@ -6,10 +6,13 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from matinee.build.pipeline import Settings
+from matinee.build.releases import build
 from matinee.client import Client
-from servers import Server
+from matinee.index.store import Store
+from servers import Server, eventually
 from services import program
-from tables import find
+from tables import dataset_of, find, small_rows
 
 KEY = "0123456789abcdef"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -125,6 +128,33 @@ def test_a_phone_needs_no_sideways_scrolling(page, server, name):
     expect(page.locator("main li").first).to_be_attached()
     expect(page.locator("[aria-busy=true]")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
+def test_a_phone_keeps_its_place(page, server):
+    page.set_viewport_size({"width": 340, "height": 700})
+    page.goto(f"{server.url}#visitor")
+    star = page.locator(".found li").nth(8).get_by_label("5 of 5")
+    star.click()
+    expect(star).to_have_attribute("aria-pressed", "true")
+    expect(star).to_be_in_viewport()
+    page.get_by_role("link", name="Users").click()
+    film = card(page, "Popular").locator("a").first
+    film.scroll_into_view_if_needed()
+    eventually(lambda: page.evaluate("history.state?.top > 1000"))
+    film.click()
+    expect(page.locator("#alike h2")).to_be_in_viewport()
+    page.go_back()
+    expect(film).to_be_in_viewport()
+
+
+def test_data_with_no_ratings_is_offered_no_stars(page, tmp_path):
+    rows = [(user, movie, None, time) for user, movie, _, time in small_rows()]
+    build(dataset_of(rows), Store(tmp_path), Settings(epochs=1))
+    with Server(tmp_path, "--http-port", 0) as server:
+        page.goto(f"{server.url}#visitor")
+        page.get_by_label("Watched").first.click()
+        expect(page.get_by_role("heading", name="For you")).to_be_visible()
+        expect(page.locator("#yours ol")).not_to_contain_text(re.compile("rate|liked"))
 
 
 def test_keys_markup_too_little_data_and_a_lost_server(page, small):

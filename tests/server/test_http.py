@@ -2,17 +2,21 @@
 
 import json
 import socket
+import threading
+import time
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+import grpc
 import pytest
 from google.protobuf.json_format import ParseDict
 from hypothesis import given
 from hypothesis import strategies as st
 
 from doors import JSON, RPCS, fetch, post
+from matinee.server.desk import THREADS
 from matinee.v1 import recommender_pb2 as pb
-from servers import Server
+from servers import Server, eventually
 
 
 def test_the_answer_is_grpcs_with_the_protos_own_names(server, client):
@@ -36,13 +40,20 @@ def test_an_empty_body_or_a_marked_one(server, body):
     [
         ("Recommend", {"usr_id": "1"}, 400, "usr_id"),
         ("Recommend", {"filter": {"genre": []}}, 400, "genre"),
-        ("Recommend", {"strategy": "best"}, 400, "best"),
+        ("Recommend", {"strategy": "best"}, 400, "one of STRATEGY_UNSPECIFIED"),
         ("Recommend", {"count": -1}, 400, "negative"),
-        ("Recommend", '{"count": 1, "count": 2}', 400, "duplicate"),
+        ("Recommend", '{"count": 1, "count": 2}', 400, "twice"),
+        ("Recommend", {"user_id": "1", "userId": "2"}, 400, "twice"),
+        ("Recommend", {"user_id": 100}, 400, "user_id must be a string"),
+        ("Recommend", {"history": [{"rating": True}]}, 400, "rating must be a number"),
+        ("Recommend", {"history": [1]}, 400, "each of history must be a JSON object"),
+        ("Recommend", {"filter": {"genres": "Drama"}}, 400, "genres must be a list"),
+        ("Recommend", {"history": [{"time": "today"}]}, 400, "time holds"),
+        ("Recommend", {"count": 2**31}, 400, "count holds"),
         ("Recommend", "[]", 400, "JSON object"),
         ("Recommend", "{", 400, "line 1"),
         ("Recommend", b"\xff", 400, "UTF-8"),
-        pytest.param("Recommend", '{"filter":' * 50_000, 400, "", id="deep"),
+        pytest.param("Recommend", '{"filter":' * 50_000, 400, "ordinary JSON", id="deep"),
         pytest.param("Recommend", {"history": [{}] * 500_000}, 400, "values", id="wide"),
         pytest.param("Recommend", " " * (2**22 + 1), 413, "bytes", id="long"),
         ("GetUser", {"user_id": "nobody"}, 404, "unknown user"),
@@ -100,14 +111,31 @@ def test_with_no_keys_the_host_must_be_ours(small):
         assert fetch(server, "/metrics", headers={"Host": "other.test"}).status == 200
 
 
+def test_a_client_that_freezes_mid_request_holds_up_nobody(server, client):
+    thaw = threading.Event()
+
+    def frozen():
+        thaw.wait()
+        yield b""
+
+    with grpc.insecure_channel(server.target) as channel:
+        stalled = channel.stream_unary("/matinee.v1.Recommender/GetModel")
+        calls = [stalled.future(frozen()) for _ in range(THREADS)]
+        time.sleep(0.2)
+        try:
+            assert client.get_model().simulated
+            assert eventually(lambda: any(call.done() for call in calls))
+        finally:
+            thaw.set()
+
+
 def test_senders_that_stall_hold_up_nobody(server, client):
     place = urlsplit(server.url)
     head = "POST /matinee.v1.Recommender/Recommend HTTP/1.1\r\nHost: localhost\r\n"
+    head += "Content-Type: application/json\r\n"
     with ExitStack() as stack:
-        for _ in range(20):
+        for _ in range(40):
             stalled = stack.enter_context(socket.create_connection((place.hostname, place.port)))
-            stalled.sendall(
-                f"{head}Content-Type: application/json\r\nContent-Length: 9\r\n\r\n{{".encode()
-            )
+            stalled.sendall(f"{head}Transfer-Encoding: chunked\r\n\r\n1\r\n{{".encode())
         assert post(server, "GetModel", {}).status == 200
         assert client.get_model().simulated

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,24 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        terminal.line(f"matinee {version('matinee')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
 
 app.command()(demo.demo)
 app.command()(operate.build)
@@ -63,10 +82,11 @@ def main(args: Sequence[str] | None = None) -> None:
 
 
 def _message(error: Exception) -> str:
-    if isinstance(error, client.UnavailableError) and "Connection refused" in str(error):
-        return f"{error}. Start a server with `matinee serve`, or name one with --target."
-    if isinstance(error, client.UnavailableError) and "failed to connect" in str(error):
-        return f"{error}. If the server uses TLS, check --tls, --ca and --cert."
+    if isinstance(error, client.UnavailableError) and errors.LogError.summary not in str(error):
+        return (
+            f"{error}. Start a server with `matinee serve`, or name one with --target. "
+            "If it uses TLS, check --ca and --cert."
+        )
     if isinstance(error, client.UnauthenticatedError):
         return f"{error}. Here, set MATINEE_KEY or pass --key-file."
     return str(error)

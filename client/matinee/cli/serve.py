@@ -1,5 +1,6 @@
 """`matinee serve`."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -48,6 +49,9 @@ def serve(
     from matinee.server.tls import Tls
     from matinee.server.workers import serve
 
+    for name in ("TLS_CERT", "TLS_KEY", "TLS_CLIENT_CA", "KEYS_FILE"):
+        if os.environ.get(f"MATINEE_{name}") == "":  # which must not pass for wanting no lock
+            raise BadParameter(f"MATINEE_{name} is set, but names no file")
     if (tls_cert or tls_key or tls_client_ca) and not (tls_cert and tls_key):
         raise BadParameter("TLS needs both --tls-cert and --tls-key")
     options = Options(

@@ -117,6 +117,8 @@ def user(response: pb.GetUserResponse) -> None:
 
 def model(response: pb.GetModelResponse) -> None:
     scale = f"from {response.min_rating:g} to {response.max_rating:g}"
+    if response.watches_only:
+        scale = "which say only what was watched"
     facts = {
         "Version": response.model_version,
         "Built": f"{response.build_time.ToDatetime():%Y-%m-%d %H:%M} UTC",
@@ -166,5 +168,5 @@ def figures(quality: Sequence[pb.Figure]) -> None:
 
 
 def _estimate(figure: pb.Figure) -> str:
-    margin = (figure.high - figure.low) / 2
-    return f"{figure.value:.3f} ±{margin:.3f}" if margin else f"{figure.value:.3f}"
+    interval = f" ({figure.low:.3f}-{figure.high:.3f})" if figure.low < figure.high else ""
+    return f"{figure.value:.3f}{interval}"

@@ -46,7 +46,9 @@ def unrate(
     client.get_user(user)  # so that a mistyped id is an error
     found = [find_movie(client, text, whole_title=True) for text in movies]
     response = client.record_feedback(user, remove_movie_ids=[movie.movie_id for movie in found])
-    _confirm(response, f"User {user} has not seen {'; '.join(map(show.title, found))}.", json=json)
+    _confirm(
+        response, f"Now unseen by user {user}: {'; '.join(map(show.title, found))}.", json=json
+    )
 
 
 @calling

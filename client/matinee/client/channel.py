@@ -54,7 +54,7 @@ def grpc_target(listed: list[str]) -> str:
         return listed[0]
     found = []
     for address in listed:
-        if not (port := address.rpartition(":")[2]).isdecimal():
+        if not (port := address.rpartition(":")[2]).isdecimal() or int(port) > 65535:
             raise InvalidArgumentError(f"{address!r} is not HOST:PORT.")
         try:
             entries = socket.getaddrinfo(host(address), None, type=socket.SOCK_STREAM)

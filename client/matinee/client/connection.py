@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -82,31 +83,33 @@ def _key(key: str | None, file: File | None) -> str:
     if key is None and file is None:
         key, file = os.environ.get("MATINEE_KEY") or None, os.environ.get("MATINEE_KEY_FILE")
     if key is None:
-        key = _read(file, "the key file") if file else ""
+        key = _read(file, "key") if file else ""
     # gRPC's own complaint would quote the key.
     if not re.fullmatch(r"[!-~]*", key := key.strip()):
-        raise InvalidArgumentError("The key must be one word of ASCII, with nothing beside it.")
+        raise InvalidArgumentError("A key, or its file, must hold just the key: one word of ASCII.")
     return key
 
 
 def _credentials(ca: File | None, cert: File | None, key: File | None) -> grpc.ChannelCredentials:
     if key and not cert:
         raise InvalidArgumentError("A certificate's key needs its certificate.")
-    return grpc.ssl_channel_credentials(
-        _pem(ca, "CERTIFICATE"), _pem(key or cert, "PRIVATE KEY"), _pem(cert, "CERTIFICATE")
-    )
-
-
-def _pem(file: File | None, kind: str) -> bytes | None:
-    if not file:
-        return None
-    if f"{kind}-----" not in (text := _read(file, os.fspath(file))) or "ENCRYPTED" in text:
-        raise InvalidArgumentError(f"{file} holds no {kind.lower()} in PEM, with no passphrase.")
-    return text.encode()
+    if cert:
+        try:  # gRPC would report a bad pair only as a failed handshake.
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(cert, key or None, b"")
+        except OSError as error:
+            matching = "they must be PEM files that belong together, with no passphrase"
+            cause = matching if isinstance(error, ssl.SSLError) else error.strerror
+            raise InvalidArgumentError(f"Cannot load the certificate and key: {cause}.") from None
+    files = {"CA": ca, "certificate's key": key or cert, "certificate": cert}
+    roots, *pair = (_read(file, name).encode() if file else None for name, file in files.items())
+    if roots is not None and b"CERTIFICATE-----" not in roots:
+        raise InvalidArgumentError(f"{ca} holds no certificate in PEM.")
+    return grpc.ssl_channel_credentials(roots, *pair)
 
 
 def _read(file: File, name: str) -> str:
+    """No error quotes the path, which may be the secret itself, given in the wrong place."""
     try:
         return Path(file).read_text("utf-8-sig", "replace")
     except OSError as error:
-        raise InvalidArgumentError(f"Cannot read {name}: {error.strerror}.") from None
+        raise InvalidArgumentError(f"Cannot read the {name} file: {error.strerror}.") from None

@@ -10,11 +10,11 @@ from matinee.build.lessons import log_prior
 from matinee.build.neighborhoods import searchable
 from matinee.build.progress import Report, part
 from matinee.index import taste
-from matinee.index.audience import everyone, recorded
 from matinee.index.dataset import LIKED, Dataset, Floats, Times
 from matinee.index.signals import Signals, likeness, read, search_for
 from matinee.index.towers import Towers
 from matinee.index.vectors import Vectors
+from matinee.index.viewer import everyone, recorded
 
 TREND_HALF_LIVES = (0.02, 0.10)  # as shares of all ratings, so that they suit data of any pace
 

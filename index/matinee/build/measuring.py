@@ -8,13 +8,13 @@ import numpy as np
 
 from matinee.build import metrics
 from matinee.build.holdout import Holdout, Trial
-from matinee.index.audience import recorded
 from matinee.index.dataset import LIKED, Dataset, Ratings
 from matinee.index.events import Rating
 from matinee.index.recommender import Query, Recommender
 from matinee.index.records import Figure
 from matinee.index.signals import Signal
 from matinee.index.strategies import Strategy
+from matinee.index.viewer import recorded
 
 MOMENT = 60.0  # seconds from a user's last event to a question asked within the visit
 LEAST_JUDGED, MOST_JUDGED = 20, 1000  # users, for each of a build's own figures

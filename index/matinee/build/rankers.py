@@ -5,10 +5,10 @@ import numpy as np
 from matinee.build.holdout import Holdout, Trial
 from matinee.build.progress import Report, part
 from matinee.build.worker import Worker
-from matinee.index.audience import recorded
 from matinee.index.dataset import LIKED, Dataset, Floats
 from matinee.index.ranker import Ranker, Rankers, blend, features
 from matinee.index.signals import Signal, Signals
+from matinee.index.viewer import recorded
 
 BLENDS = Rankers(
     visiting=blend(

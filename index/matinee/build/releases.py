@@ -37,6 +37,11 @@ def build(
         old = _last_intact(store, pointer, force=force) if pointer else None
         log = store.log_of(old.manifest) if old else store.any_log()
         events, position = _events(log, 0)
+        if events and not pointer and not force:
+            raise StoreError(
+                f"{store.root} has no model, yet its event log has writes. Check --store and "
+                "--events, or pass --force if the log is this store's own"
+            )
         dataset = absorb(files, unsuperseded(events, files))
         if old:
             since = [event for _, event in log.read(old.manifest.log_position)]
@@ -88,6 +93,7 @@ def _purging(store: Store, progress: Progress) -> Iterator[None]:
         error.add_note("Nothing was purged: the versions still hold the data of deleted users.")
         raise
     if store.pointer().rolled_back:
+        logger.warning("Nothing was purged: the store is rolled back.")
         return
     with progress("Purging"):
         store.log_of(store.manifest(store.current())).scrub()

@@ -8,11 +8,11 @@ import numpy as np
 from matinee.build.indexing import QUERIES, indexed
 from matinee.build.progress import Report
 from matinee.index import strategies
-from matinee.index.audience import everyone, recorded
 from matinee.index.errors import NotFoundError
 from matinee.index.links import NO_LINKS, Links
 from matinee.index.model import Model, Stored
 from matinee.index.recommender import Recommender
+from matinee.index.viewer import everyone, recorded
 
 ALIKE = 50  # neighbours for each movie
 MOST_USERS, MOST_MOVIES = 200_000, 20_000  # the last active, and the most rated; the rest go live

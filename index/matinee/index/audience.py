@@ -1,7 +1,7 @@
 """The users that we know, with what they have done since the build."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,25 +10,7 @@ from matinee.index.catalog import Catalog
 from matinee.index.dataset import Dataset, Rows, Scale
 from matinee.index.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.index.events import Erasure, Event, Feedback, Rating, tombstone
-from matinee.index.links import NO_LINKS
-from matinee.index.viewer import VISIT_GAP, Profile, Viewer
-
-_STRANGER = Viewer(*NO_LINKS, NO_LINKS[1], np.zeros(0), Profile(), None)
-
-
-def recorded(dataset: Dataset, row: int | None) -> Viewer:
-    """A user as the data has them, or with no row a stranger."""
-    if row is None:
-        return _STRANGER
-    users, ratings, span = dataset.users, dataset.ratings, dataset.ratings.span(row)
-    profile = Profile(users.genders[row], users.ages.item(row), users.occupations[row])
-    values = ratings.values[span]
-    stars = dataset.scale.stars(values)
-    return Viewer(ratings.movies[span], values, stars, ratings.times[span], profile, row)
-
-
-def everyone(dataset: Dataset) -> Iterator[Viewer]:
-    return (recorded(dataset, row) for row in range(len(dataset.users.ids)))
+from matinee.index.viewer import VISIT_GAP, Profile, Viewer, recorded
 
 
 class Audience:
@@ -83,7 +65,7 @@ class Audience:
         scale.check("history", history)
         changes = _merged(self.changes.get(user_id, {}), history)
         if known := {catalog.rows[m]: rating for m, rating in changes.items() if m in catalog.rows}:
-            viewer = _changed(viewer, known, scale, now)
+            viewer = viewer.changed(known, scale, now)
         if len(self._erased):
             viewer = viewer._replace(erased=self._erased)
         if profile:
@@ -150,28 +132,3 @@ def _merged(
         changes.pop(rating.movie_id, None)
         changes[rating.movie_id] = rating
     return changes
-
-
-def _changed(viewer: Viewer, changes: dict[int, Rating | None], scale: Scale, now: float) -> Viewer:
-    added = {movie: rating for movie, rating in changes.items() if rating}
-    movies = np.array(list(added), np.int32)
-    values = np.array([rating.value for rating in added.values()], np.float32)
-    times = np.array(
-        [now if rating.time is None else rating.time for rating in added.values()], float
-    )
-    if len(viewer.movies):
-        kept = ~np.fromiter(map(changes.__contains__, viewer.movies.tolist()), bool)
-        movies = np.concatenate((viewer.movies[kept], movies))
-        values = np.concatenate((viewer.values[kept], values))
-        times = np.concatenate((viewer.times[kept], times))
-    order = np.fmax(times, -np.inf).argsort(kind="stable")  # unknown times are the oldest
-    values = values[order]
-    return Viewer(
-        movies[order],
-        values,
-        scale.stars(values),
-        times[order],
-        viewer.profile,
-        viewer.row,
-        as_built=False,
-    )

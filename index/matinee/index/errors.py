@@ -61,4 +61,4 @@ class LogReadOnlyError(LogError):
 
 
 class LogReplacedError(LogError):
-    summary = "the event log was replaced by another or an older copy, so the server must restart"
+    summary = "the event log was replaced by another or an older copy"

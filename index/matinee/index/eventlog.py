@@ -22,9 +22,15 @@ from matinee.index.storage.database import FORMAT, Database
 
 PAGE = 2000  # events to a read, so that a long replay never keeps writers waiting
 
+_ENDS = """
+SELECT identity, (SELECT stamp FROM matinee_events WHERE position = ?), position, stamp
+FROM matinee_log LEFT JOIN matinee_events ON position = (SELECT max(position) FROM matinee_events)
+"""
+
 
 class _Row(NamedTuple):
     position: int
+    stamp: int
     request: bytes | None
     subject: str | None
     kind: str
@@ -43,11 +49,12 @@ class EventLog:
     def __init__(self, database: Database, bell: Path) -> None:
         self._db, self._lock = database, threading.Lock()
         self._waiting: deque[_Write] = deque()
-        self._replaced = False
+        self.replaced = False
+        """Once it has lost an event that this process had seen, it is never used again."""
         [(self.identity, found)] = database.query("SELECT identity, format FROM matinee_log")
         if found > FORMAT:
             raise NewerStoreError(f"{database.name} has format {found}: upgrade Matinee")
-        self.furthest = 0
+        self.furthest, self._stamp = 0, None
         """The last position that this process has seen."""
         self.bell = _bell(bell)
         """Eight bytes that change when any process on this machine commits. Free to read."""
@@ -56,7 +63,8 @@ class EventLog:
         """Return once the event is on disk. False means that this request was there already."""
         subject, (kind, body) = events.subject(event), events.encode(event)
         request = hashlib.sha256(f"{kind} {subject} {request_id}".encode()).digest()[:16]
-        write = _Write(_Row(0, request if request_id else None, subject, kind, body))
+        stamp = int.from_bytes(os.urandom(8), signed=True)
+        write = _Write(_Row(0, stamp, request if request_id else None, subject, kind, body))
         self._waiting.append(write)
         with self._lock:
             # Whoever gets the lock commits for all who are waiting, with one flush of the disk.
@@ -91,26 +99,20 @@ class EventLog:
                 _insert(empty, page)
 
     def _pages(self, after: int) -> Iterator[list[_Row]]:
-        sql = "SELECT * FROM matinee_events WHERE position > ? ORDER BY position LIMIT ?"
-        while True:
+        sql = "SELECT * FROM matinee_events WHERE position BETWEEN ? AND ? ORDER BY position"
+        end = self.end()
+        for first in range(after + 1, end + 1, PAGE):
             with self._lock:
-                if self._replaced:
-                    raise LogReplacedError
-                page = list(map(_Row._make, self._db.query(sql, (after, PAGE))))
-                after = page[-1].position if page else after
-                self.furthest = max(self.furthest, after)
-            yield page
-            if len(page) < PAGE:
-                return
+                rows = self._db.query(sql, (first, min(first + PAGE - 1, end)))
+            yield list(map(_Row._make, rows))
 
     def _end(self) -> int:
-        sql = "SELECT identity, (SELECT coalesce(max(position), 0) FROM matinee_events)"
-        [(identity, end)] = self._db.query(f"{sql} FROM matinee_log")
-        self._replaced |= identity != self.identity or end < self.furthest
-        if self._replaced:
+        [(identity, stamp, end, last_stamp)] = self._db.query(_ENDS, [self.furthest])
+        self.replaced |= (identity, stamp) != (self.identity, self._stamp)
+        if self.replaced:
             raise LogReplacedError
-        self.furthest = end
-        return int(end)
+        self.furthest, self._stamp = end or 0, last_stamp
+        return self.furthest
 
     def _commit(self, writes: list[_Write]) -> None:
         outcomes: list[bool | LogError] = []
@@ -138,7 +140,7 @@ class EventLog:
 
 
 def _insert(database: Database, rows: list[_Row]) -> None:
-    database.each("INSERT INTO matinee_events VALUES (?, ?, ?, ?, ?)", rows)
+    database.each("INSERT INTO matinee_events VALUES (?, ?, ?, ?, ?, ?)", rows)
     if erased := [(row.subject, row.position) for row in rows if row.kind == "erasure"]:
         # The rows stay, so that a late retry of their requests still counts as a repeat.
         database.each(

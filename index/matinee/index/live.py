@@ -4,11 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from matinee.index.errors import LogError, StoreError
 from matinee.index.eventlog import EventLog
+from matinee.index.events import Event
 from matinee.index.recommender import Recommender
 from matinee.index.store import Store
 from matinee.index.versions import Manifest
@@ -16,6 +18,7 @@ from matinee.index.versions import Manifest
 logger = logging.getLogger(__name__)
 
 POLL = 0.2  # seconds between looks at the log, for other machines' writes
+PATIENCE = 1.0  # seconds that reads wait for a remote log, before they go on without it
 RETRY = 10.0  # seconds before a version that failed to load is tried again
 
 
@@ -43,35 +46,37 @@ class Follower:
             self._snapshot = Snapshot(manifest, Recommender(model), log)
             self._position = manifest.log_position  # of the last event applied
             self._lock, self._bell, self._heard = threading.Lock(), log.bell, b""
+            self._courier = ThreadPoolExecutor(1) if store.events else None
             self.catch_up()
             self.release = stack.pop_all().close
 
     def snapshot(self, *, fresh: bool = True) -> Snapshot:
         """If `fresh`, it has every write that was acknowledged on this machine before now."""
         if fresh and self._bell[:] != self._heard:
-            with self._lock, suppress(LogError):  # Reads go on, and `catch_up` reports it.
-                if self._bell[:] != self._heard:
-                    self._apply()
+            with self._lock:
+                if (rung := self._bell[:]) != self._heard:
+                    with suppress(LogError, TimeoutError):  # Reads go on; `catch_up` reports it.
+                        unread = self._snapshot.log.read(self._position)
+                        if self._courier:
+                            unread = iter(self._courier.submit(list, unread).result(PATIENCE))
+                        self._apply(list(unread))
+                    self._heard = rung
         return self._snapshot
 
     def catch_up(self) -> None:
         """Apply every write so far, from any machine."""
-        began = time.time()
-        if self._snapshot.log.end() > self._position:
-            with self._lock:
-                self._apply()
+        began, unread = time.time(), list(self._snapshot.log.read(self._position))
+        with self._lock:
+            self._apply([entry for entry in unread if entry[0] > self._position])
         self.caught_up = began
 
-    def _apply(self) -> None:
-        rung, (manifest, before, log) = self._bell[:], self._snapshot
-        try:
-            if fresh := list(log.read(self._position)):
-                after = before.after([event for _, event in fresh])
-                self._position = fresh[-1][0]
-                if after is not before:
-                    self._snapshot = Snapshot(manifest, after, log)
-        finally:
-            self._heard = rung
+    def _apply(self, entries: list[tuple[int, Event]]) -> None:
+        if entries:
+            manifest, before, log = self._snapshot
+            after = before.after([event for _, event in entries])
+            self._position = entries[-1][0]
+            if after is not before:
+                self._snapshot = Snapshot(manifest, after, log)
 
 
 class Live:
@@ -98,7 +103,9 @@ class Live:
             (follow, POLL, "Cannot follow the event log"),
             (self._swap, self._store.poll, "Keeping the version in use"),
         ]
-        threads = [threading.Thread(target=_repeat, args=[*each, stop]) for each in chores]
+        threads = [
+            threading.Thread(target=_repeat, args=[*each, stop], daemon=True) for each in chores
+        ]
         for thread in threads:
             thread.start()
         try:
@@ -106,16 +113,19 @@ class Live:
         finally:
             stop.set()
             for thread in threads:
-                thread.join()
+                thread.join(PATIENCE)  # It may be waiting for a service that hangs.
             self.follower.release()
 
     def _swap(self) -> None:
         name, old = self._store.current(), self.follower
         failed, when = self._failed
-        if name == old.snapshot(fresh=False).manifest.name or (
+        manifest, _, log = old.snapshot(fresh=False)
+        if (name == manifest.name and not log.replaced) or (
             name == failed and time.monotonic() < when + RETRY
         ):
             return
+        if log.replaced:
+            logger.error("The event log has lost writes that this server had seen: reloading")
         self._failed = name, time.monotonic()
         self.follower = self._load(name)
         self._failed = "", 0.0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,13 @@ from matinee.index.signals import Signal, Signals
 from matinee.index.vectors import Vectors
 
 TRUSTED_RATINGS = 30
+
+
+class Charts(NamedTuple):
+    """Every movie, best first."""
+
+    popular: Rows
+    trending: Rows
 
 
 @dataclass(frozen=True)
@@ -37,10 +45,9 @@ class Model:
     stored: Stored = field(default_factory=lambda: Stored(*[Links.of([])] * 3))
 
     @cached_property
-    def charts(self) -> list[Rows]:
-        """Every movie, from the most rated; and from the most trending."""
+    def charts(self) -> Charts:
         scores = self.rating_counts, self.signals.common(Signal.TRENDING)
-        return [np.argsort(-each, kind="stable").astype(np.int32) for each in scores]
+        return Charts(*(np.argsort(-each, kind="stable").astype(np.int32) for each in scores))
 
     @cached_property
     def trusted(self) -> Mask:

@@ -1,11 +1,12 @@
 """User-based collaborative filtering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numba
 import numpy as np
 
-from matinee.index.dataset import LIKED, Floats, Offsets, Rows
+from matinee.index.catalog import without
+from matinee.index.dataset import LIKED, Floats, Mask, Offsets, Rows
 from matinee.index.links import NO_LINKS, Links, best
 from matinee.index.viewer import Viewer
 
@@ -51,6 +52,16 @@ class Neighbors:
         if viewer.as_built and viewer.row is not None and viewer.row < len(self.nearest):
             return self.nearest[viewer.row]
         return self.find(viewer.movies, viewer.row, self.count, viewer.erased)
+
+    def ranked(self, viewer: Viewer, others: Mask, count: int) -> tuple[Rows, Floats]:
+        """The nearest users, and then as many strangers from `others` as fill the list."""
+        asked = viewer.movies, viewer.row, count, viewer.erased
+        users, scores = self.find(*asked)
+        if len(users) < count:  # Before calling anyone a stranger, look at everyone.
+            users, scores = replace(self, reach=len(others)).find(*asked)
+            strangers = np.flatnonzero(without(others, users))[: count - len(users)]
+            users, scores = np.append(users, strangers), np.pad(scores, (0, len(strangers)))
+        return users, scores
 
     def opinions(self, users: Rows, movie: int) -> tuple[int, int]:
         """How many of `users` liked the movie, and how many voted for it at all."""

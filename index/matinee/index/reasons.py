@@ -8,10 +8,11 @@ import numpy as np
 
 from matinee.index.catalog import Catalog
 from matinee.index.dataset import Floats, Rows
+from matinee.index.dislikes import DISLIKED
 from matinee.index.model import Model
 from matinee.index.ranker import features
 from matinee.index.signals import Signal, search_for
-from matinee.index.strategies import DISLIKED, Ranking, Strategy
+from matinee.index.strategies import Ranking, Strategy
 from matinee.index.towers import WIDTH
 from matinee.index.viewer import Viewer
 
@@ -53,7 +54,7 @@ class Explainer:
         shared = [g for g in self._catalog.movies.genres[movie] if g.casefold() in favorites]
         if shared:
             return Reason(f"because you like {shared[0]}")
-        described = any(self._signals.towers.vocabulary.traits(*self._viewer.profile[:3]))
+        described = any(self._signals.towers.traits(self._viewer.profile))
         return Reason("popular with viewers like you") if described else POPULAR
 
     def ranked(self, ranking: Ranking, movie: int) -> Reason:
@@ -64,7 +65,7 @@ class Explainer:
             return self.alone(Strategy.NEURAL, movie)
         ranker = rankers.visiting if self._viewer.visiting else rankers.returning
         table = features(candidates)
-        own, usual = table[places[0]], table[: candidates.unseen or None].mean(axis=0)
+        own, usual = table[places[0]], table[candidates.usual].mean(axis=0)
         # Row s is the movie with signal s at the candidates' mean, both standardised and raw.
         each = np.eye(len(Signal), dtype=bool)
         muted = np.hstack((each, each, np.zeros((len(Signal), len(candidates.context)), bool)))
@@ -79,15 +80,16 @@ class Explainer:
         return Reason("fits your history as a whole")
 
     def _trace(self, signal: Signal, movie: int, value: float) -> Reason | None:
+        high = value >= _HIGH and self._model.ratings_differ
         match signal:
             case Signal.NEXT | Signal.LATER:
                 return self._network(movie, signal)
             case Signal.USER_CF:
                 return self._neighbors(movie)
             case Signal.RATING:
-                return Reason("you are likely to rate it highly") if value >= _HIGH else None
+                return Reason("you are likely to rate it highly") if high else None
             case Signal.ACCLAIMED:
-                return Reason("highly rated") if value >= _HIGH else None
+                return Reason("highly rated") if high else None
             case Signal.POPULAR:
                 return POPULAR
             case Signal.TRENDING | Signal.TRENDING_SLOWLY:
@@ -106,7 +108,9 @@ class Explainer:
         fans, raters = self._signals.neighbors.opinions(self._voters, movie)
         if not raters:
             return None
-        verb, count = ("liked", fans) if fans else ("watched", raters)
+        verb, count = (
+            ("liked", fans) if fans and self._model.ratings_differ else ("watched", raters)
+        )
         # Neighbours are matched on what they watched, which is no shared taste if it was all hated.
         who = "with your taste" if self._viewer.stars.max() > DISLIKED else "who saw what you saw"
         return Reason(f"{verb} by {count} viewer{'s' * (count > 1)} {who}")

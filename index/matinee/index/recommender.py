@@ -1,8 +1,8 @@
 """The one scoring path: what the server, the stored lists and the evaluation all call."""
 
+import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -91,10 +91,10 @@ class Recommender:
         """Load the compiled loops and fill the caches, so that the first call is as fast as any."""
         dataset = self.model.dataset
         user_id = dataset.users.ids[dataset.ratings.lengths.argmax()]
+        disliked = Rating(dataset.movies.ids[0], dataset.scale.low)
+        self.recommend(Query(user_id, as_of=math.inf))
         for strategy in Strategy:
-            self.recommend(
-                Query(user_id, strategy=strategy, history=[Rating(dataset.movies.ids[0])])
-            )
+            self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
 
     def recommend(self, query: Query) -> Page:
         if not 0 <= query.diversity <= 1:
@@ -122,7 +122,7 @@ class Recommender:
         allowed, size = self.catalog.allowed(wanted), list_size(count)
         if stored := self.model.stored.alike.first(movie, allowed, size):
             return (
-                likeness.with_added(*stored, likeness[movie], allowed, size)
+                likeness.merge_added(*stored, likeness[movie], allowed, size)
                 if len(likeness.added)
                 else stored
             )
@@ -131,18 +131,13 @@ class Recommender:
     def similar_users(
         self, user_id: str, count: int, strategy: Strategy
     ) -> list[tuple[str, float]]:
-        if strategy > Strategy.USER_CF:
+        if not strategy.personal:
             raise InvalidRequestError(f"users cannot be compared by STRATEGY_{strategy.name}")
         size, viewer = list_size(count), self.audience.known(self.catalog, user_id)
         signals, ids = self.model.signals, self.model.dataset.users.ids
         others = without(self.audience.present, [] if viewer.row is None else [viewer.row])
         if strategy is Strategy.USER_CF:
-            neighbors, asked = signals.neighbors, (viewer.movies, viewer.row, size, viewer.erased)
-            users, scores = neighbors.find(*asked)
-            if len(users) < size:  # Before calling anyone a stranger, look at everyone.
-                users, scores = replace(neighbors, reach=len(ids)).find(*asked)
-                strangers = np.flatnonzero(without(others, users))[: size - len(users)]
-                users, scores = np.append(users, strangers), np.pad(scores, (0, len(strangers)))
+            users, scores = signals.neighbors.ranked(viewer, others, size)
         else:
             users, scores = self.model.user_likeness.search(signals.portrait(viewer), others, size)
         return [(ids[user], score) for user, score in zip(users, scores.tolist(), strict=True)]
@@ -228,11 +223,12 @@ class Recommender:
                 else why.alone(strategy, movie)
                 for movie in movies.tolist()
             ]
-        return movies, scores, strategy < Strategy.POPULAR, reasons
+        return movies, scores, strategy.personal, reasons
 
     def _order(self, query: Query, viewer: Viewer) -> tuple[Strategy, Order]:
         """The strategy asked for, or the nearest one that what we know of the viewer supports."""
         model, strategy, profile = self.model, query.strategy, viewer.profile
+        # Worked out whatever the strategy, so that an unknown genre is always an error.
         favorites = self.catalog.allowed(Filter(genres=profile.genres)) if profile.genres else None
         if strategy is Strategy.TRENDING:
             return strategy, strategies.trending(model)
@@ -245,8 +241,8 @@ class Recommender:
                 return strategy, strategies.neural(model, viewer)
             if strategy is Strategy.USER_CF:
                 return strategy, strategies.user_cf(model, viewer)
-        elif strategy <= Strategy.NEURAL and (
-            profile.genres or any(model.signals.towers.vocabulary.traits(*profile[:3]))
+        elif strategy in (Strategy.DEFAULT, Strategy.NEURAL) and (
+            profile.genres or any(model.signals.towers.traits(profile))
         ):
             return Strategy.NEURAL, strategies.neural(model, viewer, favorites)
         return Strategy.POPULAR, strategies.popular(model)

@@ -41,6 +41,8 @@ GENRE_LIKENESS = 0.7
 MOST_LINKED = 1000
 """Item-to-item weights are read for this many of a user's latest movies."""
 
+_CHANNELS = Signal.POPULAR - Signal.USER_CF
+_VOTES, _TOGETHER, _LATELY, _LIKED, _FOLLOWS_SOON, _FOLLOWS_LATER = range(_CHANNELS)
 _HALF_LIVES = np.array([np.inf, 10, np.inf, 1.5, 8])  # in movies, from TOGETHER on
 _FADING = (0.5 ** (np.arange(MOST_LINKED)[::-1, None] / _HALF_LIVES)).astype(np.float32)
 _FADING[_FADING < 0.01] = 0
@@ -53,6 +55,11 @@ class Candidates(NamedTuple):
     values: Floats  # (signals, movies)
     context: Floats  # about the viewer: the length of their history, and how recent it is
     query: Floats  # what the network was asked
+
+    @property
+    def usual(self) -> slice:
+        """The unseen ones if there are any. Others are judged against these, and move none."""
+        return slice(self.unseen or None)
 
 
 @dataclass(frozen=True)
@@ -100,31 +107,9 @@ class Signals:
         return unit(np.concatenate((unit(vectors.later), unit(factors))))
 
     def candidates(self, viewer: Viewer, *, with_seen: bool = False) -> Candidates:
-        size = self.standing.shape[1]
-        unseen = viewer.unseen(size)
-        unseen[len(self.retrieval.table) :] = False  # a movie added since the build is no candidate
-        vectors = self.read(viewer)
+        vectors, tally = self.read(viewer), self._tally(viewer)
         asked = search_for(vectors, visiting=viewer.visiting)
-        tally = Tally(size, Signal.POPULAR - Signal.USER_CF)
-        if not viewer.visiting:  # Within a visit, user-CF adds a fifth to the time and no quality.
-            users, similarities = self.neighbors.around(viewer)
-            tally.add(0, self.neighbors.votes, users, similarities[:, None])
-        recent, amounts = self.amounts(viewer)
-        tally.add(1, self.together, recent, amounts[:, :3])
-        tally.add(4, self.follows_soon, recent[-_SOON:], amounts[-_SOON:, 3:4])
-        tally.add(5, self.follows_later, recent[-_LATER:], amounts[-_LATER:, 4:])
-
-        trending = self._trending[: FROM_OTHERS + len(viewer.movies)]
-        proposed = (
-            self.retrieval.propose(asked, unseen, FROM_NETWORK),
-            tally.best(0, unseen, FROM_OTHERS)[0],
-            tally.best(Signal.TOGETHER_LATELY - Signal.USER_CF, unseen, FROM_OTHERS)[0],
-            tally.best(Signal.FOLLOWS_SOON - Signal.USER_CF, unseen, FROM_OTHERS // 2)[0],
-            trending[unseen[trending]][:FROM_OTHERS],
-        )
-        movies = np.concatenate(proposed)
-        movies.sort()
-        movies = np.concatenate((movies[:1], movies[1:][movies[1:] != movies[:-1]]))
+        movies = self._propose(viewer, asked, tally)
         count = len(movies)
         if with_seen or not count:
             movies = np.concatenate((movies, viewer.movies))
@@ -151,6 +136,33 @@ class Signals:
         amounts[:, 2] = stars - (stars.sum() + 3) / (len(stars) + 1)
         return viewer.movies[-MOST_LINKED:], amounts
 
+    def _tally(self, viewer: Viewer) -> Tally:
+        """The signals that come from links, each in the channel of its distance from USER_CF."""
+        tally, (recent, amounts) = Tally(self.standing.shape[1], _CHANNELS), self.amounts(viewer)
+        if not viewer.visiting:  # Within a visit, user-CF adds a fifth to the time and no quality.
+            users, similarities = self.neighbors.around(viewer)
+            tally.add(_VOTES, self.neighbors.votes, users, similarities[:, None])
+        tally.add(_TOGETHER, self.together, recent, amounts[:, :3])
+        tally.add(_FOLLOWS_SOON, self.follows_soon, recent[-_SOON:], amounts[-_SOON:, 3:4])
+        tally.add(_FOLLOWS_LATER, self.follows_later, recent[-_LATER:], amounts[-_LATER:, 4:])
+        return tally
+
+    def _propose(self, viewer: Viewer, asked: Floats, tally: Tally) -> Rows:
+        """The unseen movies that any source puts forward, each once."""
+        unseen = viewer.unseen(self.standing.shape[1])
+        unseen[len(self.retrieval.table) :] = False  # a movie added since the build is no candidate
+        trending = self._trending[: FROM_OTHERS + len(viewer.movies)]
+        proposed = (
+            self.retrieval.propose(asked, unseen, FROM_NETWORK),
+            tally.best(_VOTES, unseen, FROM_OTHERS)[0],
+            tally.best(_LATELY, unseen, FROM_OTHERS)[0],
+            tally.best(_FOLLOWS_SOON, unseen, FROM_OTHERS // 2)[0],
+            trending[unseen[trending]][:FROM_OTHERS],
+        )
+        movies = np.concatenate(proposed)
+        movies.sort()
+        return np.concatenate((movies[:1], movies[1:][movies[1:] != movies[:-1]]))
+
     def _context(self, viewer: Viewer) -> Floats:
         # What is trending now says little about a visit that ended long before the data did.
         place = int(self.timeline.searchsorted(viewer.times[-1], "right"))  # NaN sorts last
@@ -167,7 +179,7 @@ def read(towers: Towers, retrieval: Vectors | Floats, viewer: Viewer) -> UserVec
     """The user tower's view of someone."""
     return towers.user(
         0 if viewer.row is None else towers.user_slots[viewer.row],
-        towers.vocabulary.traits(*viewer.profile[:3]),
+        towers.traits(viewer.profile),
         retrieval[viewer.movies[-HISTORY:]],
         viewer.stars[-HISTORY:],
     )

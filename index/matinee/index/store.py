@@ -18,7 +18,7 @@ from matinee.index.eventlog import EventLog
 from matinee.index.model import Model
 from matinee.index.storage import places
 from matinee.index.storage.database import Database
-from matinee.index.storage.shelf import MANIFEST, POINTER, VERSIONS
+from matinee.index.storage.shelf import MANIFEST, NAME, POINTER, VERSIONS
 from matinee.index.versions import Manifest, Version
 
 KEPT_VERSIONS = 3  # besides the current one
@@ -64,7 +64,7 @@ class Store:
 
     def names(self) -> list[str]:
         """Every version, oldest first."""
-        names = filter(versions.NAME.fullmatch, self._shelf.listing())
+        names = filter(NAME.fullmatch, self._shelf.listing())
         return sorted(names, key=lambda name: (versions.number(name), name))
 
     def manifest(self, name: str) -> Manifest:
@@ -94,7 +94,7 @@ class Store:
             raise StoreError(f"the event log is missing from {database.name}: {advice}")
         log = self._log(database)
         if log.identity != manifest.log_identity:
-            raise StoreError(f"{database.name} belongs to another store: {advice}")
+            raise StoreError(f"{database.name} belongs to another store: check --events")
         if log.end() < manifest.log_position:
             raise StoreError(f"{database.name} is older than version {manifest.name}: {advice}")
         return log
@@ -144,6 +144,7 @@ class Store:
     def roll_back(self, name: str | None = None) -> Manifest:
         """Make a version current: by default the one before the current. A build may be running."""
         self.current()
+        self._database().exists()  # The lock would wait in silence for one that refuses us.
         with self._changing(), self._shelf.pointing():
             names, wanted = self.names(), name or self._before(self.current())
             name = next((each for each in names if wanted in (each, each.partition("-")[0])), None)
@@ -171,9 +172,8 @@ class Store:
         name, here, there = self.current(), self._shelf.local, copy._shelf.local
         if there.resolve().is_relative_to(here.resolve()):
             raise StoreError(f"{copy.root} is inside the store: name a place outside it")
-        cluttered = there == Path(copy.root) and (there.is_file() or any(there.glob("*")))
-        if cluttered or copy.find_pointer() or copy.names():
-            raise StoreError(f"{copy.root} is not empty: name a new place")
+        if copy._shelf.occupied():
+            raise StoreError(f"{copy.root} is not empty: clear it, or name a new place")
         if (database := copy._database()).exists():
             raise StoreError(f"{database.name} has an event log already: name an empty one")
         with self.lease(name) as path, copy.writing():
@@ -215,7 +215,7 @@ class Store:
     @contextmanager
     def _reading(self, name: str) -> Iterator[None]:
         try:
-            if not versions.NAME.fullmatch(name):
+            if not NAME.fullmatch(name):
                 raise ValueError("that is no version's name")
             yield
         except PermissionError as error:

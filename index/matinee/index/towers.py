@@ -8,6 +8,7 @@ import numpy as np
 
 from matinee.index.dataset import Floats, Rows, freeze
 from matinee.index.features import TITLE_TOKENS, MovieFeatures, Vocabulary
+from matinee.index.viewer import Profile
 
 WIDTH = 96  # of a movie's vector, and of the queries that are matched with it
 RATING_WIDTH = 32
@@ -157,3 +158,7 @@ class Towers:
     user_slots: Rows
     movie: MovieTower
     user: UserTower
+
+    def traits(self, profile: Profile) -> tuple[int, int, int]:
+        """All zero if the network knows nothing of such a person."""
+        return self.vocabulary.traits(profile.gender, profile.age, profile.occupation)

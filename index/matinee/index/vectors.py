@@ -51,9 +51,9 @@ class Vectors:
             rows = np.flatnonzero(allowed).astype(np.int32)
             return best(rows, self.scores(query, rows), count)
         rows, scores = (self._roughly if self.probes else self._exactly)(query, allowed, count)
-        return self.with_added(rows, scores, query, allowed, count)
+        return self.merge_added(rows, scores, query, allowed, count)
 
-    def with_added(
+    def merge_added(
         self, rows: Rows, scores: Floats, query: Floats, allowed: Mask, count: int
     ) -> tuple[Rows, Floats]:
         """The best of `rows`, and of the allowed rows that were added."""

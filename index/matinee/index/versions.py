@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +13,6 @@ from matinee.index.model import Model
 from matinee.index.storage.shelf import MANIFEST
 
 FORMAT = 1
-NAME = re.compile(r"\d+-\d{8}-\d{6}")  # its number, and when it was built
 
 
 @dataclass(frozen=True)

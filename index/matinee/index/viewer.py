@@ -1,10 +1,12 @@
 """The person a call is about, as the models see them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from matinee.index.dataset import Floats, Mask, Rows, Times
+from matinee.index.dataset import Dataset, Floats, Mask, Rows, Scale, Times
+from matinee.index.events import Rating
 
 VISIT_GAP = 3600.0
 """Seconds of silence that end a visit."""
@@ -38,7 +40,51 @@ class Viewer(NamedTuple):
             as_built=False,
         )
 
+    def changed(self, changes: dict[int, Rating | None], scale: Scale, now: float) -> "Viewer":
+        """With ratings added or replaced, by movie. None takes one back."""
+        added = {movie: rating for movie, rating in changes.items() if rating}
+        movies = np.array(list(added), np.int32)
+        values = np.array([rating.value for rating in added.values()], np.float32)
+        times = np.array(
+            [now if rating.time is None else rating.time for rating in added.values()], float
+        )
+        if len(self.movies):
+            kept = ~np.fromiter(map(changes.__contains__, self.movies.tolist()), bool)
+            movies = np.concatenate((self.movies[kept], movies))
+            values = np.concatenate((self.values[kept], values))
+            times = np.concatenate((self.times[kept], times))
+        order = np.fmax(times, -np.inf).argsort(kind="stable")  # unknown times are the oldest
+        values = values[order]
+        return Viewer(
+            movies[order],
+            values,
+            scale.stars(values),
+            times[order],
+            self.profile,
+            self.row,
+            as_built=False,
+        )
+
     def unseen(self, movie_count: int) -> Mask:
         mask = np.ones(movie_count, bool)
         mask[self.movies] = False
         return mask
+
+
+_NOTHING = np.zeros(0, np.float32)
+_STRANGER = Viewer(np.zeros(0, np.int32), _NOTHING, _NOTHING, np.zeros(0), Profile(), None)
+
+
+def recorded(dataset: Dataset, row: int | None) -> Viewer:
+    """A user as the data has them, or with no row a stranger."""
+    if row is None:
+        return _STRANGER
+    users, ratings, span = dataset.users, dataset.ratings, dataset.ratings.span(row)
+    profile = Profile(users.genders[row], users.ages.item(row), users.occupations[row])
+    values = ratings.values[span]
+    stars = dataset.scale.stars(values)
+    return Viewer(ratings.movies[span], values, stars, ratings.times[span], profile, row)
+
+
+def everyone(dataset: Dataset) -> Iterator[Viewer]:
+    return (recorded(dataset, row) for row in range(len(dataset.users.ids)))

@@ -959,6 +959,7 @@ class GetModelResponse(_message.Message):
     SEARCH_RECALLS_FIELD_NUMBER: _builtins.int
     TRAINING_FIELD_NUMBER: _builtins.int
     EXAMPLE_USER_IDS_FIELD_NUMBER: _builtins.int
+    WATCHES_ONLY_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
     data_name: _builtins.str
     """What it was built from, such as "ml-1m"."""
@@ -973,6 +974,8 @@ class GetModelResponse(_message.Message):
     max_rating: _builtins.float
     pending_event_count: _builtins.int
     """How many writes there have been since the build."""
+    watches_only: _builtins.bool
+    """The data had no ratings, or all the same one, so predicted ratings say nothing."""
     @_builtins.property
     def build_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -1009,10 +1012,11 @@ class GetModelResponse(_message.Message):
         search_recalls: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         training: _abc.Iterable[Global___Epoch] | None = ...,
         example_user_ids: _abc.Iterable[_builtins.str] | None = ...,
+        watches_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "example_user_ids", b"example_user_ids", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "search_recalls", b"search_recalls", "simulated", b"simulated", "training", b"training", "user_count", b"user_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "example_user_ids", b"example_user_ids", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "search_recalls", b"search_recalls", "simulated", b"simulated", "training", b"training", "user_count", b"user_count", "watches_only", b"watches_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

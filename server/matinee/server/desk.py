@@ -48,14 +48,14 @@ class Desk:
             response = self._answer(rpc, receive())
         except Exception as failure:
             raise self.refusal(rpc, failure, arrived) from None
-        self._ended(rpc, 0, arrived)
+        self._ended(rpc, arrived)
         return response if isinstance(response, bytes) else response.SerializeToString()
 
-    def refusal(self, rpc: Rpc, failure: Exception, arrived: float | None = None) -> RefusedError:
+    def refusal(self, rpc: Rpc, failure: Exception, arrived: float | None) -> RefusedError:
         """Count a failed call, and say what its caller is told."""
-        code, message = status(failure)
-        self._ended(rpc, code.value[0], arrived, code.name, message)
-        return RefusedError(code, message)
+        refusal = RefusedError(*status(failure))
+        self._ended(rpc, arrived, refusal)
+        return refusal
 
     def _answer(self, rpc: Rpc, request: Message) -> Message | bytes:
         method: Callable[[Service, Message], Message | bytes] = getattr(Service, rpc.name)
@@ -77,11 +77,11 @@ class Desk:
             service = self._service = Service(snapshot, self.meter)
         return service
 
-    def _ended(
-        self, rpc: Rpc, code: int, arrived: float | None, name: str = "OK", error: str = ""
-    ) -> None:
+    def _ended(self, rpc: Rpc, arrived: float | None, refusal: RefusedError | None = None) -> None:
         seconds = time.perf_counter() - arrived if arrived else 0.0
-        self.meter.called(rpc, code, seconds)
+        self.meter.called(rpc, refusal.code.value[0] if refusal else 0, seconds)
         if self._log_calls:
-            fields = {"rpc": rpc.name, "code": name, "ms": round(1e3 * seconds, 3), "error": error}
+            fields = {"rpc": rpc.name, "code": "OK", "ms": round(1e3 * seconds, 3)}
+            if refusal:
+                fields |= {"code": refusal.code.name, "error": refusal.message}
             log.info("call", extra={"fields": fields})

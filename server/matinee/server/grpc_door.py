@@ -1,8 +1,9 @@
 """The service over gRPC, with standard health checks and reflection."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -20,6 +21,9 @@ from matinee.server.status import RefusedError
 from matinee.server.threads import Threads
 from matinee.server.tls import Tls
 
+_Receiving: TypeAlias = dict[grpc.ServicerContext, Threads]
+
+STALL = 0.7  # seconds, so that a call behind a stalled one is answered before it would be shed
 _SETTINGS = {
     "grpc.enable_channelz": 0,
     "grpc.max_receive_message_length": LARGEST,
@@ -37,9 +41,9 @@ _SETTINGS = {
 @contextmanager
 def service(desk: Desk, options: Options) -> Iterator[int]:
     """Yields the port."""
-    with Threads(4) as threads, Threads(8) as reflectors:
+    with Threads(4) as threads, Threads(8) as reflectors, _evicting() as receiving:
         server = _server(threads, options)
-        handlers = {rpc.name: _handler(desk, rpc) for rpc in RPCS}
+        handlers = {rpc.name: _handler(desk, rpc, receiving) for rpc in RPCS}
         server.add_registered_method_handlers(SERVICE.full_name, handlers)
         _reflect(server, desk.keys, reflectors)
         with _running(server, options.address(options.ports.grpc), options.tls) as port:
@@ -80,20 +84,46 @@ def _running(server: grpc.Server, address: str, tls: Tls | None = None) -> Itera
         server.stop(GRACE).wait()
 
 
-def _handler(desk: Desk, rpc: Rpc) -> "grpc.RpcMethodHandler[Any, Any]":
+@contextmanager
+def _evicting() -> Iterator[_Receiving]:
+    """A request that is slow to arrive holds a thread. It loses its call if others need that."""
+    receiving: _Receiving = {}
+    stop = threading.Event()
+
+    def evict() -> None:
+        before: _Receiving = {}
+        while not stop.wait(STALL):
+            for context, threads in before.items():
+                if context in receiving and threads.crowded():
+                    context.cancel()
+            before = receiving.copy()
+
+    threading.Thread(target=evict, daemon=True).start()
+    try:
+        yield receiving
+    finally:
+        stop.set()
+
+
+def _handler(desk: Desk, rpc: Rpc, receiving: _Receiving) -> "grpc.RpcMethodHandler[Any, Any]":
     """Takes the request as a stream, which is the same on the wire, so that it may go unread."""
-    keyed = bool(desk.keys)
+    keyed, threads = bool(desk.keys), desk.threads(rpc)
 
     def handle(stream: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
         def receive() -> Message:
+            receiving[context] = threads
             try:
                 body = next(stream)
             except (StopIteration, grpc.RpcError):
                 body = None
+            finally:
+                del receiving[context]
             if not context.time_remaining():
                 raise RefusedError(StatusCode.DEADLINE_EXCEEDED, "the deadline has passed")
             if body is None:
-                raise RefusedError(StatusCode.CANCELLED, "no request arrived")
+                raise RefusedError(
+                    StatusCode.CANCELLED, "the request was withdrawn, too large or too slow"
+                )
             try:
                 return rpc.request.FromString(body)
             except DecodeError:
@@ -102,9 +132,9 @@ def _handler(desk: Desk, rpc: Rpc) -> "grpc.RpcMethodHandler[Any, Any]":
         try:
             return desk.attend(rpc, _authorization(context) if keyed else "", receive)
         except RefusedError as refusal:
-            context.abort(*refusal.args)
+            context.abort(refusal.code, refusal.message)
 
-    handle.experimental_thread_pool = desk.threads(rpc)  # type: ignore[attr-defined]
+    handle.experimental_thread_pool = threads  # type: ignore[attr-defined]
     return grpc.stream_unary_rpc_method_handler(handle)
 
 
@@ -117,7 +147,7 @@ def _reflect(server: grpc.Server, keys: Keys, threads: Threads) -> None:
         try:
             keys.check(_authorization(context))
         except RefusedError as refusal:
-            context.abort(*refusal.args)
+            context.abort(refusal.code, refusal.message)
         yield from answer(stream, context)
 
     guarded.experimental_thread_pool = threads  # type: ignore[attr-defined]

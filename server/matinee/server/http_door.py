@@ -5,6 +5,7 @@ import logging
 import mimetypes
 import re
 import threading
+import time
 from collections.abc import Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -24,6 +25,7 @@ from matinee.server.options import Options
 from matinee.server.requests import LARGEST
 from matinee.server.rpcs import RPCS, SERVICE, Rpc
 from matinee.server.status import RefusedError, status
+from matinee.server.threads import current
 
 T = TypeVar("T")
 
@@ -38,11 +40,11 @@ _STATUSES = {
     StatusCode.NOT_FOUND: 404,
     StatusCode.RESOURCE_EXHAUSTED: 429,
     StatusCode.UNAVAILABLE: 503,
-    StatusCode.DEADLINE_EXCEEDED: 504,
 }
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Server": "matinee",
     "X-Content-Type-Options": "nosniff",
 }
 # Another site can point a name of its own at us, but it cannot be at a bare address of ours.
@@ -95,7 +97,7 @@ class _Door:
         self._names = {name.lower() for name in ("localhost", options.host, *options.http_hosts)}
 
     def application(self) -> web.Application:
-        app = web.Application(middlewares=[self._guard], client_max_size=LARGEST)
+        app = web.Application(middlewares=[self._guard])
         for rpc in RPCS:
             app.router.add_post(f"/{SERVICE.full_name}/{rpc.name}", partial(self._call, rpc))
         app.router.add_get("/metrics", self._metrics)
@@ -111,7 +113,7 @@ class _Door:
                 self._check_host(request.headers.get("Host", ""))
             response = await handler(request)
         except RefusedError as refusal:
-            response = _error(*refusal.args)
+            response = _error(refusal.code, refusal.message, refusal.http_status)
         except web.HTTPMethodNotAllowed as wrong:
             allowed = ", ".join(sorted(wrong.allowed_methods))
             response = _error(StatusCode.UNIMPLEMENTED, f"this path takes {allowed}", 405)
@@ -130,45 +132,47 @@ class _Door:
             )
 
     async def _call(self, rpc: Rpc, request: web.Request) -> web.Response:
-        authorization = request.headers.get("Authorization", "")
-        size = LARGEST if request.content_length is None else min(request.content_length, LARGEST)
-        self._held += size
+        authorization, arrived = request.headers.get("Authorization", ""), time.perf_counter()
+        body = bytearray()
         try:
             try:
                 self._desk.keys.check(authorization, writes=rpc.writes)
-                body = await self._body(request)
+                await self._read(request, body)
             except RefusedError as failure:
-                self._desk.refusal(rpc, failure)
+                self._desk.refusal(rpc, failure, arrived)
                 raise
             answer: Future[bytes] = Future()
             self._desk.threads(rpc).submit(self._attend, rpc, authorization, body, answer)
             reply = await asyncio.wrap_future(answer)
             return web.Response(body=reply, content_type="application/json")
         finally:
-            self._held -= size
+            self._held -= len(body)
 
-    async def _body(self, request: web.Request) -> bytes:
-        """Read here, so that a slow sender holds none of the service's threads."""
+    async def _read(self, request: web.Request, body: bytearray) -> None:
+        """Here, so that a slow sender holds none of the service's threads."""
         # A browser lets another site's page send only the types of a form.
-        if request.content_type != "application/json":
-            raise RefusedError(
-                StatusCode.INVALID_ARGUMENT, "send `Content-Type: application/json`", 415
-            )
-        if self._held > MOST_HELD:
-            raise RefusedError(*OVERLOADED)
+        if request.content_type != "application/json" or "Content-Encoding" in request.headers:
+            message = "send `Content-Type: application/json`, uncompressed"
+            raise RefusedError(StatusCode.INVALID_ARGUMENT, message, http_status=415)
         try:
             async with asyncio.timeout(PATIENCE):
-                return await request.read()
-        except web.HTTPRequestEntityTooLarge:
-            message = f"the request is over {LARGEST:,} bytes"
-            raise RefusedError(StatusCode.RESOURCE_EXHAUSTED, message, 413) from None
+                async for chunk in request.content.iter_any():
+                    body += chunk
+                    self._held += len(chunk)
+                    if len(body) > LARGEST:
+                        message = f"the request is over {LARGEST:,} bytes"
+                        raise RefusedError(StatusCode.RESOURCE_EXHAUSTED, message, http_status=413)
+                    if self._held > MOST_HELD:
+                        raise RefusedError(*OVERLOADED)
         except (TimeoutError, ConnectionError, web.RequestPayloadError):
             message = "the request did not arrive whole"
             raise RefusedError(StatusCode.INVALID_ARGUMENT, message) from None
 
     def _attend(self, rpc: Rpc, authorization: str, body: bytes, answer: Future[bytes]) -> None:
         if not answer.set_running_or_notify_cancel():
-            self._desk.refusal(rpc, RefusedError(StatusCode.CANCELLED, "the caller has gone"))
+            self._desk.refusal(
+                rpc, RefusedError(StatusCode.CANCELLED, "the caller has gone"), current.arrival
+            )
             return
         try:
             response = self._desk.attend(rpc, authorization, partial(protojson.request, rpc, body))

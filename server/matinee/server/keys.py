@@ -49,7 +49,7 @@ class Keys:
         if not self._keys:
             return
         scheme, _, given = authorization.encode(errors="replace").partition(b" ")
-        may_write = None
+        given, may_write = given.strip(), None
         for key, writable in self._keys:
             if compare_digest(given, key):
                 may_write = writable

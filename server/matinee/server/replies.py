@@ -1,5 +1,6 @@
 """From the `Recommender`'s rows to response messages."""
 
+import math
 import struct
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from matinee.index.dataset import Floats, Rows
 from matinee.index.reasons import Reason
 from matinee.index.recommender import Recommender
 from matinee.index.versions import Manifest
+from matinee.index.viewer import Viewer
 from matinee.v1 import recommender_pb2 as pb
 
 MOST_PIECES = 100_000
@@ -65,6 +67,22 @@ class Lists:
         )
 
 
+def user(catalog: Catalog, viewer: Viewer, count: int) -> pb.GetUserResponse:
+    """With their latest `count` ratings of movies that are on offer."""
+    profile = pb.Profile(**viewer.profile._asdict())
+    response = pb.GetUserResponse(profile=profile, rating_count=len(viewer.movies))
+    shown = catalog.offered[viewer.movies].nonzero()[0][::-1][:count]
+    latest = (each[shown].tolist() for each in (viewer.movies, viewer.values, viewer.times))
+    for row, value, time in zip(*latest, strict=True):
+        response.movies.append(movie(catalog, row))
+        response.ratings.add(
+            movie_id=catalog.movies.ids[row],
+            rating=None if math.isnan(value) else value,
+            time=None if math.isnan(time) else timestamp(time),
+        )
+    return response
+
+
 def summary(manifest: Manifest, recommender: Recommender) -> pb.GetModelResponse:
     dataset = recommender.model.dataset
     return pb.GetModelResponse(
@@ -77,6 +95,7 @@ def summary(manifest: Manifest, recommender: Recommender) -> pb.GetModelResponse
         rating_count=len(dataset.ratings),
         min_rating=dataset.scale.low,
         max_rating=dataset.scale.high,
+        watches_only=not recommender.model.ratings_differ,
         genres=recommender.catalog.genres,
         search_recalls=recommender.model.recalls,
         quality=[pb.Figure(**figure) for figure in recommender.model.quality],

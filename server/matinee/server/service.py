@@ -1,11 +1,10 @@
 """The RPCs. Each reads its request, asks the `Recommender`, and writes its response."""
 
-import math
-
 from google.protobuf.wrappers_pb2 import BytesValue
 
 from matinee.index import writes
 from matinee.index.errors import MatineeError
+from matinee.index.events import Event
 from matinee.index.live import Snapshot
 from matinee.index.recommender import list_size
 from matinee.server import replies, requests
@@ -112,22 +111,8 @@ class Service:
     def GetUser(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
         size = list_size(request.count)
         viewer = self._recommender.audience.known(self._catalog, text("user_id", request.user_id))
-        response = pb.GetUserResponse(
-            user_id=request.user_id,
-            profile=pb.Profile(**viewer.profile._asdict()),
-            rating_count=len(viewer.movies),
-            model_version=self._version,
-        )
-        shown = self._catalog.offered[viewer.movies].nonzero()[0][::-1][:size]
-        latest = (each[shown].tolist() for each in (viewer.movies, viewer.values, viewer.times))
-        for row, value, time in zip(*latest, strict=True):
-            movie = replies.movie(self._catalog, row)
-            response.movies.append(movie)
-            response.ratings.add(
-                movie_id=movie.movie_id,
-                rating=None if math.isnan(value) else value,
-                time=None if math.isnan(time) else replies.timestamp(time),
-            )
+        response = replies.user(self._catalog, viewer, size)
+        response.user_id, response.model_version = request.user_id, self._version
         return response
 
     def GetModel(self, _request: pb.GetModelRequest) -> pb.GetModelResponse:
@@ -143,8 +128,8 @@ class Service:
             requests.ratings("ratings", request.ratings),
             texts("remove_movie_ids", request.remove_movie_ids),
         )
-        fresh = self.snapshot.log.append(event, text("request_id", request.request_id))
-        return pb.RecordFeedbackResponse(model_version=self._version, repeated=not fresh)
+        repeated = self._record(event, request.request_id)
+        return pb.RecordFeedbackResponse(model_version=self._version, repeated=repeated)
 
     def UpdateMovies(self, request: pb.UpdateMoviesRequest) -> pb.UpdateMoviesResponse:
         event = writes.movie_changes(
@@ -152,11 +137,15 @@ class Service:
             requests.listings(request.movies),
             texts("withdraw_movie_ids", request.withdraw_movie_ids),
         )
-        fresh = self.snapshot.log.append(event, text("request_id", request.request_id))
-        return pb.UpdateMoviesResponse(model_version=self._version, repeated=not fresh)
+        repeated = self._record(event, request.request_id)
+        return pb.UpdateMoviesResponse(model_version=self._version, repeated=repeated)
 
     def DeleteUser(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
         event = writes.erasure(text("user_id", request.user_id))
         known = request.user_id in self._recommender.audience
-        fresh = self.snapshot.log.append(event, text("request_id", request.request_id))
-        return pb.DeleteUserResponse(model_version=self._version, repeated=not fresh, known=known)
+        repeated = self._record(event, request.request_id)
+        return pb.DeleteUserResponse(model_version=self._version, repeated=repeated, known=known)
+
+    def _record(self, event: Event, request_id: str) -> bool:
+        """Whether the request was a repeat, and so changed nothing."""
+        return not self.snapshot.log.append(event, text("request_id", request_id))

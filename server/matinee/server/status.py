@@ -21,14 +21,18 @@ _LOG_CODES = {
 
 
 class RefusedError(Exception):
-    """Takes a code, a message that is fit for the caller, and perhaps a closer HTTP status."""
+    """A call that ends with `code`, and a `message` that is fit for its caller."""
+
+    def __init__(self, code: StatusCode, message: str, *, http_status: int = 0) -> None:
+        self.code, self.message = code, message
+        self.http_status = http_status  # where HTTP has a closer one than the code's
 
 
 def status(failure: Exception) -> tuple[StatusCode, str]:
     """An exception from below may name paths, hosts or other users, so only the log gets that."""
     match failure:
-        case RefusedError(args=(code, message, *_)):
-            return code, message
+        case RefusedError():
+            return failure.code, failure.message
         case InvalidRequestError():
             return StatusCode.INVALID_ARGUMENT, str(failure)
         case NotFoundError():

@@ -42,6 +42,10 @@ class Threads(ThreadPoolExecutor):
         else:
             function(*arguments)
 
+    def crowded(self) -> bool:
+        """Whether any job is waiting for a thread."""
+        return not self._jobs.empty()
+
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         for _ in range(self._count):
             self._jobs.put(None)

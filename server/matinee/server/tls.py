@@ -28,10 +28,10 @@ class Tls:
 
     def for_http(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # which trusts none of the system's CAs
-        with _loading(f"the certificate {self.cert} with the key {self.key}"):
+        with _loading("the files of --tls-cert and --tls-key"):
             context.load_cert_chain(self.cert, self.key, password=b"")
         if self.client_ca:
-            with _loading(f"the client CA {self.client_ca}"):
+            with _loading("the file of --tls-client-ca"):
                 context.load_verify_locations(self.client_ca)
             context.verify_mode = ssl.CERT_REQUIRED
         return context
@@ -43,6 +43,7 @@ def _pem(path: Path) -> bytes:
 
 @contextmanager
 def _loading(what: str) -> Iterator[None]:
+    """No path is quoted, as it may be the key itself, pasted in by mistake."""
     try:
         yield
     except ssl.SSLError as error:

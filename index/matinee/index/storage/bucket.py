@@ -16,7 +16,7 @@ from matinee.index import caches
 from matinee.index.errors import StoreError
 from matinee.index.storage.disk import Disk, clear
 from matinee.index.storage.postgres import Postgres
-from matinee.index.storage.shelf import MANIFEST, POINTER, VERSIONS
+from matinee.index.storage.shelf import MANIFEST, NAME, POINTER, VERSIONS
 
 PATIENCE = 120.0  # seconds for the pointer's lock: a database's restart should not waste a build
 
@@ -26,7 +26,9 @@ class Bucket:
 
     def __init__(self, url: str, locks: Postgres) -> None:
         self._url, self._locks = url.rstrip("/"), locks
-        self._files = S3FileSystem(use_listings_cache=False)
+        self._files = S3FileSystem(
+            use_listings_cache=False, config_kwargs={"retries": {"max_attempts": 1}}
+        )
         self.local = (
             caches.folder() / "stores" / hashlib.sha256(self._url.encode()).hexdigest()[:16]
         )
@@ -41,6 +43,9 @@ class Bucket:
     def read(self, *parts: str) -> bytes:
         with self._reaching():
             return bytes(self._files.cat_file(self._at(*parts)))
+
+    def occupied(self) -> bool:
+        return bool(self._under())
 
     def listing(self) -> list[str]:
         return [file.parent.name for file in self._under(VERSIONS) if file.name == MANIFEST]
@@ -63,8 +68,17 @@ class Bucket:
             with self._reaching():
                 self._files.pipe_file(self._at(VERSIONS, ".probe", "empty"), b"")
             with self.pointing():
-                names = self.listing()
-                self._delete([f for f in self._under(VERSIONS) if f.parent.name not in names])
+                # The bucket may hold other people's files, even here.
+                names, top = self.listing(), PurePosixPath(self._at(VERSIONS).removeprefix("s3://"))
+                self._delete(
+                    [
+                        file
+                        for file in self._under(VERSIONS)
+                        if file.parent.parent == top
+                        and (file.parent.name == ".probe" or NAME.fullmatch(file.parent.name))
+                        and file.parent.name not in names
+                    ]
+                )
             yield
 
     def stage(self) -> Path:
@@ -127,7 +141,8 @@ class Bucket:
     def _reaching(self) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
-            raise
-        except (OSError, BotoCoreError) as error:
-            raise StoreError(f"cannot use {self._url}: {error}") from error
+        except (OSError, ValueError, BotoCoreError) as error:
+            if isinstance(error, FileNotFoundError) and "bucket does not" not in str(error):
+                raise
+            advice = "check the bucket's name, and the AWS_* endpoint and credentials"
+            raise StoreError(f"cannot use {self._url} ({error}): {advice}") from error

@@ -10,6 +10,7 @@ SCHEMA = """
 CREATE TABLE matinee_log (identity TEXT NOT NULL, format INTEGER NOT NULL);
 CREATE TABLE matinee_events (
     position {integer} PRIMARY KEY,
+    stamp BIGINT NOT NULL,  -- random, to tell this event from another that takes its position
     request {blob} UNIQUE,  -- a hash of the request_id
     subject TEXT,           -- the user's tombstone
     kind TEXT NOT NULL,

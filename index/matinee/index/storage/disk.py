@@ -20,6 +20,9 @@ class Disk:
     def read(self, *parts: str) -> bytes:
         return self.local.joinpath(*parts).read_bytes()
 
+    def occupied(self) -> bool:
+        return self.local.is_file() or any(self.local.glob("*"))
+
     def listing(self) -> list[str]:
         return [path.name for path in self._versions.glob("*")]
 

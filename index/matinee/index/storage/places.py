@@ -1,5 +1,6 @@
 """From `--store` and `--events` to a shelf and a database. The extras load only if named."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
 
 
 def shelf(root: str | Path, events: str | None) -> Shelf:
-    if "://" not in str(root):
+    if not re.match(r"s3:|\w+://", str(root), re.IGNORECASE):
         return Disk(Path(root))
-    if not str(root).startswith("s3://") or "@" in str(root):
+    if not re.fullmatch(r"s3://[\w.-]+(/[^@]*)?", str(root)):
         raise StoreError("--store must be a folder, or s3://BUCKET/PREFIX")
     if not events:
         raise StoreError(

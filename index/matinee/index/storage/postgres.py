@@ -58,6 +58,8 @@ class Postgres:
     def create(self, identity: str) -> None:
         with self._connected() as db, db.transaction():
             db.execute(SCHEMA.format(integer="BIGINT", blob="BYTEA"))
+            # The planner's samples would outlive an erasure.
+            db.execute("ALTER TABLE matinee_events ALTER body SET STATISTICS 0")
             db.execute("INSERT INTO matinee_log VALUES (%s, %s)", [identity, FORMAT])
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
@@ -75,11 +77,16 @@ class Postgres:
             yield
 
     def scrub(self) -> None:
-        with self._connected() as db:
-            db.patience = None
-            db.execute("SET lock_timeout = 0")
-            db.execute("VACUUM FULL matinee_events")
-            db.close()
+        file = "SELECT pg_relation_filenode('matinee_events')"
+        with self._connected() as db, closing(db):
+            db.patience, before = None, self.query(file)
+            db.execute("SET lock_timeout = '1s'")  # Every replica waits while this does.
+            try:
+                db.execute("VACUUM FULL matinee_events")
+            except psycopg.errors.LockNotAvailable:
+                raise StoreError("not purged: a dump or the like is reading the log") from None
+            if self.query(file) == before:  # PostgreSQL only warns.
+                raise StoreError("not purged: connect as the owner of the table matinee_events")
 
     @contextmanager
     def lock(self, name: str, patience: float) -> Iterator[None]:
@@ -121,7 +128,7 @@ def _parse(url: str) -> dict[str, Any]:
         settings = (
             conninfo_to_dict(url) if url.startswith(("postgresql://", "postgres://")) else None
         )
-    except psycopg.Error:
+    except (psycopg.Error, UnicodeError):
         settings = None
     if settings is None or any("@" in str(settings.get(key)) for key in ("host", "port", "dbname")):
         raise StoreError(

@@ -1,10 +1,12 @@
 """What a store needs of the place that holds its versions and its pointer."""
 
+import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
 POINTER, VERSIONS, MANIFEST = "CURRENT", "versions", "manifest.json"
+NAME = re.compile(r"\d+-\d{8}-\d{6}")  # of a version: its number, and when it was built
 
 
 class Shelf(Protocol):
@@ -13,6 +15,9 @@ class Shelf(Protocol):
 
     def read(self, *parts: str) -> bytes:
         """The file at a path within the store."""
+
+    def occupied(self) -> bool:
+        """Whether anything at all is there."""
 
     def listing(self) -> list[str]:
         """The names under VERSIONS."""

@@ -13,8 +13,10 @@ async function show() {
   const [asked, query] = location.hash.slice(1).split("?");
   const name = Object.hasOwn(PAGES, asked) ? asked : "films";
   for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
-    if (tab.ariaCurrent) document.title = `${tab.textContent} · Matinee`;
+    tab.ariaCurrent = tab.hash.startsWith(`#${name}`) ? "page" : null;
+    if (!tab.ariaCurrent) continue;
+    tab.hash = query ? `${name}?${query}` : name; // so that the tab comes back to this place
+    document.title = `${tab.textContent} · Matinee`;
   }
   let facts;
   try {
@@ -61,4 +63,15 @@ function keyForm() {
 
 const page = panel(show);
 document.querySelector("main").replaceChildren(page);
-addEventListener("hashchange", page.refresh);
+
+// A page fills in after it is shown, which is too late for the browser's own scroll restoration.
+history.scrollRestoration = "manual";
+addEventListener("scrollend", () => {
+  if (page.ariaBusy === "false") history.replaceState({ top: scrollY }, "");
+});
+addEventListener("hashchange", async () => {
+  const top = history.state?.top ?? 0;
+  await page.refresh();
+  while (page.querySelector("[aria-busy=true]")) await new Promise(requestAnimationFrame);
+  scrollTo({ top });
+});

@@ -37,12 +37,12 @@ export const card = (title, about, ...content) =>
 
 export function failure(error, retry) {
   const message = error.message[0].toUpperCase() + error.message.slice(1);
-  const ours = ["NOT_FOUND", "INVALID_ARGUMENT"].includes(error.status);
+  const final = ["NOT_FOUND", "INVALID_ARGUMENT"].includes(error.status);
   return html(
     "div",
     { class: "failure", role: "alert" },
     html("p", {}, `${message}.`),
-    !ours && html("button", { onclick: retry }, "Try again"),
+    !final && html("button", { onclick: retry }, "Try again"),
   );
 }
 

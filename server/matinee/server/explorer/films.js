@@ -11,8 +11,9 @@ export default function films(_facts, parameters) {
   const draw = (movie) => row(movie, { "aria-current": movie.movie_id === chosen });
   const { box, found } = finder(draw, search);
   const alike = panel(() => neighbours(chosen), { id: "alike" });
-  // On a phone the neighbours come first, so a tap lower down must bring them into view.
-  if (chosen) scrollTo(0, 0);
+  // After a step to a neighbour, the keyboard carries on among its own.
+  if (document.activeElement.closest("#alike"))
+    setTimeout(() => alike.focus({ preventScroll: true }));
   return [
     intro("Films", "Search for a film, and see which others the model holds to be most like it."),
     html(

@@ -4,7 +4,8 @@ import { call } from "./api.js";
 import { debounced, empty, field, html, link, panel } from "./dom.js";
 
 export function name({ title, year, movie_id }) {
-  return title.replace(new RegExp(`(?<=.)\\s*\\(${year}\\)\\s*$`), "") || `Film ${movie_id}`;
+  const undated = title.replace(new RegExp(`(?<=.)\\s*\\(${year}\\)\\s*$`), "");
+  return undated.replace(/^([^(]+), (The|An?)(?= \(|$)/, "$2 $1") || `Film ${movie_id}`;
 }
 
 export const details = ({ year, genres }) =>
@@ -21,11 +22,15 @@ export function poster(movie) {
   return html("span", { class: "poster", "aria-hidden": true, ...colors }, initial);
 }
 
-// "because you rated Alien (1979) 5" reads better in a narrow column as "… Alien ★5".
-const brief = (reason) =>
-  reason.replace(/^(because you rated .*?)(?: \(\d{4}\))? (\S+)$/, "$1\u00a0★$2");
+// "because you rated Lion King, The (1994) 5" is shown as "because you rated The Lion King ★5".
+function brief({ reason, reason_movies: [cited] }) {
+  if (!cited) return reason;
+  const [deed, ...rest] = reason.split(cited.title);
+  const rating = reason.slice(deed.length + cited.title.length).trim();
+  return rest.length ? `${deed}${name(cited)}${rating && `\u00a0★${rating}`}` : reason;
+}
 
-export function row(movie, { reason, aside, ...attributes } = {}) {
+export function row(movie, { why, aside, ...attributes } = {}) {
   const href = link("films", { movie: movie.movie_id });
   return html(
     "li",
@@ -36,7 +41,7 @@ export function row(movie, { reason, aside, ...attributes } = {}) {
       { class: "words" },
       html("a", { href, dir: "auto", "data-key": href }, name(movie)),
       html("span", { class: "details" }, details(movie)),
-      reason && html("span", { class: "reason" }, brief(reason)),
+      why && html("span", { class: "reason" }, brief(why)),
     ),
     aside,
   );
@@ -70,5 +75,10 @@ export function finder(draw, state) {
     { class: "found" },
   );
   input.addEventListener("input", debounced(found.refresh));
+  input.addEventListener("keydown", async ({ key }) => {
+    if (key !== "Enter") return;
+    await found.refresh();
+    found.querySelector("a")?.focus();
+  });
   return { box: field("Search for a film", input), found };
 }

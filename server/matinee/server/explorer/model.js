@@ -14,7 +14,7 @@ export default function model(facts) {
       .filter((each) => each.protocol === protocol && each.metric === metric)
       .map((each) => ({
         ...each,
-        label: STRATEGIES[each.strategy]?.[0] ?? "Film's mean",
+        label: STRATEGIES[each.strategy]?.[0] ?? each.strategy.replace("movie", "Film's"),
         kind: KINDS[each.strategy] ?? "baseline",
       }));
   const simulated = "These ratings are simulated, so no figure here says anything of real viewers.";
@@ -96,12 +96,17 @@ function lists(figures) {
       }),
     { class: "plots" },
   );
+  const unmeasured = Object.entries(PROTOCOLS)
+    .filter(([protocol]) => !figures(protocol, "ndcg").length)
+    .map(([, title]) =>
+      html("p", { class: "about" }, `${title}: too few held-out users to measure.`),
+    );
   const key = legend([
     { label: "Served by default", kind: "ours" },
     { label: "One of its parts", kind: "part" },
     { label: "Baseline", kind: "baseline" },
   ]);
-  return [html("div", { class: "controls" }, field("Measure", metric), key), plots];
+  return [html("div", { class: "controls" }, field("Measure", metric), key), plots, unmeasured];
 }
 
 function training(epochs) {
@@ -111,7 +116,7 @@ function training(epochs) {
   ].filter(({ values }) => values[0] !== undefined);
   return card(
     "Training",
-    "The network's loss on the next film, by epoch. It then trains on from the best, with every rating.",
+    "The network's loss on the next film, by epoch. It goes on from the one kept, with every rating.",
     curves(
       series,
       epochs.findIndex((each) => each.kept),

@@ -18,7 +18,12 @@ export default function users(facts, parameters) {
   const comparison = panel(async () => {
     const rated = await history(user_id);
     lists = panel(() => recommend(user_id), { id: "lists" });
-    return html("div", { class: "compare" }, rated, lists);
+    const skip = html(
+      "button",
+      { class: "skip", onclick: () => lists.focus() },
+      "Skip the history",
+    );
+    return [skip, html("div", { class: "compare" }, rated, lists)];
   });
   const changed = debounced(() => lists?.refresh());
   const tools = [picker(facts.example_user_ids, user_id), filters(facts.genres, changed)];
@@ -55,7 +60,7 @@ async function history(user_id) {
   const verdict = ({ rating }) =>
     html("span", { class: "rating" }, rating === undefined ? "watched" : `★ ${rating}`);
   const about = [
-    `${number(rating_count)} films`,
+    `${movies.length < rating_count ? `The last ${movies.length} of ` : ""}${number(rating_count)} films`,
     profile.gender,
     profile.age && `age ${profile.age}`,
   ];
@@ -86,10 +91,11 @@ function filters(genres, changed) {
   return html(
     "div",
     { class: "controls" },
-    field(
-      "Genre",
-      bound("genre", html("select", {}, html("option", { value: "" }, "Any"), options)),
-    ),
+    genres.length &&
+      field(
+        "Genre",
+        bound("genre", html("select", {}, html("option", { value: "" }, "Any"), options)),
+      ),
     field("From year", bound("from", year())),
     field("To year", bound("to", year())),
     field("Diversity", bound("diversity", html("input", { type: "range", max: 1, step: 0.1 }))),
@@ -97,6 +103,9 @@ function filters(genres, changed) {
 }
 
 async function recommend(user_id) {
+  if (chosen.to && Number(chosen.from) > Number(chosen.to)) {
+    return html("p", { class: "failure", role: "alert" }, `${chosen.from} is after ${chosen.to}.`);
+  }
   const shared = {
     user_id,
     explain: true,
@@ -110,14 +119,14 @@ async function recommend(user_id) {
   const strategies = Object.values(STRATEGIES);
   const requests = strategies.map(([, strategy]) => ({ ...shared, strategy }));
   const { responses } = await call("BatchRecommend", { requests });
-  const { error } = responses[0];
-  if (error) throw Object.assign(new Error(error.message), { status: "INVALID_ARGUMENT" });
+  const error = responses.find((each) => each.error)?.error;
+  if (error) throw new Error(error.message);
   return strategies.map(([title, , about], place) =>
     card(
       title,
       about,
       list(
-        responses[place].results.map(({ movie, reason }) => row(movie, { reason })),
+        responses[place].results.map((why) => row(why.movie, { why })),
         "No unseen film passes these filters.",
       ),
     ),

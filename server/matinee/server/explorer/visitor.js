@@ -7,11 +7,16 @@ import { finder, list, name, row } from "./lists.js";
 const rated = new Map(); // by id, oldest first: { movie, stars }
 const search = { text: "" };
 
-export default function visitor({ min_rating: low, max_rating: high }) {
-  const most = low === high ? 1 : 5; // data with no ratings knows only "watched"
-  const worth = (stars) =>
-    high === 5 && low <= 1 && low >= 0 ? stars : low + ((stars - 1) * (high - low)) / 4;
+export default function visitor({ min_rating: low, max_rating: high, watches_only }) {
+  const most = watches_only ? 1 : 5;
   let before = null;
+
+  function worth(stars) {
+    if (watches_only) return undefined;
+    if (high === 5 && low >= 0) return stars;
+    const value = low + ((stars - 1) * (high - low)) / 4;
+    return high - low > 4 ? Math.min(Math.max(Math.round(value), low), high) : value;
+  }
 
   function change(edit) {
     edit();
@@ -51,8 +56,11 @@ export default function visitor({ min_rating: low, max_rating: high }) {
         rating: worth(stars),
       }));
       const { results, personalized } = await call("Recommend", { history, explain: true });
-      const rows = results.map(({ movie, reason }) =>
-        ratable(movie, { reason, class: before?.has(movie.movie_id) === false ? "arrived" : "" }),
+      const rows = results.map((why) =>
+        ratable(why.movie, {
+          why,
+          class: before?.has(why.movie.movie_id) === false ? "arrived" : "",
+        }),
       );
       before = new Set(results.map(({ movie }) => movie.movie_id));
       return card(
