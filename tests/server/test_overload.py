@@ -54,9 +54,10 @@ def test_ten_times_its_capacity_for_a_minute(store):
         Server(store) as server,
         Client(server.target) as client,
         grpc.insecure_channel(server.target) as channel,
+        grpc.insecure_channel(server.target, [("grpc.use_local_subchannel_pool", 1)]) as probe,
         ThreadPoolExecutor() as pool,
     ):
-        heavy, health = RecommenderStub(channel).BatchRecommend, health_pb2_grpc.HealthStub(channel)
+        heavy, health = RecommenderStub(channel).BatchRecommend, health_pb2_grpc.HealthStub(probe)
         process = psutil.Process(server.process.pid)
 
         def latency():

@@ -27,6 +27,8 @@ STALL = 0.7  # seconds, so that a call behind a stalled one is answered before i
 _SETTINGS = {
     "grpc.enable_channelz": 0,
     "grpc.max_receive_message_length": LARGEST,
+    # Without this, a flood piles up inside gRPC faster than even it can refuse the calls.
+    "grpc.max_concurrent_streams": 1000,
     # Probes would widen the window, and with it what a call may send while it only waits.
     "grpc.http2.bdp_probe": 0,
     # Either side finds a peer that has vanished within seconds.
