@@ -18,7 +18,7 @@ CONNECTIONS = 8  # a connection stays with one worker, so it takes several to re
 class Life(NamedTuple):
     start: float  # seconds to the first answer
     cpu: float  # microseconds a call
-    busy_cpu: float  # the same, with as many calls in flight for each worker as one has alone
+    lone_cpu: float  # the same over one connection, so that the worker has the core to itself
     pss: float  # MB, of all its processes
     model_pss: float  # MB, of what they map from the store
     failed: float
@@ -34,7 +34,7 @@ def measure(draw: Draw, store: Path, seconds: float, rounds: int) -> None:
 
     report.table(
         f"Workers, all on one core: medians of {rounds} starts",
-        *("Workers", "First answer (s)", "CPU a call (µs)", "With equal load for each (µs)"),
+        *("Workers", "First answer (s)", "CPU a call (µs)", "Over one connection (µs)"),
         *("PSS (MB)", "Store's pages (MB)"),
     )
     report.row(1, *one[:5])
@@ -44,7 +44,7 @@ def measure(draw: Draw, store: Path, seconds: float, rounds: int) -> None:
     report.at_most("`matinee recommend`", median(cli.latencies or [math.nan]), 0.4, " s")
     report.at_most("Server start to first answer", one.start, 3, " s")
     report.at_most("Two workers: CPU a call over one's", two.cpu / one.cpu, 1, "x")
-    report.at_most("The same, with equal load for each", two.busy_cpu / one.busy_cpu, 1, "x")
+    report.at_most("The same, with one of them idle", two.lone_cpu / one.lone_cpu, 1, "x")
     failed = cli.failed + sum(life.failed for pair in lives for life in pair)
     report.at_most("Failed calls", failed, 0)
 
@@ -65,9 +65,9 @@ def _life(store: Path, workers: int, returning: Calls, live: Calls, seconds: flo
         # Live calls read most of the model, and only pages that were read count towards PSS.
         warming = live.run(server, seconds / 2, in_flight, CONNECTIONS)
         failed, spent = warming.failed, []
-        for each in (in_flight, in_flight * workers):
+        for connections in (CONNECTIONS, 1):
             before = cpu()
-            result = returning.run(server, seconds, each, CONNECTIONS)
+            result = returning.run(server, seconds, load.IN_FLIGHT // connections, connections)
             spent.append(report.ratio(1e6 * (cpu() - before), len(result.latencies)))
             failed += result.failed
         maps = [each for member in family for each in member.memory_maps()]
