@@ -38,7 +38,7 @@ def neighbors(model: Model, client: Client, sample: int) -> None:
     report.at_least(
         f"SimilarUsers, user-cf: recall@{COUNT}, {len(served)} users", fmean(served), 0.9
     )
-    report.at_least(f"Stored neighbours: recall@{stored.count}", fmean(built), 0.9)
+    report.at_least(f"The neighbours who vote: recall@{stored.count}", fmean(built), 0.9)
 
 
 def titles(model: Model, client: Client, sample: int) -> None:

@@ -10,6 +10,7 @@ from matinee.data.simulator import invented_movies, simulate
 from matinee.index.links import DENSE, Links, Tally, best
 from matinee.index.taste import FACTORS, posterior
 from matinee.index.vectors import Vectors, unit
+from matinee.index.viewer import recorded
 from tables import brute_user_cf
 
 tied = st.lists(st.tuples(st.integers(-2, 2), st.booleans()), min_size=1, max_size=60)
@@ -85,12 +86,16 @@ def test_many_users_get_approximate_neighbours_with_true_similarities(monkeypatc
     monkeypatch.setattr(neighborhoods, "REACHES", (20, 100, 200, 400))
     dataset = simulate(invented_movies(300, 0), 10_000, 60_000, 0)
     neighbors = neighborhoods.with_nearest(
-        neighborhoods.searchable(dataset, 20, np.random.default_rng(0))
+        neighborhoods.searchable(dataset, 20, np.random.default_rng(0)), np.arange(30)
     )
+    assert (len(neighbors.nearest[29][0]), len(neighbors.nearest[30][0])) == (20, 0)
     assert neighbors.reach < dataset.rating_counts.max()
     recalls = []
     for user in range(60):
-        exact, (users, similarities) = brute_user_cf(dataset, user)[0], neighbors.nearest[user]
+        exact, (users, similarities) = (
+            brute_user_cf(dataset, user)[0],
+            neighbors.around(recorded(dataset, user)),
+        )
         assert similarities == pytest.approx(exact[users])
         recalls.append(np.sum(similarities >= np.sort(exact)[-20] - 1e-6) / 20)
     assert np.mean(recalls) >= 0.9

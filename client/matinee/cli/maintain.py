@@ -75,7 +75,6 @@ def rebuild(
 @storing
 def versions(store: "Store", json: options.Json = False) -> None:
     """List the store's versions, oldest first."""
-
     pointer = store.pointer()
     entries: list[dict[str, Any]] = []
     for name in store.names():
@@ -112,7 +111,6 @@ def rollback(
     json: options.Json = False,
 ) -> None:
     """Serve an earlier version. Feedback is kept."""
-
     name = store.roll_back(version).name
     terminal.line(jsonlib.dumps({"version": name}) if json else f"Version {name} is now current.")
 
@@ -128,7 +126,6 @@ def backup(
     ] = None,
 ) -> None:
     """Copy the current version and all feedback into a new store, even while this one is in use."""
-
     name = store.copy_to(groups.store(destination, to_events)).name
     terminal.line(f"Copied version {name} and the event log to {destination}.")
 

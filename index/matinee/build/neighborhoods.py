@@ -1,4 +1,4 @@
-"""Finding every user's neighbours, exactly where that is affordable."""
+"""Finding users' neighbours, exactly where that is affordable."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from matinee.index.dataset import Dataset, Floats, Rows, offsets
+from matinee.index.dataset import Dataset, Rows, offsets
 from matinee.index.links import NO_LINKS, Links
 from matinee.index.neighbors import Neighbors
 
@@ -45,17 +45,16 @@ def searchable(dataset: Dataset, count: int, random: np.random.Generator) -> Nei
     return replace(trial, recall=float(recall)) if recall >= LEAST_RECALL else exact
 
 
-def with_nearest(neighbors: Neighbors) -> Neighbors:
-    users = range(len(neighbors.votes))
+def with_nearest(neighbors: Neighbors, users: Rows) -> Neighbors:
+    """With those of `users` stored. A search grows with the data, so all would be quadratic."""
+    found = [NO_LINKS] * len(neighbors.votes)
 
-    def search(first: int) -> list[tuple[Rows, Floats]]:
-        scratch = np.zeros(len(users), np.int32)
-        chunk = users[first : first + CHUNK]
-        return [
-            neighbors.find(neighbors.votes[user][0], user, neighbors.count, scratch=scratch)
-            for user in chunk
-        ]
+    def search(first: int) -> None:
+        scratch = np.zeros(len(found), np.int32)
+        for user in users[first : first + CHUNK].tolist():
+            movies = neighbors.votes[user][0]
+            found[user] = neighbors.find(movies, user, neighbors.count, scratch=scratch)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        found = [each for chunk in pool.map(search, users[::CHUNK]) for each in chunk]
+        list(pool.map(search, range(0, len(users), CHUNK)))
     return replace(neighbors, nearest=Links.of(found))

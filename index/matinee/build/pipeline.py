@@ -18,7 +18,7 @@ from matinee.build.measuring import judge
 from matinee.build.neighborhoods import with_nearest
 from matinee.build.progress import Progress, silent
 from matinee.build.rankers import BLENDS, fit_rankers
-from matinee.build.storing import with_answers
+from matinee.build.storing import regulars, with_answers
 from matinee.build.worker import Worker
 from matinee.index import titles
 from matinee.index.dataset import Dataset, Ratings
@@ -75,7 +75,8 @@ def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
     with progress("Fitting the signals") as report:
         signals = fit_signals(dataset, course, trained.final, settings.neighbors, sweeps, report)
     with progress("Finding neighbours"):
-        signals = replace(signals, neighbors=with_nearest(signals.neighbors))
+        neighbors = with_nearest(signals.neighbors, regulars(dataset.ratings))
+        signals = replace(signals, neighbors=neighbors)
     model = Model(dataset, dataset.rating_counts, keys, signals, rankers, quality, trained.epochs)
     _check_finite(signals, "signals")
     _check_finite(rankers, "rankers")

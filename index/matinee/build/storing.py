@@ -8,6 +8,7 @@ import numpy as np
 from matinee.build.indexing import QUERIES, indexed
 from matinee.build.progress import Report
 from matinee.index import strategies
+from matinee.index.dataset import Ratings, Rows
 from matinee.index.errors import NotFoundError
 from matinee.index.links import NO_LINKS, Links
 from matinee.index.model import Model, Stored
@@ -16,6 +17,13 @@ from matinee.index.viewer import everyone, recorded
 
 ALIKE = 50  # neighbours for each movie
 MOST_USERS, MOST_MOVIES = 200_000, 20_000  # the last active, and the most rated; the rest go live
+
+
+def regulars(ratings: Ratings) -> Rows:
+    """The users whose neighbours and answers are worth storing."""
+    active = np.flatnonzero(ratings.lengths)
+    last_seen = ratings.times[ratings.starts[active + 1] - 1]
+    return active[np.argsort(-last_seen, kind="stable")[:MOST_USERS]]
 
 
 def with_answers(model: Model, random: np.random.Generator, report: Report) -> Model:
@@ -30,10 +38,7 @@ def with_answers(model: Model, random: np.random.Generator, report: Report) -> M
     # Withdrawn movies keep their places, in case they come back.
     recommender = Recommender(replace(model, dataset=replace(dataset, withdrawn=[])))
 
-    active = np.flatnonzero(ratings.lengths)
-    users = active[
-        np.argsort(-ratings.times[ratings.starts[active + 1] - 1], kind="stable")[:MOST_USERS]
-    ]
+    users = regulars(ratings)
     lists, favorites = [NO_LINKS] * len(user_ids), [NO_LINKS] * len(user_ids)
     for done, user in enumerate(users.tolist()):
         viewer = recorded(dataset, user)

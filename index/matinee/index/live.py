@@ -56,19 +56,25 @@ class Follower:
             with self._lock:
                 if (rung := self._bell[:]) != self._heard:
                     with suppress(LogError, TimeoutError):  # Reads go on; `catch_up` reports it.
-                        unread = self._snapshot.log.read(self._position)
-                        if self._courier:
-                            unread = iter(self._courier.submit(list, unread).result(PATIENCE))
-                        self._apply(list(unread))
+                        self._apply(self._unread_promptly())
                     self._heard = rung
         return self._snapshot
 
     def catch_up(self) -> None:
         """Apply every write so far, from any machine."""
-        began, unread = time.time(), list(self._snapshot.log.read(self._position))
+        began, unread = time.time(), self._unread()
         with self._lock:
             self._apply([entry for entry in unread if entry[0] > self._position])
         self.caught_up = began
+
+    def _unread(self) -> list[tuple[int, Event]]:
+        return list(self._snapshot.log.read(self._position))
+
+    def _unread_promptly(self) -> list[tuple[int, Event]]:
+        """A remote log may hang, so another thread asks it."""
+        if self._courier:
+            return self._courier.submit(self._unread).result(PATIENCE)
+        return self._unread()
 
     def _apply(self, entries: list[tuple[int, Event]]) -> None:
         if entries:

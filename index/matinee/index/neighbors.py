@@ -20,7 +20,7 @@ class Neighbors:
     raters: Links  # from a movie to those who rated it, the least active first; no weights
     reach: int  # how many of a movie's raters a search reads
     recall: float  # that this gives, against reading them all
-    nearest: Links  # from a user to their neighbours: the similarity
+    nearest: Links  # from a user to their neighbours, if stored: the similarity
 
     def find(
         self,
@@ -49,8 +49,12 @@ class Neighbors:
 
     def around(self, viewer: Viewer) -> tuple[Rows, Floats]:
         """The viewer's neighbours, nearest first, and their similarities."""
-        if viewer.as_built and viewer.row is not None and viewer.row < len(self.nearest):
-            return self.nearest[viewer.row]
+        if (
+            viewer.as_built
+            and viewer.row is not None
+            and len((stored := self.nearest[viewer.row])[0])
+        ):
+            return stored
         return self.find(viewer.movies, viewer.row, self.count, viewer.erased)
 
     def ranked(self, viewer: Viewer, others: Mask, count: int) -> tuple[Rows, Floats]:
