@@ -122,6 +122,8 @@ def test_clients_take_a_key_from_an_argument_a_file_or_the_environment(
         assert client.get_model().user_count
         with pytest.raises(PermissionDeniedError):
             client.delete_user("a")
+    with pytest.raises(InvalidArgumentError, match="empty"):
+        Client(key_file=os.devnull)
     refused = matinee("status", "--target", keyed.target)
     assert (refused.returncode, "MATINEE_KEY" in refused.stderr) == (5, True)
     monkeypatch.setenv("MATINEE_KEY", WRITE)

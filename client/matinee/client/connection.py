@@ -84,6 +84,8 @@ def _key(key: str | None, file: File | None) -> str:
         key, file = os.environ.get("MATINEE_KEY") or None, os.environ.get("MATINEE_KEY_FILE")
     if key is None:
         key = _read(file, "key") if file else ""
+        if file and not key.strip():
+            raise InvalidArgumentError("The key file is empty.")
     # gRPC's own complaint would quote the key.
     if not re.fullmatch(r"[!-~]*", key := key.strip()):
         raise InvalidArgumentError("A key, or its file, must hold just the key: one word of ASCII.")
