@@ -219,3 +219,18 @@ def test_a_client_command_loads_nothing_heavy(target):
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "grpc" in imported
     assert not imported & {"faiss", "numba", "numpy", "pandas", "scipy", "torch"}
+
+
+def test_scheduled_rebuilds_stop_even_if_a_finalizer_swallows_the_signal():
+    script = """
+import signal
+from matinee.cli.maintain import _repeat
+class Interrupted:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+_repeat(Interrupted, 3600)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, timeout=30, check=True
+    )
+    assert b"Exception ignored" in done.stderr

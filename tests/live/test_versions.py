@@ -93,10 +93,14 @@ def test_every_rebuilds_only_when_something_has_happened(anywhere):
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
-        assert "Nothing has happened" in process.stderr.readline()
-        rate(anywhere, "new", "m0", 5)
-        eventually(lambda: anywhere.current() != first, 60)
-        process.terminate()
+        try:
+            assert "Nothing has happened" in process.stderr.readline()
+            rate(anywhere, "new", "m0", 5)
+            eventually(lambda: anywhere.current() != first, 60)
+            process.terminate()
+            process.wait(30)
+        finally:
+            process.kill()
     assert process.returncode == 0
     assert len(anywhere.names()) == 2
 

@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -59,17 +60,29 @@ def rebuild(
     store.current()
     if every is None:
         once()
-        return
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    while True:
-        due = time.monotonic() + every
+    else:
+        _repeat(once, every)
+
+
+def _repeat(round_: Callable[[], None], seconds: float) -> None:
+    """Until SIGTERM. A round that fails is reported."""
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True  # The exit is lost if it lands in a finalizer, or a clean-up that fails.
+        sys.exit()
+
+    signal.signal(signal.SIGTERM, stop)
+    while not stopped:
+        due = time.monotonic() + seconds
         try:
-            once()
+            round_()
         except MatineeError as error:
             terminal.note(f"Error: {error}")
         except Exception:
             traceback.print_exc()
-        time.sleep(max(due - time.monotonic(), 0))
+        time.sleep(0 if stopped else max(due - time.monotonic(), 0))
 
 
 @storing
