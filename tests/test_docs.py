@@ -71,8 +71,10 @@ def test_examples(page, store, dataset, tmp_path, request):
         swaps["postgresql://matinee@db/matinee"] = request.getfixturevalue("postgres").database()
     text = re.sub("|".join(map(re.escape, swaps)), lambda found: swaps[found[0]], text)
     lay_out(tmp_path, dataset)
-    if page.stem != "data":
-        shutil.copytree(store.root, tmp_path / "matinee-store")
+    # The examples on data start from no store.
+    own = shutil.copytree(
+        store.root, tmp_path / ("unused" if page.stem == "data" else "matinee-store")
+    )
     env = os.environ | {"MATINEE_TARGET": f"127.0.0.1:{port}"}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
 
@@ -96,7 +98,7 @@ def test_examples(page, store, dataset, tmp_path, request):
         assert process.poll() is None, log.read_text()
 
     with ExitStack() as serving, ExitStack() as others:
-        serving.enter_context(Server(store, "--port", port))
+        serving.enter_context(Server(own, "--port", port))
         python = TABLES
         for language, code in BLOCK.findall(text):
             if language == "python":
