@@ -1,7 +1,7 @@
 """Counts for Prometheus, in memory that the workers share, with a row for each.
 
 Any worker can answer for all, and a replaced worker carries on its row. prometheus_client's own
-counters would add about a tenth to the cheapest calls, so it only writes the page.
+counters take a lock for each count, so it only writes the page.
 """
 
 import ctypes
