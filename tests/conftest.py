@@ -7,14 +7,13 @@ import pytest
 from hypothesis import settings
 
 import services
-from matinee.build.pipeline import Settings
-from matinee.build.releases import build
+from matinee.build.publish import build
 from matinee.client import Client
+from matinee.core.settings import Settings
 from matinee.data.simulator import demo_dataset
-from matinee.index.recommender import Recommender
-from matinee.index.store import Store
+from matinee.store.store import Store
 from servers import Server
-from tables import small_dataset
+from tables import as_built, small_dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -102,7 +101,7 @@ def model(store):
 
 @pytest.fixture(scope="session")
 def recommender(model):
-    return Recommender(model)
+    return as_built(model)
 
 
 @pytest.fixture(scope="session")

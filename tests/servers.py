@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 
 from matinee.client import Client
-from matinee.index.store import Store
+from matinee.store.store import Store
 
 MATINEE = [sys.executable, "-m", "matinee.cli"]
 
@@ -76,3 +76,32 @@ def connected(store, *args):
 def swapped(client, store):
     """Wait until the server has the store's current version."""
     eventually(lambda: client.get_model().model_version == store.current())
+
+
+# Each is the first file operation of a step: writing, naming, pointing, and pruning.
+KILLS = {
+    "training": ("subprocess.Popen", ""),
+    "writing": ("open", "model.towers"),
+    "finishing": ("open", ".staging/manifest.json"),
+    "naming": ("os.rename", ".staging"),
+    "drafting": ("open", "CURRENT.new"),
+    "pointing": ("os.rename", "CURRENT.new"),
+    "pruning": ("os.rename", "versions/1-"),
+    "deleting": ("os.remove", "model.towers"),
+}
+_KILLER = """
+import os, sys
+from matinee.cli import main
+kind, text, *command = sys.argv[1:]
+def hook(event, args):
+    reading = event == "open" and "r" in str(args[1])
+    if event == kind and text in str(args[0]) and not reading:
+        os.kill(os.getpid(), 9)
+sys.addaudithook(hook)
+main(command)
+"""
+
+
+def killed_at(step, *args):
+    command = [sys.executable, "-c", _KILLER, *KILLS[step], *map(str, args)]
+    assert subprocess.run(command, check=False).returncode == -9

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from matinee.index.dataset import Dataset, Movies, Ratings, Scale, Users
+from matinee.core.dataset import Dataset, Movies, Ratings, Scale, Users
+from matinee.online.user_state import UserState
+from matinee.ranking.recommender import Recommender
 
 
 def dataset_of(rows, unrated=()):
@@ -38,6 +40,10 @@ def small_rows():
 
 def small_dataset():
     return dataset_of(small_rows())
+
+
+def as_built(model):
+    return Recommender(model, UserState(model.dataset))
 
 
 def brute_user_cf(dataset, user, neighbors=80):

@@ -1,16 +1,20 @@
-"""What a default build must reach on real data, asked through a running server."""
+"""What a default build must reach on real data, asked through a running server.
+
+ML-1M takes long to build, so it has one floor here. `make bench-quality` measures the rest.
+"""
 
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
-from matinee.build.evaluation import Protocol, held_out
-from matinee.build.pipeline import Settings
-from matinee.build.releases import build
+from matinee.build.evaluation.protocols import Protocol
+from matinee.build.evaluation.splits import held_out
+from matinee.build.publish import build
 from matinee.client import Client
+from matinee.core.settings import Settings
 from matinee.data import load
-from matinee.index.store import Store
+from matinee.store.store import Store
 from protocols import ndcg, rmse
 from servers import Server
 from tables import brute_user_cf, find, ids, scores
@@ -31,8 +35,6 @@ def served(dataset, folder):
         ("ml-100k", "next", {"default": 0.130}),
         ("ml-100k", "liked", {"default": 0.210, "user-cf": 0.160}),
         ("ml-1m", "next", {"default": 0.200}),
-        ("ml-1m", "liked", {"default": 0.225}),
-        ("ml-1m", "cutoff", {"default": 0.250}),
     ],
 )
 def test_ndcg(movielens, tmp_path, name, protocol, floors):
@@ -40,24 +42,21 @@ def test_ndcg(movielens, tmp_path, name, protocol, floors):
     test = held_out(dataset, Protocol(protocol))
     with served(dataset.where(~test), tmp_path) as client:
         for strategy, floor in floors.items():
-            figure = ndcg(client, dataset, test, protocol, strategy)
-            print(f"{name} {protocol} {strategy}: {figure:.4f}")
-            assert figure >= floor
+            value = ndcg(client, dataset, test, protocol, strategy)
+            print(f"{name} {protocol} {strategy}: {value:.4f}")
+            assert value >= floor
 
 
-@pytest.mark.parametrize(("name", "ceiling"), [("ml-100k", 0.900), ("ml-1m", 0.835)])
-def test_rmse(movielens, tmp_path, name, ceiling):
-    dataset = load(movielens / name)
-    test = held_out(dataset, Protocol.RATING)
-    if name == "ml-100k":
-        lines = (movielens / name / "u1.test").read_text().splitlines()
-        pairs = {tuple(line.split()[:2]) for line in lines}
-        rows = zip(dataset.ratings.users, dataset.ratings.movies, strict=True)
-        test = np.array([(dataset.users.ids[u], dataset.movies.ids[m]) in pairs for u, m in rows])
+def test_rmse(movielens, tmp_path):
+    dataset = load(movielens / "ml-100k")
+    lines = (movielens / "ml-100k/u1.test").read_text().splitlines()
+    pairs = {tuple(line.split()[:2]) for line in lines}
+    rows = zip(dataset.ratings.users, dataset.ratings.movies, strict=True)
+    test = np.array([(dataset.users.ids[u], dataset.movies.ids[m]) in pairs for u, m in rows])
     with served(dataset.where(~test), tmp_path) as client:
-        figure = rmse(client, dataset, test)
-    print(f"{name} RMSE: {figure:.4f}")
-    assert figure <= ceiling
+        value = rmse(client, dataset, test)
+    print(f"ml-100k RMSE: {value:.4f}")
+    assert value <= 0.900
 
 
 @pytest.fixture(scope="module")
@@ -125,3 +124,19 @@ def test_a_newcomer_is_spared_the_genre_that_they_hate(classic):
     titles = ["the shining", "carrie", "a nightmare on elm street", "the omen", "evil dead ii"]
     results = client.recommend(history={find(client, title): 1 for title in titles}).results
     assert sum("Horror" in result.movie.genres for result in results) <= 1
+
+
+def test_hated_star_treks_come_last_in_a_callers_own_list(classic):
+    _, client = classic
+
+    def found(*titles):
+        return [find(client, title) for title in titles]
+
+    loved = dict.fromkeys(found("casablanca", "citizen kane", "vertigo"), 5)
+    hated = dict.fromkeys(found("the wrath of khan", "star trek iii", "star trek iv"), 1)
+    treks = found("star trek vi", "star trek first contact", "star trek generations")
+    classics = found("sunset blvd", "the third man", "all about eve", "rebecca", "laura", "top hat")
+    for history in (loved | hated, hated | loved):
+        assert set(ids(client.recommend(history=history, movie_ids=treks + classics))[6:]) == set(
+            treks
+        )

@@ -7,10 +7,10 @@ from pathlib import Path
 from benchmarks.quality import entries, report
 from benchmarks.quality.peers import PEERS
 from benchmarks.quality.splits import split, thin
-from matinee.build.evaluation import Protocol
-from matinee.build.pipeline import Settings
+from matinee.build.evaluation.protocols import Protocol
+from matinee.core.errors import DataError
+from matinee.core.settings import Settings
 from matinee.data import load
-from matinee.index.errors import DataError
 
 SMALL = 200_000  # ratings; the time that SVD++ takes grows with the square of a history's length
 

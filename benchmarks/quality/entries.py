@@ -13,12 +13,14 @@ import numpy as np
 from benchmarks.quality.peers import PEERS
 from benchmarks.quality.peers.exchange import Answer, Task, load_answers
 from benchmarks.quality.splits import Split
-from matinee.build import metrics
-from matinee.build.evaluation import Protocol
-from matinee.build.measuring import measure_lists, measure_ratings
-from matinee.build.pipeline import Settings, fit
-from matinee.index.recommender import Recommender
-from matinee.index.records import Figure
+from matinee.build.evaluation.measure import measure_lists, measure_ratings
+from matinee.build.evaluation.metrics import of_lists, of_ratings
+from matinee.build.evaluation.protocols import Protocol
+from matinee.build.pipeline import fit
+from matinee.core.settings import Settings
+from matinee.models.reports import Metric
+from matinee.online.user_state import UserState
+from matinee.ranking.recommender import Recommender
 
 HERE = Path(__file__).parent
 PEERS_PYTHON = HERE / ".venv" / "bin" / "python"
@@ -32,7 +34,7 @@ class PeerError(Exception):
 class Entry:
     model: str
     setting: str
-    figures: list[Figure]  # the headline first: NDCG or RMSE
+    metrics: list[Metric]  # the headline first: NDCG or RMSE
     seconds: float | None  # None for a strategy that shares the default's fit
     tried: int = 1  # how many settings this was the best of
 
@@ -41,16 +43,17 @@ def matinee(split: Split, settings: Settings) -> list[Entry]:
     """An entry for each strategy."""
     print(f"{split.protocol}: Matinee", file=sys.stderr)
     start = time.perf_counter()
-    recommender = Recommender(fit(split.train, settings))
+    model = fit(split.train, settings)
+    recommender = Recommender(model, UserState(model.dataset))
     seconds = time.perf_counter() - start
     if split.protocol is Protocol.RATING:
-        figures = measure_ratings(recommender, split.test)
+        metrics = measure_ratings(recommender, split.test)
     else:
-        figures = measure_lists(recommender, split.protocol.value, split.cases)
+        metrics = measure_lists(recommender, split.protocol, split.cases)
     setting = f"epochs ≤ {settings.epochs}" if settings.epochs else "defaults"
     return [
         Entry(f"Matinee {name}", setting, list(own), seconds if name == "default" else None)
-        for name, own in groupby(figures, lambda figure: figure["strategy"])
+        for name, own in groupby(metrics, lambda metric: metric["strategy"])
     ]
 
 
@@ -63,7 +66,7 @@ def peer(split: Split, name: str) -> Entry:
         for each in answers
     ]
     best = min if split.protocol is Protocol.RATING else max
-    return best(entries, key=lambda entry: entry.figures[0]["value"])
+    return best(entries, key=lambda entry: entry.metrics[0]["value"])
 
 
 def _task(split: Split) -> Task:
@@ -99,11 +102,11 @@ def _ask(name: str, task: Task) -> list[Answer]:
         return load_answers(answered)
 
 
-def _measure(split: Split, answer: Answer) -> list[Figure]:
+def _measure(split: Split, answer: Answer) -> list[Metric]:
     if split.protocol is Protocol.RATING:
         errors = split.train.scale.values(answer.values) - split.test.values
-        return [metrics.rating_figure(answer.setting, errors)]
+        return [of_ratings(answer.setting, errors)]
     ids = split.train.movies.ids
     lists = [[ids[movie] for movie in row if movie >= 0] for row in answer.values.tolist()]
     relevant = [case.relevant for case in split.cases]
-    return metrics.list_figures(split.protocol.value, answer.setting, lists, relevant, len(ids))
+    return of_lists(split.protocol.value, answer.setting, lists, relevant, len(ids))

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from benchmarks.quality.entries import Entry
 from benchmarks.quality.splits import Split
-from matinee.build.evaluation import Protocol
-from matinee.build.metrics import CUT
-from matinee.index.dataset import Dataset
-from matinee.index.records import Figure
+from matinee.build.evaluation.metrics import CUT
+from matinee.build.evaluation.protocols import Protocol
+from matinee.core.dataset import Dataset
+from matinee.models.reports import Metric
 
 _TITLES = {
     "ndcg": f"NDCG@{CUT}",
@@ -31,10 +31,10 @@ def heading(dataset: Dataset) -> str:
 
 
 def section(split: Split, entries: Sequence[Entry]) -> str:
-    figures = entries[0].figures
-    titles = ["Model", "Setting", *(_TITLES[figure["metric"]] for figure in figures), "Fit (s)"]
+    metrics = entries[0].metrics
+    titles = ["Model", "Setting", *(_TITLES[metric["metric"]] for metric in metrics), "Fit (s)"]
     unit = "ratings" if split.protocol is Protocol.RATING else "users"
-    lines = ["", f"## {split.name}: {figures[0]['sample_size']:,} {unit}", ""]
+    lines = ["", f"## {split.name}: {metrics[0]['sample_size']:,} {unit}", ""]
     lines += [_line(titles), _line("---" for _ in titles), *map(_row, entries)]
     if any(entry.tried > 1 for entry in entries):
         lines += ["", _FLATTERED]
@@ -44,13 +44,13 @@ def section(split: Split, entries: Sequence[Entry]) -> str:
 def _row(entry: Entry) -> str:
     setting = entry.setting + (f" (best of {entry.tried}) †" if entry.tried > 1 else "")
     seconds = "" if entry.seconds is None else f"{entry.seconds:.1f}"
-    return _line([entry.model, setting, *map(_cell, entry.figures), seconds])
+    return _line([entry.model, setting, *map(_cell, entry.metrics), seconds])
 
 
-def _cell(figure: Figure) -> str:
-    if figure["metric"] == "coverage":
-        return f"{figure['value']:.1%}"
-    return f"{figure['value']:.3f} [{figure['low']:.3f}, {figure['high']:.3f}]"
+def _cell(metric: Metric) -> str:
+    if metric["metric"] == "coverage":
+        return f"{metric['value']:.1%}"
+    return f"{metric['value']:.3f} [{metric['low']:.3f}, {metric['high']:.3f}]"
 
 
 def _line(cells: Iterable[str]) -> str:

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from matinee.build.evaluation import Protocol, cases, held_out
-from matinee.build.measuring import Case
+from matinee.build.evaluation.measure import Case, cases
+from matinee.build.evaluation.protocols import Protocol
+from matinee.build.evaluation.splits import cuts, held_out
+from matinee.core.arrays import Mask
+from matinee.core.dataset import Dataset, Ratings
 from matinee.data.options import Options
 from matinee.data.ratings import read_ratings
-from matinee.index.dataset import Dataset, Mask, Ratings
 
-MOST_KEPT = 5  # ratings a user, in thinned data
+MAX_KEPT = 5  # ratings a user, in thinned data
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,17 @@ def split(dataset: Dataset, protocol: Protocol, source: Path) -> Split | None:
     if rating and (source / "u1.base").is_file() and (source / "u1.test").is_file():
         # Published figures for ML-100K use this split. What u1.test leaves is u1.base.
         name, test = "rating (u1.base and u1.test)", _listed(dataset, source / "u1.test")
-    questions = [] if rating else cases(dataset, protocol, test)
+    train = dataset.where(~test)
+    questions = [] if rating else cases(dataset, train, protocol, cuts(dataset.ratings, test))
     if test.all() or not (test.any() if rating else questions):
         return None
-    return Split(protocol, name, dataset.where(~test), dataset.ratings.where(test), questions)
+    return Split(protocol, name, train, dataset.ratings.where(test), questions)
 
 
 def thin(dataset: Dataset, seed: int) -> Dataset:
     """Keep a few of each user's ratings. How many, and which, are both drawn evenly."""
     ratings, random = dataset.ratings, np.random.default_rng(seed)
-    quotas = random.integers(1, MOST_KEPT, len(dataset.users.ids), endpoint=True)
+    quotas = random.integers(1, MAX_KEPT, len(dataset.users.ids), endpoint=True)
     shuffled = np.lexsort((random.random(len(ratings)), ratings.users))
     kept = dataset.where(ratings.places[shuffled] < quotas[ratings.users])
     return replace(kept, name=f"{dataset.name}, thinned with seed {seed}")

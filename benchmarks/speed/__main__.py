@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed import large, report, serving
 from benchmarks.speed.processes import BenchmarkError
-from matinee.index.errors import MatineeError
+from matinee.core.errors import MatineeError
 
 SIZES = ["tenth", "full"]
 

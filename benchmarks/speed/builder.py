@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.speed.building import WHOLE
-from matinee.build import releases
-from matinee.build.pipeline import Settings
+from matinee.build import publish
 from matinee.build.progress import Report
+from matinee.core.settings import Settings
 from matinee.data import load
 from matinee.data.simulator import invented_movies, simulate
-from matinee.index.store import Store
+from matinee.store.store import Store
 
 
 @contextmanager
@@ -36,9 +36,7 @@ def main(store: str, epochs: str, data: str) -> None:
             dataset = load(data)
     with stage(WHOLE):
         # Forced, because a trial's few epochs may not pass the quality guard.
-        releases.build(
-            dataset, Store(Path(store)), Settings(int(epochs) or None), stage, force=True
-        )
+        publish.build(dataset, Store(Path(store)), Settings(int(epochs) or None), stage, force=True)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ import psutil  # type: ignore[import-untyped]
 
 from benchmarks.speed import processes, report
 from benchmarks.speed.processes import ENVIRONMENT, ROOT, BenchmarkError
-from matinee.index.model import Model
-from matinee.index.store import Store
+from matinee.models.model import Model
+from matinee.store.store import Store
 
 SAMPLING = 0.05  # seconds between readings of the memory
 WHOLE = "The whole build"

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.speed import load
 from benchmarks.speed.processes import Server
 from matinee.client import requests
-from matinee.index.dataset import Dataset
+from matinee.core.dataset import Dataset
 
 VARIANTS = 3000
 

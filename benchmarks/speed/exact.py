@@ -10,31 +10,30 @@ from scipy.sparse import csr_matrix
 
 from benchmarks.speed import report
 from matinee.client import Client
-from matinee.index.dataset import Floats, Rows
-from matinee.index.model import Model
-from matinee.index.signals import search_for
-from matinee.index.viewer import recorded
+from matinee.core.arrays import Floats, Rows
+from matinee.core.user import user_context
+from matinee.models.model import Model
 
 COUNT, ALLOWED = 10, 12
 ROUNDING = 2e-6  # float32 sums differ by about this much with their order
 
 
 def neighbors(model: Model, client: Client, sample: int) -> None:
-    dataset, stored = model.dataset, model.signals.neighbors
+    dataset, stored = model.dataset, model.user_cf
     ratings, ids = dataset.ratings, dataset.users.ids
     rows = {user_id: row for row, user_id in enumerate(ids)}
     shape = len(ids), len(dataset.movies.ids)
     raters = csr_matrix((np.ones(len(ratings)), (ratings.users, ratings.movies)), shape).tocsc()
     served, built, lengths = [], [], ratings.lengths.clip(1)
     for row in _rows(len(ids), sample):
-        viewer = recorded(dataset, row)
-        shared = np.bincount(raters[:, viewer.movies].indices, minlength=len(ids))
+        user = user_context(dataset, row)
+        shared = np.bincount(raters[:, user.movies].indices, minlength=len(ids))
         shared[row] = 0
         if shared.any():
             truth = np.where(shared > 0, shared / np.sqrt(lengths * lengths[row]), -np.inf)
             results = client.similar_users(ids[row], COUNT, strategy="user-cf").results
             served.append(_recall([rows[each.user_id] for each in results], truth, COUNT))
-            built.append(_recall(stored.around(viewer)[0], truth, stored.count))
+            built.append(_recall(stored.neighbors(user)[0], truth, stored.count))
     report.at_least(
         f"SimilarUsers, user-cf: recall@{COUNT}, {len(served)} users", fmean(served), 0.9
     )
@@ -46,8 +45,8 @@ def titles(model: Model, client: Client, sample: int) -> None:
     rows = {movie_id: row for row, movie_id in enumerate(ids)}
     neural = partial(client.recommend, strategy="neural")
     for name, ask, cases in (
-        ("SimilarItems", partial(client.similar_items, count=COUNT), _likenesses(model, sample)),
-        ("Recommend, neural", partial(neural, count=COUNT), _appeals(model, sample)),
+        ("SimilarItems", partial(client.similar_items, count=COUNT), _similarities(model, sample)),
+        ("Recommend, neural", partial(neural, count=COUNT), _network_scores(model, sample)),
     ):
         recalls, exact = [], []
         for subject, truth in cases:
@@ -65,22 +64,22 @@ def titles(model: Model, client: Client, sample: int) -> None:
         report.at_least(work, 100 * fmean(exact), 100, "%")
 
 
-def _likenesses(model: Model, sample: int) -> Iterator[tuple[str, Floats]]:
+def _similarities(model: Model, sample: int) -> Iterator[tuple[str, Floats]]:
     """Movies, each with every movie's score."""
-    table = model.signals.likeness.table
+    table = model.item_embeddings.table
     for row in _rows(len(table), sample):
         truth = table @ table[row]
         truth[row] = -np.inf
         yield model.dataset.movies.ids[row], truth
 
 
-def _appeals(model: Model, sample: int) -> Iterator[tuple[str, Floats]]:
+def _network_scores(model: Model, sample: int) -> Iterator[tuple[str, Floats]]:
     """Returning users, each with every movie's score."""
-    dataset, signals = model.dataset, model.signals
+    dataset = model.dataset
     for row in _rows(len(dataset.users.ids), sample):
-        viewer = recorded(dataset, row)
-        truth = signals.retrieval.table @ search_for(signals.read(viewer), visiting=False)
-        truth[viewer.movies] = -np.inf
+        user = user_context(dataset, row)
+        truth = model.movie_vectors.table @ model.user_vectors(user).query(in_session=False)
+        truth[user.movies] = -np.inf
         yield dataset.users.ids[row], truth
 
 

@@ -19,7 +19,7 @@ from benchmarks.speed.processes import Server
 
 SERVICE = "matinee.v1.Recommender"
 IN_FLIGHT = 16
-PATIENCE = 60.0  # seconds for the last calls to end, after which they count as failed
+TIMEOUT = 60.0  # seconds for the last calls to end, after which they count as failed
 
 DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 END_STREAM = ACK = 1
@@ -60,7 +60,7 @@ def run(
         selector = stack.enter_context(selectors.DefaultSelector())
         address = ("127.0.0.1", server.port)
         sockets = [
-            stack.enter_context(socket.create_connection(address, PATIENCE))
+            stack.enter_context(socket.create_connection(address, TIMEOUT))
             for _ in range(connections)
         ]
         start = time.perf_counter()
@@ -69,10 +69,10 @@ def run(
         for connection in opened:
             selector.register(connection.socket, selectors.EVENT_READ, connection)
             connection.socket.sendall(b"".join(connection.call() for _ in range(in_flight)))
-        while any(each.started for each in opened) and (ready := selector.select(PATIENCE)):
+        while any(each.started for each in opened) and (ready := selector.select(TIMEOUT)):
             for key, _ in ready:
                 key.data.pump()
-            if time.perf_counter() > start + seconds + PATIENCE:
+            if time.perf_counter() > start + seconds + TIMEOUT:
                 break
         result.seconds = time.perf_counter() - start
         result.failed += sum(len(each.started) for each in opened)

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 MATINEE = Path(sys.executable).with_name("matinee")
 CORES = sorted(os.sched_getaffinity(0))
 SERVER_CORE, LOAD_CORE = CORES[0], CORES[-1]
-PATIENCE = 300.0  # seconds for a server to start
+TIMEOUT = 300.0  # seconds for a server to start
 
 # These override OpenBLAS's own choice of kernels, which is what a deployment would get.
 _OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -71,7 +71,7 @@ def serving(command: list[str], key: str = "") -> Iterator[Server]:
                 command, stdout=file, stderr=file, env=ENVIRONMENT | keys, cwd=ROOT
             )
         try:
-            log, deadline = Path(file.name), time.monotonic() + PATIENCE
+            log, deadline = Path(file.name), time.monotonic() + TIMEOUT
             while not (found := re.search(r"Serving on 127\.0\.0\.1:(\d+)\D", log.read_text())):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise BenchmarkError(f"{' '.join(command)} did not start:\n{log.read_text()}")

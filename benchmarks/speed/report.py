@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil  # type: ignore[import-untyped]
 
-from matinee.index.dataset import Dataset
+from matinee.core.dataset import Dataset
 
 
 def hardware() -> str:

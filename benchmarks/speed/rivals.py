@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.load import SERVICE
 from benchmarks.speed.processes import ROOT
-from matinee.index.dataset import Dataset, Movies
-from matinee.index.store import Store
-from matinee.server.desk import THREADS
+from matinee.core.dataset import Dataset, Movies
+from matinee.server.dispatcher import THREADS
+from matinee.store.store import Store
 from matinee.v1 import recommender_pb2 as pb
 
 PEERS = ROOT / "benchmarks" / "quality" / ".venv"

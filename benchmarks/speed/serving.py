@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.speed import building, headline, lifetimes, processes, report, surfaces
 from benchmarks.speed.calls import Draw
 from benchmarks.speed.processes import LOAD_CORE, SERVER_CORE, matinee, module, serving
-from matinee.server.desk import THREADS
+from matinee.server.dispatcher import THREADS
 
 HTTP = "--http-port", "0"
 

@@ -15,7 +15,7 @@ from google.protobuf.json_format import MessageToJson
 from benchmarks.speed import report
 from benchmarks.speed.calls import Calls, Draw
 from benchmarks.speed.load import IN_FLIGHT, SERVICE, Result
-from benchmarks.speed.processes import ENVIRONMENT, MATINEE, PATIENCE, Server
+from benchmarks.speed.processes import ENVIRONMENT, MATINEE, TIMEOUT, Server
 from matinee.client import Client, ClientError, requests
 
 
@@ -57,7 +57,7 @@ def through_cli(server: Server, command: Callable[[], list[str]], runs: int) -> 
         words = [str(MATINEE), *command(), "--target", server.target]
         start = time.perf_counter()
         done = subprocess.run(
-            words, capture_output=True, env=ENVIRONMENT, timeout=PATIENCE, check=False
+            words, capture_output=True, env=ENVIRONMENT, timeout=TIMEOUT, check=False
         )
         if done.returncode:
             result.failed += 1

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from matinee.build import api
-from matinee.index.errors import DataError
-from matinee.index.store import Store
+from matinee.core.errors import DataError
+from matinee.store.store import Store
 
 QUICK = api.Settings(epochs=1)
 VIEWS = pd.DataFrame(

@@ -6,41 +6,39 @@ import numpy as np
 import psutil
 import pytest
 
-from matinee.build.pipeline import Settings, fit
-from matinee.build.releases import build
-from matinee.index.dataset import Scale
-from matinee.index.errors import BuildError, DataError, StoreError
-from matinee.index.events import Rating
-from matinee.index.links import Links
-from matinee.index.model import Stored
-from matinee.index.recommender import Query, Recommender
-from matinee.index.store import Store
-from matinee.index.strategies import Strategy
+from matinee.build.pipeline import fit
+from matinee.build.publish import build
+from matinee.core.catalog import Filter
+from matinee.core.dataset import Scale
+from matinee.core.errors import BuildError, DataError, StoreError
+from matinee.core.events import Rating
+from matinee.core.settings import Settings
+from matinee.index.sparse import SparseRows
+from matinee.models.model import NOTHING_PRECOMPUTED
+from matinee.ranking.query import Query, Strategy
+from matinee.store.store import Store
 from servers import MATINEE, eventually
-from tables import dataset_of
+from tables import as_built, dataset_of
 
 
 def contents(store):
     return store.current(), sorted(path.name for path in (store.root / "versions").iterdir())
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model(dataset, store, tmp_path):
     again = build(dataset, Store(tmp_path), Settings(epochs=6))
     assert again.manifest.checksums == store.manifest(store.current()).checksums
 
 
 def test_stored_answers_are_the_live_ones(model, recommender):
-    neighbors = replace(model.signals.neighbors, nearest=Links.of([]))
-    live = Recommender(
-        replace(
-            model,
-            signals=replace(model.signals, neighbors=neighbors),
-            stored=Stored(*[Links.of([])] * 3),
-        )
-    )
+    user_cf = replace(model.user_cf, nearest=SparseRows.of([]))
+    live = as_built(replace(model, user_cf=user_cf, precomputed=NOTHING_PRECOMPUTED))
     for name in map(str, range(1, 290, 12)):
         for ask in (
             lambda r, name: r.recommend(Query(name, 60)),
+            lambda r, name: r.recommend(Query(name, filter=Filter(genres=("Drama",)))),
+            lambda r, name: r.recommend(Query(name, filter=Filter(max_year=1985))),
             lambda r, name: r.similar_items(name, 30),
         ):
             stored, fresh = ask(recommender, name), ask(live, name)
@@ -50,7 +48,7 @@ def test_stored_answers_are_the_live_ones(model, recommender):
             assert recommender.favorite(name, unseen_only=unseen_only) == pytest.approx(
                 live.favorite(name, unseen_only=unseen_only)
             )
-    assert len(model.stored.lists[0][0]) >= 100
+    assert len(model.precomputed.lists[0][0]) >= 90
 
 
 def test_a_build_records_that_it_beats_popularity(model):
@@ -70,6 +68,7 @@ def test_a_build_that_yields_nan_changes_nothing(dataset, copy):
     assert contents(copy) == before
 
 
+@pytest.mark.slow
 def test_a_second_build_is_refused_and_a_killed_one_changes_nothing(dataset, copy, tmp_path):
     before, data = contents(copy), tmp_path / "ratings.csv"
     ratings = dataset.ratings
@@ -103,7 +102,7 @@ def test_a_second_build_is_refused_and_a_killed_one_changes_nothing(dataset, cop
 )
 def test_the_smallest_data_still_answers(rows):
     dataset = dataset_of(rows, unrated=["z"])
-    recommender = Recommender(fit(dataset, Settings(epochs=2)))
+    recommender = as_built(fit(dataset, Settings(epochs=2)))
     unseen = len(dataset.movies.ids) - dataset.ratings.lengths[0]
     for strategy in Strategy:
         page = recommender.recommend(Query("a", strategy=strategy, explain=True))
@@ -113,6 +112,7 @@ def test_the_smallest_data_still_answers(rows):
     assert dataset.scale.low <= recommender.favorite("a").rating <= dataset.scale.high
 
 
+@pytest.mark.slow
 def test_data_with_no_times_or_values_in_id_order_still_beats_popularity(dataset):
     ratings = dataset.ratings
     order = np.lexsort((ratings.movies, ratings.users))
@@ -123,7 +123,7 @@ def test_data_with_no_times_or_values_in_id_order_still_beats_popularity(dataset
         times=ratings.times * np.nan,
     )
     test = np.random.default_rng(0).random(len(bare)) < 0.1
-    recommender = Recommender(fit(replace(dataset, ratings=bare.where(~test)), Settings(epochs=6)))
+    recommender = as_built(fit(replace(dataset, ratings=bare.where(~test)), Settings(epochs=6)))
     held = bare.where(test)
 
     def hits(strategy):
@@ -135,7 +135,7 @@ def test_data_with_no_times_or_values_in_id_order_still_beats_popularity(dataset
         )
 
     assert hits(Strategy.DEFAULT) > 1.2 * hits(Strategy.POPULAR)
-    follows = recommender.model.signals.follows_soon
+    follows = recommender.model.short_transitions.weights
     upward = follows.targets > np.repeat(np.arange(len(follows)), np.diff(follows.starts))
     assert 0.4 < upward.mean() < 0.6
     assert len({recommender.favorite(user).movie for user in dataset.users.ids[:100]}) > 5

@@ -6,36 +6,40 @@ from copy import deepcopy
 import numpy as np
 import torch
 
-from matinee.build.course import Course
-from matinee.build.softmax import sampled_softmax
-from matinee.build.training import Trainer
+from matinee.build.training.inputs import TrainingInputs
+from matinee.build.training.softmax import sampled_softmax
+from matinee.build.training.trainer import Trainer
 from matinee.data.simulator import demo_dataset
-from matinee.index.towers import RECENT
+from matinee.models.architecture import Architecture
+
+ARCHITECTURE = Architecture()
 
 
 def trainer():
     dataset = demo_dataset()
     everything = np.ones(len(dataset.ratings), bool)
-    return Trainer(Course.of(dataset, everything, ~everything, 1, 0), lambda *_: None)
+    return Trainer(
+        TrainingInputs.of(dataset, everything, ~everything, ARCHITECTURE, 1, 0), lambda *_: None
+    )
 
 
 def every_part_learns():
-    teacher = trainer()
-    teacher.optimizer.param_groups[0]["weight_decay"] = 0  # which would move an unused weight too
-    before = deepcopy(teacher.network.state_dict())
-    teacher.settle(1)
-    after = teacher.network.state_dict()
+    fitted = trainer()
+    fitted.optimizer.param_groups[0]["weight_decay"] = 0  # which would move an unused weight too
+    before = deepcopy(fitted.network.state_dict())
+    fitted.fine_tune(1)
+    after = fitted.network.state_dict()
     assert sum(name.startswith("movie.convolutions") for name in after) == 8
     assert [name for name in after if torch.equal(before[name], after[name])] == []
     assert not after["movie.genres.weight"][0].any()
 
 
 def numpy_agrees():
-    teacher = trainer()
-    towers, course, network = teacher.settle(1), teacher.course, teacher.network.cpu().eval()
-    vectors = towers.movie(course.features, course.movie_slots)
+    fitted = trainer()
+    towers, inputs, network = fitted.fine_tune(1), fitted.inputs, fitted.network.cpu().eval()
+    vectors = towers.movie(inputs.features, inputs.movie_slots)
     with torch.no_grad():
-        movies = network.movie(*map(torch.tensor, (course.movie_slots, *course.features)))
+        movies = network.movie(*map(torch.tensor, (inputs.movie_slots, *inputs.features)))
         np.testing.assert_allclose(vectors, movies, atol=1e-5)
         levels = np.random.default_rng(0).integers(1, 6, 150)
         heads = network.user(
@@ -44,14 +48,15 @@ def numpy_agrees():
             movies[None, :151],
             torch.tensor([[0, *levels]]),
         )
-    for length in (0, 1, RECENT - 1, 150):
+    recent = ARCHITECTURE.lstm_steps
+    for length in (0, 1, recent - 1, 150):
         served = towers.user(
-            3, (1, 2, 3), vectors[1 : length + 1], levels[:length].astype(np.float32)
+            ARCHITECTURE, 3, (1, 2, 3), vectors[1 : length + 1], levels[:length].astype(np.float32)
         )
         for ours, theirs in zip(served, heads, strict=True):
-            # Past RECENT steps, the served LSTM forgets the oldest.
+            # Past recent steps, the served LSTM forgets the oldest.
             np.testing.assert_allclose(
-                ours, theirs[0, length], atol=1e-4 if length < RECENT else 0.02
+                ours, theirs[0, length], atol=1e-4 if length < recent else 0.02
             )
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from matinee.cli import groups, main
 from matinee.client import Client
-from matinee.index.errors import StoreError
+from matinee.core.errors import StoreError
 
 
 class Result(NamedTuple):

@@ -3,7 +3,7 @@
 import pytest
 
 from matinee.cli.lookup import find_movie, find_rating
-from matinee.index.errors import InvalidRequestError, NotFoundError
+from matinee.core.errors import InvalidRequestError, NotFoundError
 from matinee.v1 import recommender_pb2 as pb
 
 TITLES = {

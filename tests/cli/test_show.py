@@ -59,17 +59,17 @@ def test_a_rating_of_zero_is_not_a_missing_rating(capsys):
     ]
 
 
-def test_a_model_of_real_ratings_with_no_figures(capsys):
+def test_a_model_of_real_ratings_with_no_metrics(capsys):
     show.model(pb.GetModelResponse(data_name="ml-1m", rating_count=1_000_209))
     out = capsys.readouterr().out
     assert "1,000,209" in out
-    assert "No quality figures" in out
+    assert "No quality metrics" in out
     assert "simulated" not in out
 
 
-def test_figures_have_a_row_for_each_strategy(capsys):
+def test_metrics_have_a_row_for_each_strategy(capsys):
     shared = {"protocol": "next", "metric": "ndcg", "sample_size": 1200}
-    show.figures(
+    show.quality(
         [
             pb.Figure(strategy="default", value=0.2, low=0.19, high=0.21, **shared),
             pb.Figure(strategy="popular", value=0.05, low=0.05, high=0.05, **shared),

@@ -4,11 +4,11 @@ import psycopg
 import pytest
 from s3fs import S3FileSystem
 
-from matinee.build.pipeline import Settings
-from matinee.build.releases import build, rebuild
-from matinee.index.errors import StoreError
-from matinee.index.events import Erasure, Feedback
-from matinee.index.store import Store
+from matinee.build.publish import build, rebuild
+from matinee.core.errors import StoreError
+from matinee.core.events import Erasure, Feedback
+from matinee.core.settings import Settings
+from matinee.store.store import Store
 from servers import Server, connected, eventually, matinee, swapped, where
 from services import PASSWORD
 from tables import small_dataset
@@ -126,7 +126,7 @@ def test_a_torn_upload_is_no_version_and_a_purge_leaves_nothing_of_a_user(
 def test_a_replica_verifies_its_copy(shared, files):
     first, second = shared.current(), rebuild(shared).manifest.name
     shared.roll_back()
-    files.pipe_file(f"{shared.root}/versions/{second}/model.quality.json", b"[ ]")
+    files.pipe_file(f"{shared.root}/versions/{second}/model.json", b"[ ]")
     with Server(shared) as server:
         files.pipe_file(f"{shared.root}/CURRENT", second.encode())
         eventually(lambda: "fails its checksum" in server.log[-1])

@@ -10,11 +10,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from doors import scrape
 from matinee.client import Client, UnavailableError
 from servers import MATINEE, Server, eventually, swapped, where
 from services import PASSWORD
 from tables import ids
+from transports import scrape
 
 pytestmark = pytest.mark.slow
 

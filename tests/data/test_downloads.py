@@ -7,8 +7,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from matinee.core.errors import DataError
 from matinee.data import load
-from matinee.index.errors import DataError
 
 NAME = "ml-latest-small"
 

@@ -3,10 +3,10 @@ import zipfile
 import numpy as np
 import pytest
 
+from matinee.core.dataset import Scale
+from matinee.core.errors import DataError
 from matinee.data import load
 from matinee.data.sources import MAX_UNPACKED_BYTES
-from matinee.index.dataset import Scale
-from matinee.index.errors import DataError
 
 HEADER = "userId,movieId,rating,timestamp\n"
 RATINGS = "2::20::3::900\n1::20::4::700\n1::10::5::600\n"

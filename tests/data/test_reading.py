@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from matinee.core.errors import DataError
 from matinee.data import load, read, sources
-from matinee.index.errors import DataError
 
 NOON = datetime(2021, 3, 25, 12, tzinfo=UTC).timestamp()
 MIDNIGHT = NOON - 12 * 3600

@@ -5,12 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from matinee.build import indexing, neighborhoods
+from matinee.build.fitting import indexes
+from matinee.build.fitting import user_cf as fitting
+from matinee.core.arrays import normalize
+from matinee.core.user import user_context
 from matinee.data.simulator import invented_movies, simulate
-from matinee.index.links import DENSE, Links, Tally, best
-from matinee.index.taste import FACTORS, posterior
-from matinee.index.vectors import Vectors, unit
-from matinee.index.viewer import recorded
+from matinee.index.sparse import DENSE, Accumulator, SparseRows
+from matinee.index.top_k import top_k
+from matinee.index.vectors import VectorIndex
+from matinee.models.factorization import posterior
 from tables import brute_user_cf
 
 tied = st.lists(st.tuples(st.integers(-2, 2), st.booleans()), min_size=1, max_size=60)
@@ -22,56 +25,56 @@ def test_ties_go_to_the_lower_row(entries, count):
     allowed = np.array([allow for _, allow in entries])
     expected = [row for row in np.argsort(-scores, kind="stable") if allowed[row]][:count]
     rows = np.flatnonzero(allowed)[::-1].astype(np.int32)
-    assert list(best(rows, scores[rows], count)[0]) == expected
-    found, _ = Vectors.of(scores[:, None]).search(np.ones(1, np.float32), allowed, count)
+    assert list(top_k(rows, scores[rows], count)[0]) == expected
+    found, _ = VectorIndex.of(scores[:, None]).search(np.ones(1, np.float32), allowed, count)
     assert list(found) == expected
 
 
 def test_the_posterior_mean_is_a_ridge_regression_towards_the_prior():
-    random, size = np.random.default_rng(0), FACTORS + 1
+    random, size = np.random.default_rng(0), 32
     known = random.standard_normal((50, size + 1), np.float32)
     stars, prior = random.random(50, np.float32), random.random((1, size), np.float32)
-    firmness = 1 + random.random(size, np.float32)
+    precision = 1 + random.random(size, np.float32)
     rows = np.arange(50, dtype=np.int32)
-    solved = posterior(np.array([0, 50]), rows, stars, known, prior, firmness, 0 * prior)
+    solved = posterior(np.array([0, 50]), rows, stars, known, prior, precision, 0 * prior)
     x, y = known[:, :size], stars - known[:, size]
-    expected = np.linalg.solve(x.T @ x + np.diag(firmness), x.T @ y + firmness * prior[0])
+    expected = np.linalg.solve(x.T @ x + np.diag(precision), x.T @ y + precision * prior[0])
     assert solved[0] == pytest.approx(expected, abs=1e-4)
 
 
 @given(st.lists(st.floats(width=32, allow_nan=False), max_size=80), st.integers(1, 90))
-def test_best_is_a_sort(values, count):
+def test_top_k_is_a_sort(values, count):
     scores = np.array(values, np.float32)
-    rows, _ = best(np.arange(len(scores), dtype=np.int32), scores, count)
+    rows, _ = top_k(np.arange(len(scores), dtype=np.int32), scores, count)
     assert list(rows) == list(np.argsort(-scores, kind="stable")[:count])
 
 
 @pytest.mark.parametrize("size", [30, DENSE, DENSE + 1])
-def test_a_tally_is_a_matrix_product(size):
+def test_an_accumulator_is_a_matrix_product(size):
     random = np.random.default_rng(0)
     table = random.standard_normal((9, size), np.float32) * (random.random((9, size)) < 0.7)
-    links = Links.of([(row.nonzero()[0], row[row != 0]) for row in table])
+    matrix = SparseRows.of([(row.nonzero()[0], row[row != 0]) for row in table])
     rows, amounts = np.array([4, 1, 7, 99], np.int32), random.random((4, 2), np.float32)
-    tally, everything = Tally(size, 3), np.arange(size)
-    tally.add(1, links, rows, amounts)
+    sums, everything = Accumulator(size, 3), np.arange(size)
+    sums.add(1, matrix, rows, amounts)
     expected = amounts[:3].T @ table[rows[:3]]
-    np.testing.assert_allclose(tally[everything], [0 * everything, *expected], atol=1e-5)
+    np.testing.assert_allclose(sums[everything], [0 * everything, *expected], atol=1e-5)
     odd = everything[1::2]
-    assert list(tally.best(2, everything % 2 == 1, 3)[0]) == list(
+    assert list(sums.top_k(2, everything % 2 == 1, 3)[0]) == list(
         odd[np.argsort(-expected[1, odd])[:3]]
     )
 
 
 def test_a_large_table_gets_an_approximate_index_that_filters_do_not_break():
     random = np.random.default_rng(0)
-    clusters = random.integers(50, size=indexing.EXACT_ROWS + 1)
-    table = unit(
+    clusters = random.integers(50, size=indexes.EXACT_ROWS + 1)
+    table = normalize(
         random.standard_normal((50, 8))[clusters] + 0.3 * random.standard_normal((len(clusters), 8))
     )
     table = table.astype(np.float32)
-    vectors = indexing.indexed(table, table, random)
+    vectors = indexes.fit_index(table, table, random)
     assert vectors.probes
-    assert vectors.recall >= indexing.RECALL
+    assert vectors.recall >= indexes.RECALL
     twelve = np.isin(np.arange(len(table)), random.choice(len(table), 12))
     for allowed, floor in ((clusters >= 0, 0.95), (clusters < 15, 0.95), (twelve, 1)):
         recalls = []
@@ -82,19 +85,19 @@ def test_a_large_table_gets_an_approximate_index_that_filters_do_not_break():
 
 
 def test_many_users_get_approximate_neighbours_with_true_similarities(monkeypatch):
-    monkeypatch.setattr(neighborhoods, "EXACT_USERS", 1000)
-    monkeypatch.setattr(neighborhoods, "REACHES", (20, 100, 200, 400))
+    monkeypatch.setattr(fitting, "EXACT_USERS", 1000)
+    monkeypatch.setattr(fitting, "REACHES", (20, 100, 200, 400))
     dataset = simulate(invented_movies(300, 0), 10_000, 60_000, 0)
-    neighbors = neighborhoods.with_nearest(
-        neighborhoods.searchable(dataset, 20, np.random.default_rng(0)), np.arange(30)
+    user_cf = fitting.with_neighbors(
+        fitting.fit_user_cf(dataset, 20, np.random.default_rng(0)), np.arange(30)
     )
-    assert (len(neighbors.nearest[29][0]), len(neighbors.nearest[30][0])) == (20, 0)
-    assert neighbors.reach < dataset.rating_counts.max()
+    assert (len(user_cf.nearest[29][0]), len(user_cf.nearest[30][0])) == (20, 0)
+    assert user_cf.reach < dataset.rating_counts.max()
     recalls = []
     for user in range(60):
         exact, (users, similarities) = (
             brute_user_cf(dataset, user)[0],
-            neighbors.around(recorded(dataset, user)),
+            user_cf.neighbors(user_context(dataset, user)),
         )
         assert similarities == pytest.approx(exact[users])
         recalls.append(np.sum(similarities >= np.sort(exact)[-20] - 1e-6) / 20)

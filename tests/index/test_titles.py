@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from matinee.index import titles
+from matinee.core import titles
 
 MOVIES = [
     ("Lion King, The (1994)", 1994),

@@ -1,4 +1,4 @@
-"""Keys, TLS and client certificates, at both doors and in every client."""
+"""Keys, TLS and client certificates, at both transports and in every client."""
 
 import asyncio
 import json
@@ -17,7 +17,6 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from doors import DOORS, JSON, RPCS, WRITES, fetch, post, request
 from matinee.client import (
     AsyncClient,
     Client,
@@ -26,13 +25,14 @@ from matinee.client import (
     UnauthenticatedError,
     UnavailableError,
 )
-from matinee.index.errors import ServeError
+from matinee.core.errors import ServeError
 from matinee.server.keys import Keys
 from matinee.server.options import Options
 from matinee.server.status import RefusedError
 from matinee.server.tls import Tls
 from servers import Server, eventually, matinee
 from services import free_ports
+from transports import JSON, RPCS, TRANSPORTS, WRITES, fetch, post, request
 
 READ, WRITE = "reader-0123456789abcdef", "writer-0123456789abcdef"
 KEYS = {"MATINEE_READ_KEYS": f"{READ}, spare-0123456789abcdef", "MATINEE_WRITE_KEYS": WRITE}
@@ -75,11 +75,11 @@ def healthy(channel):
     return check.status == check.SERVING
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("transport", TRANSPORTS)
 @pytest.mark.parametrize("rpc", RPCS)
-def test_every_rpc_needs_a_key_and_every_write_a_write_key(keyed, door, rpc):
+def test_every_rpc_needs_a_key_and_every_write_a_write_key(keyed, transport, rpc):
     def code(authorization):
-        return door(keyed, rpc, request(rpc), authorization)[0]
+        return transport(keyed, rpc, request(rpc), authorization)[0]
 
     for wrong in (None, "Bearer", READ, f"Basic {READ}", f"Bearer {READ[:-1]}", f"Bearer {READ}0"):
         assert code(wrong) == "UNAUTHENTICATED"

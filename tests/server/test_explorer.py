@@ -6,10 +6,10 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from matinee.build.pipeline import Settings
-from matinee.build.releases import build
+from matinee.build.publish import build
 from matinee.client import Client
-from matinee.index.store import Store
+from matinee.core.settings import Settings
+from matinee.store.store import Store
 from servers import Server, eventually
 from services import program
 from tables import dataset_of, find, small_rows
@@ -109,7 +109,7 @@ def test_the_model_page_plots_what_the_build_recorded(page, server, client):
     expect(card(page, "Training").locator("circle")).to_have_count(2 * len(model.training))
     page.get_by_label("Measure").select_option("hit_rate")
     figures = [f for f in model.quality if (f.protocol, f.metric) == ("next", "hit_rate")]
-    plot = card(page, "The next film of a visit")
+    plot = card(page, "The next film of a session")
     expect(plot).to_contain_text("Hit rate@10")
     ends = [
         [line.get_attribute(end) for end in ("x1", "x2")]

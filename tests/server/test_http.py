@@ -1,4 +1,4 @@
-"""What is particular to the HTTP door."""
+"""What is particular to HTTP."""
 
 import json
 import socket
@@ -13,10 +13,12 @@ from google.protobuf.json_format import ParseDict
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doors import JSON, RPCS, fetch, post
-from matinee.server.desk import THREADS
+from matinee.server import protojson
+from matinee.server.dispatcher import THREADS
+from matinee.server.rpcs import Rpc
 from matinee.v1 import recommender_pb2 as pb
 from servers import Server, eventually
+from transports import JSON, RPCS, fetch, post
 
 
 def test_the_answer_is_grpcs_with_the_protos_own_names(server, client):
@@ -40,16 +42,20 @@ def test_an_empty_body_or_a_marked_one(server, body):
     [
         ("Recommend", {"usr_id": "1"}, 400, "usr_id"),
         ("Recommend", {"filter": {"genre": []}}, 400, "genre"),
-        ("Recommend", {"strategy": "best"}, 400, "one of STRATEGY_UNSPECIFIED"),
+        ("Recommend", {"strategy": "best"}, 400, "Invalid enum value best"),
         ("Recommend", {"count": -1}, 400, "negative"),
         ("Recommend", '{"count": 1, "count": 2}', 400, "twice"),
         ("Recommend", {"user_id": "1", "userId": "2"}, 400, "twice"),
-        ("Recommend", {"user_id": 100}, 400, "user_id must be a string"),
-        ("Recommend", {"history": [{"rating": True}]}, 400, "rating must be a number"),
+        ("Recommend", {"user_id": 100}, 400, "user_id field: expected string"),
+        ("Recommend", {"history": [{"rating": True}]}, 400, "rating cannot be true"),
         ("Recommend", {"history": [1]}, 400, "each of history must be a JSON object"),
-        ("Recommend", {"filter": {"genres": "Drama"}}, 400, "genres must be a list"),
-        ("Recommend", {"history": [{"time": "today"}]}, 400, "time holds"),
-        ("Recommend", {"count": 2**31}, 400, "count holds"),
+        ("Recommend", {"filter": {"genres": "Drama"}}, 400, "genres must be in []"),
+        ("Recommend", {"history": [{"time": "today"}]}, 400, "time field"),
+        ("Recommend", {"count": 2**31}, 400, "count field: Value out of range"),
+        ("Recommend", {"filter": []}, 400, "filter must be a JSON object"),
+        ("Recommend", {"strategy": 1.5}, 400, "strategy cannot be 1.5"),
+        ("Recommend", {"\ud800": 1}, 400, "not Unicode"),
+        pytest.param("Recommend", {"x" * 100_000: 1}, 400, "no field", id="long name"),
         ("Recommend", "[]", 400, "JSON object"),
         ("Recommend", "{", 400, "line 1"),
         ("Recommend", b"\xff", 400, "UTF-8"),
@@ -63,6 +69,7 @@ def test_an_empty_body_or_a_marked_one(server, body):
 def test_failures(server, rpc, body, status, cause):
     reply = post(server, rpc, body)
     assert (reply.status, cause in reply.json["message"]) == (status, True)
+    assert len(reply.json["message"]) < 500
 
 
 NAMES = st.sampled_from(
@@ -139,3 +146,9 @@ def test_senders_that_stall_hold_up_nobody(server, client):
             stalled.sendall(f"{head}Transfer-Encoding: chunked\r\n\r\n1\r\n{{".encode())
         assert post(server, "GetModel", {}).status == 200
         assert client.get_model().simulated
+
+
+def test_a_map_can_be_read():
+    rpc = Rpc("Echo", pb.GetModelResponse, pb.GetModelResponse, writes=False)
+    body = b'{"search_recalls": {"any name": 0.5}, "build_time": "2025-01-31T20:00:00Z"}'
+    assert protojson.request(rpc, body).search_recalls == {"any name": 0.5}

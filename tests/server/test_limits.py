@@ -1,12 +1,12 @@
-"""Whatever a request holds, both doors give an answer or a clear refusal."""
+"""Whatever a request holds, both transports give an answer or a clear refusal."""
 
 import pytest
 from google.protobuf.descriptor import FieldDescriptor as Field
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doors import DOORS, RPCS, SERVICE, by_grpc, by_http, request
 from servers import Server
+from transports import RPCS, SERVICE, TRANSPORTS, by_grpc, by_http, request
 
 LONG = "x" * 257
 
@@ -54,7 +54,7 @@ def test_every_id_has_a_limit(own, rpc, path):
     assert (code, "over 256 characters" in message) == ("INVALID_ARGUMENT", True)
 
 
-@pytest.mark.parametrize("door", DOORS)
+@pytest.mark.parametrize("transport", TRANSPORTS)
 @pytest.mark.parametrize(
     ("rpc", "fields", "limit"),
     [
@@ -73,14 +73,17 @@ def test_every_id_has_a_limit(own, rpc, path):
         ("SearchMovies", lambda n: {"query": "a" * n}, 500),
     ],
 )
-def test_a_limit_is_exact(own, door, rpc, fields, limit):
-    assert door(own, rpc, request(rpc, **fields(limit)))[0] == "OK"
-    assert door(own, rpc, request(rpc, **fields(limit + 1)))[0] == "INVALID_ARGUMENT"
+def test_a_limit_is_exact(own, transport, rpc, fields, limit):
+    assert transport(own, rpc, request(rpc, **fields(limit)))[0] == "OK"
+    assert transport(own, rpc, request(rpc, **fields(limit + 1)))[0] == "INVALID_ARGUMENT"
 
 
-@pytest.mark.parametrize("door", DOORS)
-def test_a_huge_request(own, door):
-    assert door(own, "GetUser", request("GetUser", user_id="x" * 2**22))[0] == "RESOURCE_EXHAUSTED"
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_a_huge_request(own, transport):
+    assert (
+        transport(own, "GetUser", request("GetUser", user_id="x" * 2**22))[0]
+        == "RESOURCE_EXHAUSTED"
+    )
 
 
 def values(field):

@@ -171,7 +171,7 @@ def test_predictions_fall_back_to_priors(client):
     assert response.ratings[0] != response.ratings[2]
 
 
-def test_a_visit_ends_after_an_hour(client):
+def test_a_session_ends_after_an_hour(client):
     last = client.get_user(5).ratings[0].time.seconds
 
     def after(seconds):

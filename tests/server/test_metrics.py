@@ -3,12 +3,12 @@ import time
 import psutil
 import pytest
 
-from doors import by_http, request, scrape
 from matinee.client import Client
 from servers import Server, eventually
+from transports import by_http, request, scrape
 
 
-def test_counts_are_summed_over_workers_and_doors_and_outlive_a_worker(small):
+def test_counts_are_summed_over_workers_and_transports_and_outlive_a_worker(small):
     with Server(small, "--http-port", 0, "--workers", 2) as server, Client(server.target) as client:
         for user in ["viewer-1"] * 30 + ["stranger"] * 10:  # Each has a connection of its own.
             by_http(server, "Recommend", request("Recommend", user_id=user))

@@ -10,12 +10,12 @@ import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from doors import scrape
 from matinee.client import Client
-from matinee.server.threads import Threads, current
+from matinee.server.thread_pool import ThreadPool, current, on_pool
 from matinee.v1 import recommender_pb2 as pb
 from matinee.v1.recommender_pb2_grpc import RecommenderStub
 from servers import Server, eventually
+from transports import scrape
 
 HEAVY = pb.BatchRecommendRequest(
     requests=[{"user_id": str(n), "explain": True} for n in range(1, 11)]
@@ -24,7 +24,7 @@ HEAVY = pb.BatchRecommendRequest(
 
 def test_a_job_that_finds_no_room_runs_at_once_and_knows_it():
     arrivals = []
-    with Threads(0, room=2) as threads:
+    with ThreadPool(0, room=2) as threads:
         for _ in range(3):
             threads.submit(lambda: arrivals.append(current.arrival))
     assert arrivals == [None]
@@ -89,3 +89,24 @@ def test_ten_times_its_capacity_for_a_minute(store):
     assert codes["OK"] > 60 * capacity / 4
     assert late < min(early + 20, 200)
     assert recovery < 10
+
+
+def test_grpcio_still_runs_a_handler_on_the_pool_that_it_names():
+    def handle(_request, _context):
+        return b"ours" if current.arrival else b"the server's"
+
+    with ThreadPool(1) as pool, ThreadPoolExecutor(1) as default:
+        server = grpc.server(default)
+        handler = grpc.unary_unary_rpc_method_handler(on_pool(handle, pool))
+        server.add_registered_method_handlers("Test", {"Call": handler})
+        port = server.add_insecure_port("127.0.0.1:0")
+        server.start()
+        try:
+            with grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
+                ran_on = channel.unary_unary("/Test/Call")(b"", 10)
+        finally:
+            server.stop(0).wait()
+    assert ran_on == b"ours", (
+        f"grpcio {grpc.__version__} ignores the undocumented `experimental_thread_pool`, on which "
+        "the separate pools for reads, writes and health checks rest: see server/thread_pool.py"
+    )

@@ -1,11 +1,13 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pytest
 
-from matinee.build.pipeline import Settings, fit
-from matinee.index.recommender import Query, Recommender
-from tables import ids, scores
+from matinee.build.fitting.rankers import BLENDS
+from matinee.models.model import NOTHING_PRECOMPUTED
+from matinee.ranking.query import Query
+from tables import as_built, ids, scores
 
 
 def pages(client, size, **options):
@@ -26,11 +28,12 @@ def test_pages_add_up_to_one_long_list(client, strategy, diversity):
     assert scores(whole) == sorted(scores(whole), reverse=True)
 
 
-def test_a_token_outlives_its_model(client, dataset):
+def test_a_token_outlives_its_model(client, model):
     first = client.recommend(9, 40)
-    other = Recommender(fit(dataset, Settings(epochs=1, seed=5)))
-    names = np.array(dataset.movies.ids)
+    other = as_built(replace(model, head_rankers=BLENDS, precomputed=NOTHING_PRECOMPUTED))
+    names = np.array(model.dataset.movies.ids)
     order = names[other.recommend(Query("9", 1000)).movies]
+    assert list(order[:40]) != ids(first)
     second = other.recommend(Query("9", 40, page_token=first.next_page_token))
     assert list(names[second.movies]) == [movie for movie in order if movie not in ids(first)][:40]
 

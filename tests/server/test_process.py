@@ -57,7 +57,7 @@ def test_a_missing_store(tmp_path, workers):
 
 def test_a_damaged_or_newer_store(store, tmp_path):
     version = shutil.copytree(store.root, tmp_path / "store") / "versions" / store.current()
-    index = version / "model.signals.retrieval.index.faiss"
+    index = version / "model.movie_vectors.index.faiss"
     index.write_bytes(index.read_bytes()[:-4] + b"oops")
     serve = "serve", "--store", tmp_path / "store", "--port", 0
     assert f"damaged ({index.name} fails its checksum)" in one_line(matinee(*serve, timeout=30))
@@ -106,7 +106,7 @@ def test_serving_loads_neither_torch_nor_pandas(store):
     script = """
 import sys
 from matinee.client import Client
-from matinee.index.store import Store
+from matinee.store.store import Store
 from matinee.server.listener import listening
 from matinee.server.options import Options
 with listening(Store(sys.argv[1]), Options()) as server:

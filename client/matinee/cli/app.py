@@ -11,7 +11,7 @@ import typer
 
 from matinee import client
 from matinee.cli import demo, maintain, operate, query, recommend, serve, terminal, write
-from matinee.index import errors
+from matinee.core import errors
 
 app = typer.Typer(
     name="matinee",

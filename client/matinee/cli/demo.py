@@ -24,13 +24,13 @@ def demo(
     serve: Annotated[bool, Option("--serve", help="Stay up, with the explorer.")] = False,
 ) -> None:
     """Build a small model, serve it, and show what each call answers."""
-    from matinee.build.pipeline import Settings
-    from matinee.build.releases import build
+    from matinee.build.publish import build
+    from matinee.core.settings import Settings
     from matinee.data.simulator import demo_dataset
-    from matinee.index.store import Store
     from matinee.server.listener import listening
     from matinee.server.options import Options, Ports
     from matinee.server.workers import stop_signal
+    from matinee.store.store import Store
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the store is removed
     dataset = operate.read(data) if data else demo_dataset()

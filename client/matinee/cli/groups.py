@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from matinee.client import Client
+from matinee.core.settings import Settings
 
 if TYPE_CHECKING:
-    from matinee.build.pipeline import Settings
     from matinee.data import Inputs
-    from matinee.index.store import Store
+    from matinee.store.store import Store
 
 
 def group(**makers: Callable[..., object]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -84,7 +84,7 @@ def store(
         Option(envvar="MATINEE_EVENTS", metavar="URL", help="Keep the event log in PostgreSQL."),
     ] = None,
 ) -> "Store":
-    from matinee.index.store import Store
+    from matinee.store.store import Store
 
     return Store(store, events)
 
@@ -120,13 +120,13 @@ def settings(
         int | None,
         Option(min=1, metavar="N", help="The most to train for. The default suits the data."),
     ] = None,
-    neighbors: Annotated[int, Option(min=1, max=1000, metavar="K", help="For user-CF.")] = 80,
+    neighbors: Annotated[
+        int, Option(min=1, max=1000, metavar="K", help="For user-CF.")
+    ] = Settings.neighbors,
     seed: Annotated[
         int, Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same model.")
-    ] = 0,
-) -> "Settings":
-    from matinee.build.pipeline import Settings
-
+    ] = Settings.seed,
+) -> Settings:
     return Settings(epochs, neighbors, seed)
 
 

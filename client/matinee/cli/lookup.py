@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from matinee.cli.show import title
 from matinee.client import Client
-from matinee.index.errors import InvalidRequestError, MatineeError, NotFoundError, quoted
+from matinee.core.errors import InvalidRequestError, MatineeError, NotFoundError, quoted
 from matinee.v1 import recommender_pb2 as pb
 
 _ID_PREFIX = "id:"

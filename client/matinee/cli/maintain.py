@@ -16,10 +16,10 @@ from typer import Argument, BadParameter, Option
 from matinee.cli import groups, operate, options, terminal
 from matinee.cli.groups import storing
 from matinee.cli.progress import stage
-from matinee.index.errors import MatineeError, StoreError
+from matinee.core.errors import MatineeError, StoreError
 
 if TYPE_CHECKING:
-    from matinee.index.store import Store
+    from matinee.store.store import Store
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -49,11 +49,11 @@ def rebuild(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Make a new version from the store's own ratings and the feedback since."""
-    from matinee.build import releases
+    """Make a new version from the store's own data and the feedback since. Migrates it, too."""
+    from matinee.build import publish
 
     def once() -> None:
-        release = releases.rebuild_if_due if every or if_due else releases.rebuild
+        release = publish.rebuild_if_due if every or if_due else publish.rebuild
         if version := release(store, stage, force=force, purge=purge):
             operate.announce(version, json=json)
 
@@ -95,7 +95,7 @@ def versions(store: "Store", json: options.Json = False) -> None:
         try:
             manifest = store.manifest(name)
             built = datetime.fromtimestamp(manifest.build_time, UTC).isoformat(timespec="seconds")
-            entries[-1] |= {"build_time": built, **manifest.sizes, "events": manifest.log_position}
+            entries[-1] |= {"build_time": built, **manifest.sizes, "events": manifest.log.position}
         except StoreError as error:
             terminal.note(str(error))
     if json:
@@ -124,7 +124,9 @@ def rollback(
     json: options.Json = False,
 ) -> None:
     """Serve an earlier version. Feedback is kept."""
-    name = store.roll_back(version).name
+    from matinee.build.publish import roll_back
+
+    name = roll_back(store, version, stage).name
     terminal.line(jsonlib.dumps({"version": name}) if json else f"Version {name} is now current.")
 
 
@@ -154,14 +156,13 @@ def export(
 ) -> None:
     """Write every user's list, as a server would give it now."""
     from matinee.build.export import export
-    from matinee.index.live import Follower
-    from matinee.index.recommender import Query
-    from matinee.index.strategies import Strategy
+    from matinee.online.tailer import LogTailer
+    from matinee.ranking.query import Query, Strategy
 
-    follower = Follower(store, store.current())
-    follower.release()
+    tailer = LogTailer(store, store.current())
+    tailer.release()
     query = Query(size=count, strategy=next(each for each in Strategy if each.label == strategy))
-    recommender = follower.snapshot().recommender
+    _, recommender, users, _ = tailer.snapshot()
     with stage("Exporting") as report:
-        export(recommender, query, file, report)
-    terminal.line(f"Wrote the lists of {len(recommender.audience):,} users to {file}.")
+        export(recommender, users.ids(), query, file, report)
+    terminal.line(f"Wrote the lists of {len(users):,} users to {file}.")

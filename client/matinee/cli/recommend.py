@@ -12,7 +12,7 @@ from matinee.cli import options, show, terminal
 from matinee.cli.groups import calling
 from matinee.cli.lookup import find_ids, find_rating
 from matinee.client import Client, ClientError, raise_for_error
-from matinee.index.errors import InvalidRequestError
+from matinee.core.errors import InvalidRequestError
 from matinee.v1 import recommender_pb2 as pb
 
 

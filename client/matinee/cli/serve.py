@@ -9,7 +9,7 @@ from typer import BadParameter, Option
 from matinee.cli import groups
 
 if TYPE_CHECKING:
-    from matinee.index.store import Store
+    from matinee.store.store import Store
 
 
 def _port(about: str) -> object:

@@ -138,19 +138,19 @@ def model(response: pb.GetModelResponse) -> None:
         terminal.line(f"{name:<8} {value}")
     terminal.line()
     if response.simulated:
-        terminal.line("These ratings are simulated: no figure here says anything of real viewers.")
+        terminal.line("These ratings are simulated: no metric here says anything of real viewers.")
         terminal.line()
     if response.quality:
         terminal.line("Quality on held-out ratings, with 95% intervals:")
-        figures(response.quality)
+        quality(response.quality)
     else:
-        terminal.line("No quality figures: there was too little data to hold any out.")
+        terminal.line("No quality metrics: there was too little data to hold any out.")
 
 
-def figures(quality: Sequence[pb.Figure]) -> None:
+def quality(figures: Sequence[pb.Figure]) -> None:
     """A table for each protocol, with a row for each strategy and a column for each metric."""
     protocols: dict[str, list[pb.Figure]] = defaultdict(list)
-    for figure in quality:
+    for figure in figures:
         protocols[figure.protocol].append(figure)
     for protocol, group in protocols.items():
         cells = {(figure.strategy, figure.metric): _estimate(figure) for figure in group}

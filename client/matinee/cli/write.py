@@ -71,7 +71,7 @@ def add_movie(
     old = client.get_movies(movie_id).movies
     response = client.update_movies(Movie(movie_id=movie_id, title=title, year=year, genres=genres))
     replaced = f" Its details replace those of {show.title(old[0])}." if old and title else ""
-    _confirm(response, f"Movie {movie_id} is on offer.{replaced}", json=json)
+    _confirm(response, f"Movie {movie_id} is available.{replaced}", json=json)
 
 
 @calling

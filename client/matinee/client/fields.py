@@ -131,7 +131,7 @@ def filter_(
     include_seen: bool = False,
 ) -> pb.Filter | None:
     wanted = pb.Filter(
-        # On the wire an empty list allows every movie, but a caller who ranks an empty shelf
+        # On the wire an empty list allows every movie, but a caller who ranks an empty list
         # wants none. No movie has the empty id.
         movie_ids=None if movie_ids is None else ids(movie_ids) or [""],
         exclude_movie_ids=ids(exclude_movie_ids),

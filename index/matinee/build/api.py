@@ -10,16 +10,18 @@ from typing import Unpack
 
 import pandas as pd
 
-from matinee.build import evaluation, releases
-from matinee.build.evaluation import Protocol
-from matinee.build.pipeline import Settings
+from matinee.build import publish
+from matinee.build.evaluate import evaluate as evaluate_dataset
+from matinee.build.evaluation.protocols import Protocol
+from matinee.core.dataset import Dataset
+from matinee.core.errors import DataError
+from matinee.core.settings import Settings
 from matinee.data import Input, Inputs, read
-from matinee.index.dataset import Dataset
-from matinee.index.records import Figure
-from matinee.index.store import Store
-from matinee.index.versions import Version
+from matinee.models.reports import Metric
+from matinee.store.store import Store
+from matinee.store.versions import Version
 
-__all__ = ["Settings", "build", "evaluate"]
+__all__ = ["DataError", "Settings", "build", "evaluate"]
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ def build(
 ) -> Version:
     """Train a model and publish it. If this fails, the store serves what it did before."""
     dataset = _read(ratings, inputs)
-    return releases.build(dataset, Store(store, events), settings or Settings(), force=force)
+    return publish.build(dataset, Store(store, events), settings or Settings(), force=force)
 
 
 def evaluate(
@@ -47,8 +49,8 @@ def evaluate(
 ) -> pd.DataFrame:
     """A row for each protocol, strategy and metric. Each protocol takes one build."""
     asked = [Protocol(name) for name in protocols]
-    figures = evaluation.evaluate(_read(ratings, inputs), asked, settings or Settings())
-    return pd.DataFrame(list(figures), columns=list(Figure.__annotations__))
+    metrics = evaluate_dataset(_read(ratings, inputs), asked, settings or Settings())
+    return pd.DataFrame(list(metrics), columns=list(Metric.__annotations__))
 
 
 def _read(ratings: Input, inputs: Inputs) -> Dataset:

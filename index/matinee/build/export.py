@@ -12,8 +12,9 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from matinee.build.progress import Report
-from matinee.index.errors import InvalidRequestError, MatineeError
-from matinee.index.recommender import Query, Recommender
+from matinee.core.errors import InvalidRequestError, MatineeError
+from matinee.ranking.query import Query
+from matinee.ranking.recommender import Recommender
 
 _SCHEMA = pa.schema(
     {
@@ -36,21 +37,25 @@ class Line(NamedTuple):
     score: float
 
 
-def export(recommender: Recommender, query: Query, path: Path, report: Report) -> None:
+def export(
+    recommender: Recommender, users: list[str], query: Query, path: Path, report: Report
+) -> None:
     """Ask `query` for each user. The file appears whole, or not at all."""
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
     if write is None:
         raise InvalidRequestError(f"{path} must end in .csv or .parquet")
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
-            write(_lines(recommender, query, report), Path(folder, path.name))
+            write(_lines(recommender, users, query, report), Path(folder, path.name))
             Path(folder, path.name).replace(path)
     except OSError as error:
         raise MatineeError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _lines(recommender: Recommender, query: Query, report: Report) -> Iterator[Line]:
-    users, movies = recommender.audience.ids(), recommender.catalog.movies
+def _lines(
+    recommender: Recommender, users: list[str], query: Query, report: Report
+) -> Iterator[Line]:
+    movies = recommender.catalog.movies
     for done, user_id in enumerate(users):
         page = recommender.recommend(query._replace(user_id=user_id))
         for rank, (movie, score) in enumerate(

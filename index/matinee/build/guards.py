@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from matinee.index.dataset import Dataset
-from matinee.index.errors import BuildError, DataError, quoted
-from matinee.index.records import Figure
-from matinee.index.writes import LONGEST_ID
+from matinee.core.dataset import Dataset
+from matinee.core.errors import BuildError, DataError, quoted
+from matinee.core.validation import MAX_ID_LENGTH
+from matinee.models.reports import Metric
 
-LEAST_KEPT = 0.5  # of the store's ratings, rated movies and users
+MIN_KEPT = 0.5  # of the store's ratings, rated movies and users
 
 
 def check_ids(dataset: Dataset) -> None:
     """A server refuses longer ids, so nobody could ask about them. Force does not lift this."""
     for kind, ids in (("user", dataset.users.ids), ("movie", dataset.movies.ids)):
-        if len(longest := max(ids, key=len, default="")) > LONGEST_ID:
-            raise DataError(f"the {kind} id {quoted(longest)} is over {LONGEST_ID} characters long")
+        if len(longest := max(ids, key=len, default="")) > MAX_ID_LENGTH:
+            raise DataError(
+                f"the {kind} id {quoted(longest)} is over {MAX_ID_LENGTH} characters long"
+            )
 
 
 def check_successor(new: Dataset, old: Dataset) -> None:
@@ -23,7 +25,7 @@ def check_successor(new: Dataset, old: Dataset) -> None:
             f"{new.name} is rated from {new.scale.low:g} to {new.scale.high:g}, and the store's "
             f"data from {old.scale.low:g} to {old.scale.high:g}"
         )
-    if len(new.ratings) < LEAST_KEPT * len(old.ratings):
+    if len(new.ratings) < MIN_KEPT * len(old.ratings):
         _refuse(
             f"with {new.name}, the store's {len(old.ratings):,} ratings "
             f"would shrink to {len(new.ratings):,}"
@@ -34,13 +36,13 @@ def check_successor(new: Dataset, old: Dataset) -> None:
         ("rated movies", rated, new.movies.ids),
         ("users", active, new.users.ids),
     ):
-        if (shared := len(set(before).intersection(after))) < LEAST_KEPT * len(before):
+        if (shared := len(set(before).intersection(after))) < MIN_KEPT * len(before):
             _refuse(
                 f"{new.name} has the ids of only {shared:,} of the store's {len(before):,} {kind}"
             )
 
 
-def check_quality(quality: list[Figure]) -> None:
+def check_quality(quality: list[Metric]) -> None:
     """Refuse a model whose whole NDCG interval lies below popularity's."""
     ndcg = {
         (each["protocol"], each["strategy"]): each for each in quality if each["metric"] == "ndcg"

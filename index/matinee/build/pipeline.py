@@ -1,87 +1,89 @@
 """From a dataset to a model.
 
-A build fits everything twice. The rehearsal holds some ratings back, and uses them to stop the
+A build fits everything twice. The validation fit holds some ratings out, and uses them to stop the
 network's training, to fit the rankers and to measure the result. The model that is served then
 learns from every rating.
 """
 
 import math
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from matinee.build.assembly import fit_signals
-from matinee.build.course import Course, Trained
-from matinee.build.holdout import hold_out
-from matinee.build.measuring import judge
-from matinee.build.neighborhoods import with_nearest
+from matinee.build.evaluation import splits
+from matinee.build.evaluation.measure import measure_build
+from matinee.build.fitting.models import fit_models, gibbs_sweeps
+from matinee.build.fitting.rankers import BLENDS, fit_rankers
+from matinee.build.precompute import precompute
 from matinee.build.progress import Progress, silent
-from matinee.build.rankers import BLENDS, fit_rankers
-from matinee.build.storing import regulars, with_answers
-from matinee.build.worker import Worker
-from matinee.index import titles
-from matinee.index.dataset import Dataset, Ratings
-from matinee.index.errors import BuildError, DataError
-from matinee.index.model import Model
-from matinee.index.recommender import Recommender
+from matinee.build.training.inputs import Trained, TrainingInputs
+from matinee.build.training.worker import TorchProcess
+from matinee.core import titles
+from matinee.core.dataset import Dataset, Ratings
+from matinee.core.errors import BuildError, DataError
+from matinee.core.settings import Settings
+from matinee.models.architecture import Architecture
+from matinee.models.model import Model
+from matinee.store.model_files import parts
 
-MOST_EPOCHS = 16
-BUDGET = 12_000_000  # ratings to train on in the rehearsal, over all its epochs
-SWEEPS = 30, 90  # of Gibbs sampling, as many as make SWEPT ratings
-SWEPT = 400_000_000
-ROW_COST = 50  # a user or a movie takes as long to sample as this many ratings
-
-
-@dataclass(frozen=True)
-class Settings:
-    epochs: int | None = None  # at most; None fits the number to the data's size
-    neighbors: int = 80
-    seed: int = 0
+MAX_EPOCHS = 16
+BUDGET = 12_000_000  # ratings to train on in the validation fit, over all its epochs
+ARCHITECTURE = Architecture()
 
 
-def fit(dataset: Dataset, settings: Settings, progress: Progress = silent) -> Model:
+def fit(
+    dataset: Dataset,
+    settings: Settings,
+    progress: Progress = silent,
+    architecture: Architecture = ARCHITECTURE,
+) -> Model:
     if not len(dataset.ratings):
         raise DataError(f"{dataset.name} has no ratings to learn from")
     with threadpool_limits(1, "blas"):  # as in the server: most products are too small to share
-        return _fit(dataset, settings, progress)
+        return _fit(dataset, settings, progress, architecture)
 
 
-def _fit(dataset: Dataset, settings: Settings, progress: Progress) -> Model:
+def _fit(
+    dataset: Dataset, settings: Settings, progress: Progress, architecture: Architecture
+) -> Model:
     random = np.random.default_rng(settings.seed)
     dataset = _shuffle_untimed(dataset, random)
-    holdout = hold_out(dataset, random)
-    epochs = settings.epochs or min(MOST_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
-    rows = np.count_nonzero(dataset.ratings.lengths) + np.count_nonzero(dataset.rating_counts)
-    sweeps = int(np.clip(SWEPT // (len(dataset.ratings) + ROW_COST * rows), *SWEEPS))
-    exam = ~holdout.past & holdout.examined[dataset.ratings.users]
-    course = Course.of(dataset, holdout.past, exam, epochs, settings.seed)
-    keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
-    rankers, quality = BLENDS, []
-    with Worker() as worker:
+    validation = splits.validation(dataset.ratings, random)
+    epochs = settings.epochs or min(MAX_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
+    stopping, sweeps = validation.for_stopping(dataset.ratings), gibbs_sweeps(dataset)
+    inputs = TrainingInputs.of(
+        dataset, validation.train, stopping, architecture, epochs, settings.seed
+    )
+    head, tail, quality = BLENDS, BLENDS, []
+    with TorchProcess() as torch:
         with progress("Training the towers") as report:
-            trained: Trained = worker.run("matinee.build.training:train", course, report)
-        if holdout.visits:
-            past = dataset.where(holdout.past)
-            with progress("Rehearsing") as report:
-                signals = fit_signals(
-                    past, course, trained.rehearsed, settings.neighbors, sweeps // 3, report
+            trained: Trained = torch.run("matinee.build.training.trainer:train", inputs, report)
+        if not validation.train.all():
+            with progress("Fitting for validation") as report:
+                train = dataset.where(validation.train)
+                model = fit_models(
+                    train, trained.validated, inputs.features, settings, sweeps // 3, report
                 )
             with progress("Fitting the rankers") as report:
-                rankers = fit_rankers(dataset, holdout, signals, worker, settings.seed, report)
+                head, tail = fit_rankers(model, dataset, validation, torch, settings.seed, report)
             with progress("Measuring"):
-                draft = Model(past, past.rating_counts, keys, signals, rankers)
-                quality = judge(Recommender(draft), dataset, holdout)
-    with progress("Fitting the signals") as report:
-        signals = fit_signals(dataset, course, trained.final, settings.neighbors, sweeps, report)
-    with progress("Finding neighbours"):
-        neighbors = with_nearest(signals.neighbors, regulars(dataset.ratings))
-        signals = replace(signals, neighbors=neighbors)
-    model = Model(dataset, dataset.rating_counts, keys, signals, rankers, quality, trained.epochs)
-    _check_finite(signals, "signals")
-    _check_finite(rankers, "rankers")
-    with progress("Storing answers") as report:
-        return with_answers(model, random, report)
+                model = replace(model, head_rankers=head, tail_rankers=tail)
+                quality = measure_build(model, dataset, validation)
+            del model, train
+    with progress("Fitting the other models") as report:
+        model = fit_models(dataset, trained.final, inputs.features, settings, sweeps, report)
+    keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
+    model = replace(
+        model,
+        search_keys=keys,
+        head_rankers=head,
+        tail_rankers=tail,
+        quality=quality,
+        training=trained.epochs,
+    )
+    _check_finite(model)
+    return precompute(model, random, progress)
 
 
 def _shuffle_untimed(dataset: Dataset, random: np.random.Generator) -> Dataset:
@@ -98,9 +100,7 @@ def _shuffle_untimed(dataset: Dataset, random: np.random.Generator) -> Dataset:
     return replace(dataset, ratings=shuffled)
 
 
-def _check_finite(value: object, name: str) -> None:
-    if is_dataclass(value):
-        for field in fields(value):
-            _check_finite(getattr(value, field.name), f"{name}.{field.name}")
-    elif isinstance(value, np.ndarray) and not np.isfinite(value).all():
-        raise BuildError(f"training failed: {name} holds values that are not numbers")
+def _check_finite(model: Model) -> None:
+    for name, value in parts(model):
+        if isinstance(value, np.ndarray) and not np.isfinite(value).all():
+            raise BuildError(f"training failed: {name} holds values that are not numbers")

@@ -1,5 +1,7 @@
 """Files in, one clean `Dataset` out."""
 
+from matinee.core.dataset import Dataset
+from matinee.core.errors import DataError
 from matinee.data.loading import Input, Inputs, Reading, load, read
 
-__all__ = ["Input", "Inputs", "Reading", "load", "read"]
+__all__ = ["DataError", "Dataset", "Input", "Inputs", "Reading", "load", "read"]

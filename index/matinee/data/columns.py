@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from matinee.core.errors import DataError, quoted
 from matinee.data.grid import Grid, ShapeError
 from matinee.data.options import NONE
-from matinee.index.errors import DataError, quoted
 
 _PERSON = "(user|customer|cust|member|viewer|reviewer|account|profile|subscriber|visitor|person)"
 _WORK = "(movie|film|item|anime|book|product|content|video|show|series|joke|media|asset)"

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from matinee.core.errors import DataError, quoted
 from matinee.data.grid import (
     SAMPLE,
     Grid,
@@ -24,7 +25,6 @@ from matinee.data.grid import (
     title_note,
 )
 from matinee.data.numerals import NUMBER
-from matinee.index.errors import DataError, quoted
 
 _SEPARATORS = ("::", "\t", ";", "|", ",", " ")  # in the order that breaks ties
 _STAND_IN = "\x1f"  # for "::", as parsers split on a single character

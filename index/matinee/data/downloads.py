@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pooch
 
-from matinee.index import caches
-from matinee.index.errors import DataError
+from matinee.core.cache import cache_folder
+from matinee.core.errors import DataError
 
 CHECKSUMS = {
     "ml-100k": "0e33842e24a9c977be4e0107933c0723",
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 def download(name: str) -> Path:
     """The archive's place in the cache. One that is already there, and intact, needs no network."""
     site = os.environ.get("MATINEE_MOVIELENS_URL") or _GROUPLENS
-    cache = caches.folder()
+    cache = cache_folder()
     url, archive = f"{site.rstrip('/')}/{name}.zip", cache / f"{name}.zip"
     checksum = cache / f"{name}.zip.md5"
     advice = f"fetch it yourself and pass the file, as in `matinee build {name}.zip`"

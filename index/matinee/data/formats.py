@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
+from matinee.core.errors import DataError, quoted
 from matinee.data.delimited import read_delimited
 from matinee.data.grid import (
     SAMPLE,
@@ -24,7 +25,6 @@ from matinee.data.grid import (
     title_note,
 )
 from matinee.data.sources import File, check_size, read_bytes
-from matinee.index.errors import DataError, quoted
 
 Tabular: TypeAlias = File | pd.DataFrame
 

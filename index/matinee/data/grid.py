@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from matinee.index.errors import DataError, quoted
+from matinee.core.errors import DataError, quoted
 
 Column: TypeAlias = "pd.Series[str]"
 Recognizer: TypeAlias = Callable[[str], bool]
@@ -19,7 +19,7 @@ Recognizer: TypeAlias = Callable[[str], bool]
 SAMPLE = 200  # rows that decide a file's shape
 MISSING = ("", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n")
 NULLS = ("", "NULL", "\\N")  # the few of those that are never an id or a title
-_MOST_LABELS = 30
+_MAX_LABELS = 30
 _EXACT = 2**53  # a float beyond this has lost its last digits
 
 
@@ -47,8 +47,8 @@ class Grid:
 
     def labels(self, places: Sequence[int] | None = None) -> str:
         places = range(self.width) if places is None else places
-        more = ", ..." if len(places) > _MOST_LABELS else ""
-        return ", ".join(map(self.label, places[:_MOST_LABELS])) + more
+        more = ", ..." if len(places) > _MAX_LABELS else ""
+        return ", ".join(map(self.label, places[:_MAX_LABELS])) + more
 
     def sample(self, place: int) -> Column:
         """The first values of a column, without the missing ones."""

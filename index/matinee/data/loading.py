@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from matinee.core.arrays import Rows
+from matinee.core.dataset import Dataset, Movies, Ratings, Scale, Users
+from matinee.core.errors import DataError, quoted
 from matinee.data.formats import Tabular
 from matinee.data.grid import ShapeError
 from matinee.data.movies import read_movies
 from matinee.data.options import DateOrder, Options, parse_columns
 from matinee.data.ratings import read_ratings
 from matinee.data.sources import File, open_source
-from matinee.data.tables import Account, Ids
+from matinee.data.tables import Ids, ReadReport
 from matinee.data.users import read_users
-from matinee.index.dataset import Dataset, Movies, Ratings, Rows, Scale, Users
-from matinee.index.errors import DataError, quoted
 
 Input: TypeAlias = str | Path | pd.DataFrame
 _Listing = TypeVar("_Listing", Movies, Users)
@@ -42,14 +43,14 @@ class Reading:
     """A dataset, and how it came from its files."""
 
     dataset: Dataset
-    accounts: list[Account]
+    reports: list[ReadReport]
     notices: list[str]
     repeats: int  # ratings that a later one of the same user and movie replaced
     unlisted_movies: int  # rated, but missing from the movie table
 
     @property
     def skipped_rows(self) -> int:
-        return sum(account.skipped for account in self.accounts)
+        return sum(report.skipped for report in self.reports)
 
     def summary(self) -> list[str]:
         counts = (
@@ -57,7 +58,7 @@ class Reading:
             f"Rated movies not in a movie file: {self.unlisted_movies:,}. "
             f"Bad rows skipped: {self.skipped_rows:,}."
         )
-        return [*(line for each in self.accounts for line in each.lines()), *self.notices, counts]
+        return [*(line for each in self.reports for line in each.lines()), *self.notices, counts]
 
 
 def load(source: Input, **inputs: Unpack[Inputs]) -> Dataset:
@@ -82,10 +83,10 @@ def read(
     options = Options(parse_columns(columns), dates, skip_bad_rows)
     notices: list[str] = []
     with nullcontext() if isinstance(source, pd.DataFrame) else open_source(source) as found:
-        listed_movies, movie_account = _listing(
+        listed_movies, movie_report = _listing(
             read_movies, movies, found.movies if found else None, options, notices
         )
-        listed_users, user_account = _listing(
+        listed_users, user_report = _listing(
             read_users, users, found.users if found else None, options, notices
         )
         log = read_ratings(
@@ -97,18 +98,18 @@ def read(
 
     listed_movies = listed_movies or log.movies or Movies([], [], _NONE, [])
     listed_users = listed_users or Users([], [], _NONE, [])
-    movie_rows, unlisted_movies = _number(log.movie_ids, listed_movies.ids, movie_account, notices)
-    user_rows, unlisted_users = _number(log.user_ids, listed_users.ids, user_account, notices)
+    movie_rows, unlisted_movies = _number(log.movie_ids, listed_movies.ids, movie_report, notices)
+    user_rows, unlisted_users = _number(log.user_ids, listed_users.ids, user_report, notices)
     all_users = _with_users(listed_users, unlisted_users)
     all_movies = _with_movies(listed_movies, unlisted_movies)
     ratings = Ratings.collect(len(all_users.ids), user_rows, movie_rows, log.values, log.times)
     for kind, ids in (("user", log.user_ids), ("movie", log.movie_ids)):
         if len(ids.categories) == 1:
-            notices.append(f"The ratings have only one {kind}: too few to learn anyone's taste.")
+            notices.append(f"The ratings have only one {kind}: too few to learn anything from.")
     name = found.name if found else "DataFrame"
     return Reading(
         Dataset(name, all_movies, all_users, ratings, Scale.of(ratings.values)),
-        [account for account in (log.account, movie_account, user_account) if account],
+        [report for report in (log.report, movie_report, user_report) if report],
         notices,
         repeats=len(log.values) - len(ratings),
         unlisted_movies=len(unlisted_movies),
@@ -120,12 +121,12 @@ def _tabular(given: Input) -> Tabular:
 
 
 def _listing(
-    reader: Callable[[Tabular, Options], tuple[_Listing, Account]],
+    reader: Callable[[Tabular, Options], tuple[_Listing, ReadReport]],
     given: Input | None,
     found: File | None,
     options: Options,
     notices: list[str],
-) -> tuple[_Listing | None, Account | None]:
+) -> tuple[_Listing | None, ReadReport | None]:
     """A table that the user named has to be understood. One that we came across need not be."""
     if given is not None:
         return reader(_tabular(given), options)
@@ -137,18 +138,18 @@ def _listing(
 
 
 def _number(
-    ids: Ids, listed: list[str], account: Account | None, notices: list[str]
+    ids: Ids, listed: list[str], report: ReadReport | None, notices: list[str]
 ) -> tuple[Rows, list[str]]:
     """The row of each of `ids`, and those that `listed` lacks, which take the rows after it."""
     rows = pd.Index(listed, dtype=str).get_indexer(ids.categories).astype(np.int32)
     unlisted = rows < 0
-    if account and unlisted.all():
+    if report and unlisted.all():
         raise DataError(
-            f"{account.source}: none of its ids, such as {quoted(listed[0])}, is in the ratings, "
+            f"{report.source}: none of its ids, such as {quoted(listed[0])}, is in the ratings, "
             f"which have {quoted(ids.categories[0])}; check that the two files belong together"
         )
-    if account and unlisted.mean() > 0.5:
-        notices.append(f"{account.source} lacks most ids in the ratings: do they belong together?")
+    if report and unlisted.mean() > 0.5:
+        notices.append(f"{report.source} lacks most ids in the ratings: do they belong together?")
     rows[unlisted] = len(listed) + np.arange(unlisted.sum())
     return rows[ids.codes], ids.categories[unlisted].tolist()
 

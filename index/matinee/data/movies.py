@@ -7,13 +7,13 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from matinee.core import titles
+from matinee.core.dataset import Movies
 from matinee.data.columns import MOVIE_NAMES, Layout, plain
 from matinee.data.formats import Tabular
 from matinee.data.grid import MISSING, NULLS, Grid, ShapeError, as_prose, is_missing
 from matinee.data.options import Options
-from matinee.data.tables import Account, Table, locate, require
-from matinee.index import titles
-from matinee.index.dataset import Movies
+from matinee.data.tables import ReadReport, Table, locate, require
 
 # MovieLens 100K ends each row with a 0 or 1 for each of these.
 _FLAGS = (
@@ -27,7 +27,7 @@ _GENRES = rf"(?i)(?:{'|'.join(_FLAGS)})(?: *[|,;/].*)?"
 _NO_GENRE = {*MISSING, "(no genres listed)", "unknown"}
 
 
-def read_movies(file: Tabular, options: Options) -> tuple[Movies, Account]:
+def read_movies(file: Tabular, options: Options) -> tuple[Movies, ReadReport]:
     grid, places = locate(file, Layout(MOVIE_NAMES, _by_position), options)
     require(grid, places, "movies.id")
     names = list(map(plain, grid.header or []))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from matinee.index.errors import DataError, quoted
+from matinee.core.errors import DataError, quoted
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from matinee.core.arrays import Floats, Times
+from matinee.core.dataset import Movies
 from matinee.data import times
 from matinee.data.columns import RATING_NAMES, Layout, plain
 from matinee.data.formats import Tabular
@@ -13,8 +15,7 @@ from matinee.data.grid import Grid, ShapeError, is_missing
 from matinee.data.movies import movies_in
 from matinee.data.numerals import NUMBER, parse_numbers
 from matinee.data.options import Options
-from matinee.data.tables import Account, Ids, Table, locate, require
-from matinee.index.dataset import Floats, Movies, Times
+from matinee.data.tables import Ids, ReadReport, Table, locate, require
 
 _T = TypeVar("_T")
 
@@ -36,7 +37,7 @@ class RatingLog:
     values: Floats
     times: Times
     movies: Movies | None  # if the same file describes them
-    account: Account
+    report: ReadReport
 
 
 def read_ratings(file: Tabular, options: Options, *, with_movies: bool = False) -> RatingLog:
@@ -60,11 +61,11 @@ def read_ratings(file: Tabular, options: Options, *, with_movies: bool = False) 
         if role not in table:
             table.note(f"has no {role} column")
     listed = movies_in(table, "movie") if "title" in table else None
-    account, good = table.finish(), table.good
+    report, good = table.finish(), table.good
     if not good.all():
         users, movies = (ids[good].remove_unused_categories() for ids in (users, movies))
         values, moments = values[good], moments[good]
-    return RatingLog(users, movies, values, moments, listed, account)
+    return RatingLog(users, movies, values, moments, listed, report)
 
 
 def _without_movies(roles: Mapping[str, _T]) -> dict[str, _T]:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from matinee.core.errors import DataError, quoted
 from matinee.data.downloads import CHECKSUMS, download
-from matinee.index.errors import DataError, quoted
 
 File: TypeAlias = Path | zipfile.Path
 

@@ -1,4 +1,4 @@
-"""A grid whose columns have roles, and the account of how it was read."""
+"""A grid whose columns have roles, and the report of how it was read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from matinee.core.arrays import Mask, Rows
+from matinee.core.errors import DataError, quoted
 from matinee.data.columns import Layout
 from matinee.data.formats import Tabular, read_grid
 from matinee.data.grid import NULLS, Column, Grid, ShapeError, as_text, spell
 from matinee.data.options import Options
-from matinee.index.dataset import Mask, Rows
-from matinee.index.errors import DataError, quoted
 
 Ids: TypeAlias = "pd.Categorical[str]"
 Flags: TypeAlias = "pd.Series[bool] | Mask"
@@ -23,7 +23,7 @@ _ROUNDED = r"\d[.,]\d+[eE]\+\d+|\d[eE]\+\d+"
 
 
 @dataclass(frozen=True)
-class Account:
+class ReadReport:
     """How one file was read."""
 
     source: str
@@ -174,7 +174,7 @@ class Table:
         first, *_, last = [self._labels.pop(each) for each in roles]
         self._labels[role] = f"{len(roles)} flags, {first} to {last}"
 
-    def finish(self) -> Account:
+    def finish(self) -> ReadReport:
         """Raise for the first bad row, unless they may be skipped."""
         if self._faults:
             line, cause = min(self._faults)
@@ -189,4 +189,4 @@ class Table:
             self.note(f"skipped {self._skipped:,}, starting with {first}")
         if not self.good.any():
             raise ShapeError(f"{self.source}: has no rows")
-        return Account(self.source, self._labels, self._notes, self._skipped)
+        return ReadReport(self.source, self._labels, self._notes, self._skipped)

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from matinee.core.arrays import Rows, Times
+from matinee.core.errors import DataError, quoted
 from matinee.data.grid import Column, is_missing
 from matinee.data.numerals import as_floats, parse_numbers
 from matinee.data.tables import Table
-from matinee.index.dataset import Rows, Times
-from matinee.index.errors import DataError, quoted
 
 LOOKS_LIKE = r"\d{8,19}(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*|.*[A-Za-z]{3}.*\b\d{4}\b.*"
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from matinee.core.dataset import Users
 from matinee.data.columns import USER_NAMES, Layout
 from matinee.data.formats import Tabular
 from matinee.data.grid import Grid, ShapeError, as_prose, is_missing
 from matinee.data.numerals import parse_numbers
 from matinee.data.options import Options
-from matinee.data.tables import Account, Table, locate, require
-from matinee.index.dataset import Users
+from matinee.data.tables import ReadReport, Table, locate, require
 
 # MovieLens 1M numbers them from 0.
 _OCCUPATIONS = (
@@ -20,7 +20,7 @@ _OCCUPATIONS = (
 _MAX_AGE = 150
 
 
-def read_users(file: Tabular, options: Options) -> tuple[Users, Account]:
+def read_users(file: Tabular, options: Options) -> tuple[Users, ReadReport]:
     grid, places = locate(file, Layout(USER_NAMES, _by_position), options)
     require(grid, places, "users.id")
     if len(places) == 1:

@@ -1,1 +1,1 @@
-"""The store, FAISS, and the `Recommender` over them: the one scoring path."""
+"""FAISS indexes, sparse rows and top-k selection."""

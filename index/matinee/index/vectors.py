@@ -1,26 +1,22 @@
 """Nearest vectors by inner product, through FAISS. For cosine, the vectors are unit length."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import faiss
 import numpy as np
 
-from matinee.index.dataset import Floats, Mask, Rows
-from matinee.index.links import NO_LINKS, best, best_allowed
+from matinee.core.arrays import Floats, Mask, Rows
+from matinee.index.sparse import EMPTY_ROW
+from matinee.index.top_k import top_k, top_k_allowed
 
-ONE = np.ones(1, np.float32)  # ends a query, to pick up the last column of the table
 BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
 NARROW = 20_000  # a filter that allows no more rows than this has them scored one by one
 
 
-def unit(vectors: Floats) -> Floats:
-    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, np.float32(1e-12))
-
-
 @dataclass(frozen=True)
-class Vectors:
+class VectorIndex:
     table: Floats  # (rows, width)
     index: faiss.Index
     added: Floats  # rows after the table's, which are not in the index
@@ -45,12 +41,24 @@ class Vectors:
         # Unlike BLAS, einsum gives a row the same last bit whichever rows are asked for with it.
         return np.einsum("ij,j->i", self[rows], query)  # type: ignore[no-any-return]
 
-    def search(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        """The `count` best allowed rows, best first, and their scores."""
+    def search(
+        self, query: Floats, allowed: Mask, count: int, *, rough: bool = False
+    ) -> tuple[Rows, Floats]:
+        """The `count` best allowed rows, best first, and their scores.
+
+        If `rough`, as for candidates, an approximate index looks only as far as fills the list.
+        """
         if len(self.table) > NARROW >= np.count_nonzero(allowed[: len(self.table)]):
             rows = np.flatnonzero(allowed).astype(np.int32)
-            return best(rows, self.scores(query, rows), count)
-        rows, scores = (self._roughly if self.probes else self._exactly)(query, allowed, count)
+            return top_k(rows, self.scores(query, rows), count)
+        if self.probes:
+            rows, scores = self._approximate(query, allowed, count, rough=rough)
+        elif rough:  # For a long list, a scan beats an exact index.
+            rows, scores = top_k_allowed(self._rows, self.table @ query, allowed, count, -np.inf)
+            if not len(self.added):
+                return rows, scores
+        else:
+            rows, scores = self._exact(query, allowed, count)
         return self.merge_added(rows, scores, query, allowed, count)
 
     def merge_added(
@@ -60,15 +68,13 @@ class Vectors:
         if len(self.added):
             added = np.flatnonzero(allowed[len(self.table) :]).astype(np.int32) + len(self.table)
             rows, scores = np.append(rows, added), np.append(scores, self.scores(query, added))
-        return best(rows, scores, count)
+        return top_k(rows, scores, count)
 
-    def propose(self, query: Floats, allowed: Mask, count: int) -> Rows:
-        """About the best rows of the table. For a long list, a scan beats an exact index."""
-        if self.probes:
-            return self._near(query, allowed, count)
-        return best_allowed(self.table @ query, allowed, count)
+    @cached_property
+    def _rows(self) -> Rows:
+        return np.arange(len(self.table), dtype=np.int32)
 
-    def _near(self, query: Floats, allowed: Mask, count: int, probes: int = 0) -> Rows:
+    def _query(self, query: Floats, allowed: Mask, count: int, probes: int = 0) -> Rows:
         """The index's own answer: perhaps short, cutting a tie anywhere, and with no added rows."""
         bits = np.packbits(allowed, bitorder="little")
         parameters = faiss.SearchParametersIVF()  # which an exact index accepts too
@@ -78,21 +84,26 @@ class Vectors:
         del selector  # FAISS held only a pointer to it
         return found[found >= 0].astype(np.int32)  # a short result is padded with -1
 
-    def _exactly(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+    def _exact(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         asked = count + 1
         while True:
-            scores = self.scores(query, rows := self._near(query, allowed, asked))
+            scores = self.scores(query, rows := self._query(query, allowed, asked))
             if len(rows) < asked or scores[-1] < scores[count - 1]:
                 return rows, scores
             asked *= 4  # until it has the whole of a tie
 
-    def _roughly(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+    def _approximate(
+        self, query: Floats, allowed: Mask, count: int, *, rough: bool
+    ) -> tuple[Rows, Floats]:
         allowed, lists = allowed[: len(self.table)], faiss.extract_index_ivf(self.index).nlist
         size = np.count_nonzero(allowed)
-        probes, broad = round(self.probes * len(allowed) / size), size >= BROAD * len(allowed)
-        rows, before = self._near(query, allowed, count, probes), NO_LINKS[0]
+        probes = round(self.probes * len(allowed) / size)
+        trusted = rough or size >= BROAD * len(allowed)
+        rows, before = self._query(query, allowed, count, probes), EMPTY_ROW[0]
         # A filter may rule out the query's whole region, so widen until that changes nothing.
-        while probes < lists and (len(rows) < count or not (broad or np.array_equal(rows, before))):
+        while probes < lists and (
+            len(rows) < count or not (trusted or np.array_equal(rows, before))
+        ):
             probes, before = 3 * probes, rows
-            rows = self._near(query, allowed, count, probes)
+            rows = self._query(query, allowed, count, probes)
         return rows, self.scores(query, rows)

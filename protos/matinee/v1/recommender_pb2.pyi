@@ -858,7 +858,7 @@ class Figure(_message.Message):
     HIGH_FIELD_NUMBER: _builtins.int
     SAMPLE_SIZE_FIELD_NUMBER: _builtins.int
     protocol: _builtins.str
-    """"next", "returning" or "rating"."""
+    """"next", "cutoff" or "rating"."""
     strategy: _builtins.str
     """Such as "default" or "popular"."""
     metric: _builtins.str
@@ -1094,7 +1094,7 @@ class UpdateMoviesRequest(_message.Message):
     """Optional. A later call with the same one changes nothing."""
     @_builtins.property
     def movies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Movie]:
-        """Each adds a movie, or replaces all of its details, and puts it on offer. With only a
+        """Each adds a movie, or replaces all of its details, and makes it available. With only a
         `movie_id`, it brings a movie back as it was. A `year` of 0 is read from the title.
         At most 10,000, with ids and genres of at most 256 characters, titles of 1,000, and 50 genres.
         """

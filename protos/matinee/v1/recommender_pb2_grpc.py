@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class RecommenderStub:
-    """Missing associated documentation comment in .proto file."""
+    """An RPC that is not marked NO_SIDE_EFFECTS is a write, and needs a write key.
+    """
 
     def __init__(self, channel):
         """Constructor.
@@ -102,7 +103,8 @@ class RecommenderStub:
 
 
 class RecommenderServicer:
-    """Missing associated documentation comment in .proto file."""
+    """An RPC that is not marked NO_SIDE_EFFECTS is a write, and needs a write key.
+    """
 
     def Recommend(self, request, context):
         """The movies that a user should see next.
@@ -277,7 +279,8 @@ def add_RecommenderServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class Recommender:
-    """Missing associated documentation comment in .proto file."""
+    """An RPC that is not marked NO_SIDE_EFFECTS is a write, and needs a write key.
+    """
 
     @staticmethod
     def Recommend(request,

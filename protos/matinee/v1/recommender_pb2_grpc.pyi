@@ -41,6 +41,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class RecommenderStub:
+    """An RPC that is not marked NO_SIDE_EFFECTS is a write, and needs a write key."""
+
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
@@ -80,6 +82,8 @@ class RecommenderStub:
 
 @_typing.type_check_only
 class RecommenderAsyncStub(RecommenderStub):
+    """An RPC that is not marked NO_SIDE_EFFECTS is a write, and needs a write key."""
+
     def __init__(self, channel: _aio.Channel) -> None: ...
     Recommend: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecommendRequest, _recommender_pb2.RecommendResponse]  # type: ignore[assignment]
     """The movies that a user should see next."""
@@ -115,6 +119,8 @@ class RecommenderAsyncStub(RecommenderStub):
     """Erases a user."""
 
 class RecommenderServicer(metaclass=_abc_1.ABCMeta):
+    """An RPC that is not marked NO_SIDE_EFFECTS is a write, and needs a write key."""
+
     @_abc_1.abstractmethod
     def Recommend(
         self,

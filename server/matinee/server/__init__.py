@@ -1,1 +1,1 @@
-"""The server: one service, behind a gRPC door and an HTTP one."""
+"""The server: one service, over gRPC and over HTTP."""

@@ -9,7 +9,7 @@ from typing import Self
 
 from grpc import StatusCode
 
-from matinee.index.errors import ServeError
+from matinee.core.errors import ServeError
 from matinee.server.status import RefusedError
 
 VARIABLES = {"read": "MATINEE_READ_KEYS", "write": "MATINEE_WRITE_KEYS"}

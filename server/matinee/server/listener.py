@@ -1,4 +1,4 @@
-"""One process's server: the live model, the desk, and the doors to it."""
+"""One process's server: the model loader, the dispatcher, and the gRPC and HTTP servers."""
 
 import gc
 from collections.abc import Iterator
@@ -7,32 +7,32 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from matinee.index.live import Live
-from matinee.index.store import Store
-from matinee.server import grpc_door
-from matinee.server.desk import Desk
-from matinee.server.metrics import Meter, meters
+from matinee.online.loader import ModelLoader
+from matinee.server import grpc_server
+from matinee.server.dispatcher import Dispatcher
+from matinee.server.metrics import Metrics, shared_metrics
 from matinee.server.options import Options, Ports
+from matinee.store.store import Store
 
 
 @contextmanager
-def listening(store: Store, options: Options, meter: Meter | None = None) -> Iterator[Options]:
+def listening(store: Store, options: Options, metrics: Metrics | None = None) -> Iterator[Options]:
     """Serve while the block runs, and yield the options with the ports that were taken.
 
     No port opens until the model is warm and has caught up with the log.
     """
     threadpool_limits(1, "blas")  # a call's products are too small to share among threads
-    live, meter = Live(store), meter or meters(1)[0]
+    loader, metrics = ModelLoader(store), metrics or shared_metrics(1)[0]
     gc.set_threshold(20_000)  # grpcio's garbage would otherwise start a collection every few calls
     with ExitStack() as stack:
-        stack.enter_context(live.watching(meter.followed))
-        desk = stack.enter_context(closing(Desk(live, options, meter)))
+        stack.enter_context(loader.watching(metrics.followed))
+        dispatcher = stack.enter_context(closing(Dispatcher(loader, options, metrics)))
         _, http, health = options.ports
         if http is not None:
-            from matinee.server import http_door  # whose library is slow to import
+            from matinee.server import http_server  # whose library is slow to import
 
-            http = stack.enter_context(http_door.service(desk, options, http))
-        port = stack.enter_context(grpc_door.service(desk, options))
+            http = stack.enter_context(http_server.service(dispatcher, options, http))
+        port = stack.enter_context(grpc_server.service(dispatcher, options))
         if health is not None:
-            health = stack.enter_context(grpc_door.health_alone(options, health))
+            health = stack.enter_context(grpc_server.health_server(options, health))
         yield replace(options, ports=Ports(port, http, health))

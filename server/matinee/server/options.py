@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from matinee.index.errors import ServeError
+from matinee.core.errors import ServeError
 from matinee.server.keys import Keys
 from matinee.server.tls import Tls
 

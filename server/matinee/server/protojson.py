@@ -1,7 +1,6 @@
 """Requests and responses as proto JSON."""
 
 import json
-import re
 from functools import cache
 from typing import Any
 
@@ -9,23 +8,17 @@ from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.message import Message
 
-from matinee.index.errors import InvalidRequestError, quoted
+from matinee.core.errors import InvalidRequestError
 from matinee.server.rpcs import Rpc
 
-MOST_VALUES = 200_000  # JSON is slow to read, so a body with more is refused unread
+MAX_VALUES = 200_000  # JSON is slow to read, so a body with more is refused unread
 
-_KINDS = {
-    Field.TYPE_STRING: ((str,), "a string"),
-    Field.TYPE_BOOL: ((bool,), "true or false"),
-    Field.TYPE_ENUM: ((str, int), "a name"),
-    Field.TYPE_MESSAGE: ((str,), 'a time such as "2025-01-31T20:00:00Z"'),  # of Timestamp alone
-}
-_NUMBER = (int, float, str), "a number"
+MAX_CAUSE = 400  # characters of protobuf's own message, which may quote any amount of the request
 
 
 def request(rpc: Rpc, body: bytes) -> Message:
-    if body.count(b",") >= MOST_VALUES:
-        raise InvalidRequestError(f"the request has over {MOST_VALUES:,} values")
+    if body.count(b",") >= MAX_VALUES:
+        raise InvalidRequestError(f"the request has over {MAX_VALUES:,} values")
     try:
         fields = json.loads(body.decode("utf-8-sig").strip() or "{}", object_pairs_hook=_unique)
     except json.JSONDecodeError as error:
@@ -34,12 +27,14 @@ def request(rpc: Rpc, body: bytes) -> Message:
     except (ValueError, RecursionError):
         raise InvalidRequestError("the request is not ordinary JSON in UTF-8") from None
     message = rpc.request()
-    _check(fields, message.DESCRIPTOR, "the request")
     try:
+        _refuse_guesses(fields, message.DESCRIPTOR, "the request")
         return json_format.ParseDict(fields, message)
-    except (json_format.ParseError, OverflowError) as error:  # a value that its field cannot hold
-        names = re.findall(r"parse (\w+) field", str(error))[-1:] or ["the request"]
-        raise InvalidRequestError(f"{names[0]} holds a value that is not valid for it") from None
+    except (json_format.ParseError, OverflowError) as error:
+        cause = " ".join(str(error).split())[:MAX_CAUSE].rstrip(".")
+        raise InvalidRequestError(cause) from None
+    except SystemError:  # what protobuf raises for a name with half of a surrogate pair
+        raise InvalidRequestError("the request has a name that is not Unicode text") from None
 
 
 def response(rpc: Rpc, serialized: bytes) -> bytes:
@@ -58,35 +53,25 @@ def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return fields
 
 
-def _check(fields: object, descriptor: Any, path: str) -> None:  # noqa: ANN401
-    """protobuf would take `true` for a rating of 1, and words its errors in Python's terms."""
+def _refuse_guesses(fields: object, descriptor: Any, subject: str) -> None:  # noqa: ANN401
+    """What ParseDict would misread: `[]` as no filter, `true` as a rating of 1, and the like."""
     if not isinstance(fields, dict):
-        raise InvalidRequestError(f"{path} must be a JSON object")
-    known = _fields(descriptor)
+        raise InvalidRequestError(f"{subject} must be a JSON object")
     for name, given in fields.items():
-        if (field := known.get(name)) is None:
-            names = ", ".join(descriptor.fields_by_name.keys()) or "none"
-            raise InvalidRequestError(f"{path} has no field {quoted(name)}; its fields are {names}")
+        if given is None or (field := _fields(descriptor).get(name)) is None:
+            continue
         if name != field.name and field.name in fields:
             raise InvalidRequestError(f"the request gives {field.name} twice")
-        if given is None:
-            continue
-        if field.is_repeated and not isinstance(given, list):
-            raise InvalidRequestError(f"{name} must be a list")
-        kinds, wanted = _KINDS.get(field.type, _NUMBER)
-        subject = f"each of {name}" if field.is_repeated else name
-        for value in given if field.is_repeated else [given]:
-            if field.message_type and field.message_type.name != "Timestamp":
-                _check(value, field.message_type, subject)
-            elif type(value) not in kinds:
-                raise InvalidRequestError(f"{subject} must be {wanted}")
-            elif (
-                field.enum_type
-                and isinstance(value, str)
-                and value not in field.enum_type.values_by_name
+        inner = field.message_type
+        if inner and (inner.file != descriptor.file or inner.GetOptions().map_entry):
+            continue  # Maps and the well-known types have JSON forms of their own.
+        for value in given if field.is_repeated and isinstance(given, list) else [given]:
+            if inner:
+                _refuse_guesses(value, inner, f"each of {name}" if field.is_repeated else name)
+            elif (isinstance(value, bool) and field.type != Field.TYPE_BOOL) or (
+                isinstance(value, float) and field.enum_type
             ):
-                names = ", ".join(field.enum_type.values_by_name.keys())
-                raise InvalidRequestError(f"{subject} must be one of {names}")
+                raise InvalidRequestError(f"{name} cannot be {json.dumps(value)}")
 
 
 @cache

@@ -4,17 +4,19 @@ import math
 import struct
 from collections.abc import Sequence
 
+import numpy as np
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from matinee.index.catalog import Catalog
-from matinee.index.dataset import Floats, Rows
-from matinee.index.reasons import Reason
-from matinee.index.recommender import Recommender
-from matinee.index.versions import Manifest
-from matinee.index.viewer import Viewer
+from matinee.core.arrays import Floats, Rows
+from matinee.core.catalog import Catalog
+from matinee.core.user import UserContext
+from matinee.online.user_state import UserState
+from matinee.ranking.query import Reason
+from matinee.ranking.recommender import Recommender
+from matinee.store.versions import Manifest
 from matinee.v1 import recommender_pb2 as pb
 
-MOST_PIECES = 100_000
+MAX_PIECES = 100_000
 EXAMPLES = 5
 _float = struct.Struct("<f").pack
 
@@ -29,7 +31,7 @@ def movie(catalog: Catalog, row: int) -> pb.Movie:
     )
 
 
-class Lists:
+class ResultEncoder:
     """Serialized `results`, which is field 1 of every response that lists movies.
 
     Serialized messages merge when joined. So each movie is serialized once, up to its score, and a
@@ -54,7 +56,7 @@ class Lists:
         return (self._pieces.get(row) or self._piece(row)) + _float(score)
 
     def _piece(self, row: int) -> bytes:
-        if len(self._pieces) >= MOST_PIECES:
+        if len(self._pieces) >= MAX_PIECES:
             self._pieces.clear()
         result = pb.ScoredMovie(movie=movie(self.catalog, row), score=1)
         piece = self._pieces[row] = pb.RecommendResponse(results=[result]).SerializeToString()[:-4]
@@ -67,12 +69,12 @@ class Lists:
         )
 
 
-def user(catalog: Catalog, viewer: Viewer, count: int) -> pb.GetUserResponse:
-    """With their latest `count` ratings of movies that are on offer."""
-    profile = pb.Profile(**viewer.profile._asdict())
-    response = pb.GetUserResponse(profile=profile, rating_count=len(viewer.movies))
-    shown = catalog.offered[viewer.movies].nonzero()[0][::-1][:count]
-    latest = (each[shown].tolist() for each in (viewer.movies, viewer.values, viewer.times))
+def user(catalog: Catalog, context: UserContext, count: int) -> pb.GetUserResponse:
+    """With their latest `count` ratings of movies that are available."""
+    profile = pb.Profile(**context.profile._asdict())
+    response = pb.GetUserResponse(profile=profile, rating_count=len(context.movies))
+    shown = catalog.available[context.movies].nonzero()[0][::-1][:count]
+    latest = (each[shown].tolist() for each in (context.movies, context.values, context.times))
     for row, value, time in zip(*latest, strict=True):
         response.movies.append(movie(catalog, row))
         response.ratings.add(
@@ -83,24 +85,24 @@ def user(catalog: Catalog, viewer: Viewer, count: int) -> pb.GetUserResponse:
     return response
 
 
-def summary(manifest: Manifest, recommender: Recommender) -> pb.GetModelResponse:
+def summary(manifest: Manifest, recommender: Recommender, users: UserState) -> pb.GetModelResponse:
     dataset = recommender.model.dataset
     return pb.GetModelResponse(
         model_version=manifest.name,
         build_time=timestamp(manifest.build_time),
         data_name=dataset.name,
         simulated=dataset.simulated,
-        user_count=len(recommender.audience),
-        movie_count=int(recommender.catalog.offered.sum()),
+        user_count=len(users),
+        movie_count=int(np.count_nonzero(recommender.catalog.available)),
         rating_count=len(dataset.ratings),
         min_rating=dataset.scale.low,
         max_rating=dataset.scale.high,
         watches_only=not recommender.model.ratings_differ,
         genres=recommender.catalog.genres,
         search_recalls=recommender.model.recalls,
-        quality=[pb.Figure(**figure) for figure in recommender.model.quality],
+        quality=[pb.Figure(**metric) for metric in recommender.model.quality],
         training=[pb.Epoch(**epoch) for epoch in recommender.model.training],
-        example_user_ids=recommender.audience.examples(EXAMPLES),
+        example_user_ids=users.examples(EXAMPLES),
     )
 
 

@@ -4,20 +4,19 @@ from collections.abc import Sequence, Sized
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from matinee.index.catalog import Filter
-from matinee.index.errors import InvalidRequestError
-from matinee.index.events import Listing, Rating
-from matinee.index.recommender import NO_FILTER, Query, list_size
-from matinee.index.strategies import Strategy
-from matinee.index.viewer import Profile
-from matinee.index.writes import LONGEST_ID
+from matinee.core.catalog import NO_FILTER, Filter
+from matinee.core.errors import InvalidRequestError
+from matinee.core.events import Listing, Rating
+from matinee.core.user import Profile
+from matinee.core.validation import bounded
+from matinee.ranking.query import Query, Strategy, list_size
 from matinee.v1 import recommender_pb2 as pb
 
-MOST_MOVIES = 10_000  # in a history, or asked about in one call
-MOST_GENRES = 100
-MOST_BATCHED, MOST_BATCHED_MOVIES = 1000, 20_000
-LONGEST_QUERY = 500
-LARGEST = 4 * 2**20  # bytes in a request
+MAX_MOVIES = 10_000  # in a history, or asked about in one call
+MAX_GENRES = 100
+MAX_BATCHED, MAX_BATCHED_MOVIES = 1000, 20_000
+MAX_QUERY_LENGTH = 500
+MAX_REQUEST_BYTES = 4 * 2**20  # bytes in a request
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _SECONDS = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, as Timestamp allows
@@ -28,28 +27,21 @@ def at_most(limit: int, name: str, value: Sized) -> None:
         raise InvalidRequestError(f"{name} is {len(value):,} long, and the limit is {limit:,}")
 
 
-def text(name: str, value: str) -> str:
-    """An id, or the like."""
-    if len(value) > LONGEST_ID:
-        raise InvalidRequestError(f"{name} is over {LONGEST_ID} characters long")
-    return value
-
-
-def texts(name: str, values: Sequence[str], most: int = MOST_MOVIES) -> tuple[str, ...]:
+def texts(name: str, values: Sequence[str], most: int = MAX_MOVIES) -> tuple[str, ...]:
     if not values:
         return ()
     at_most(most, name, values)
     entries = tuple(values[:])
-    text(f"an entry of {name}", max(entries, key=len))
+    bounded(f"an entry of {name}", max(entries, key=len))
     return entries
 
 
 def batch(entries: Sequence[pb.RecommendRequest]) -> Sequence[pb.RecommendRequest]:
-    at_most(MOST_BATCHED, "requests", entries)
+    at_most(MAX_BATCHED, "requests", entries)
     total = sum(list_size(max(each.count, 0)) for each in entries)
-    if total > MOST_BATCHED_MOVIES:
+    if total > MAX_BATCHED_MOVIES:
         raise InvalidRequestError(
-            f"the batch asks for {total:,} movies, and the limit is {MOST_BATCHED_MOVIES:,}"
+            f"the batch asks for {total:,} movies, and the limit is {MAX_BATCHED_MOVIES:,}"
         )
     return entries
 
@@ -57,7 +49,7 @@ def batch(entries: Sequence[pb.RecommendRequest]) -> Sequence[pb.RecommendReques
 def query(request: pb.RecommendRequest) -> Query:
     has = request.HasField
     return Query(
-        text("user_id", request.user_id),
+        bounded("user_id", request.user_id),
         request.count,
         filter_(request),
         strategy(request.strategy),
@@ -77,8 +69,8 @@ def filter_(request: pb.RecommendRequest | pb.SimilarItemsRequest) -> Filter:
     return Filter(
         texts("movie_ids", wanted.movie_ids),
         texts("exclude_movie_ids", wanted.exclude_movie_ids),
-        texts("genres", wanted.genres, MOST_GENRES),
-        texts("exclude_genres", wanted.exclude_genres, MOST_GENRES),
+        texts("genres", wanted.genres, MAX_GENRES),
+        texts("exclude_genres", wanted.exclude_genres, MAX_GENRES),
         wanted.min_year,
         wanted.max_year,
         wanted.include_seen,
@@ -92,10 +84,10 @@ def strategy(number: int) -> Strategy:
 
 
 def ratings(name: str, given: Sequence[pb.Rating]) -> list[Rating]:
-    at_most(MOST_MOVIES, name, given)
+    at_most(MAX_MOVIES, name, given)
     return [
         Rating(
-            text("movie_id", each.movie_id),
+            bounded("movie_id", each.movie_id),
             each.rating if each.HasField("rating") else None,
             _seconds(each.time) if each.HasField("time") else None,
         )
@@ -104,16 +96,16 @@ def ratings(name: str, given: Sequence[pb.Rating]) -> list[Rating]:
 
 
 def listings(movies: Sequence[pb.Movie]) -> list[Listing]:
-    at_most(MOST_MOVIES, "movies", movies)
+    at_most(MAX_MOVIES, "movies", movies)
     return [Listing(each.movie_id, each.title, each.year, tuple(each.genres)) for each in movies]
 
 
 def _profile(given: pb.Profile) -> Profile | None:
     profile = Profile(
-        text("gender", given.gender),
+        bounded("gender", given.gender),
         given.age,
-        text("occupation", given.occupation),
-        texts("genres", given.genres, MOST_GENRES),
+        bounded("occupation", given.occupation),
+        texts("genres", given.genres, MAX_GENRES),
     )
     return profile if any(profile) else None
 

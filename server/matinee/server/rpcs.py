@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import Message
 
 from matinee.v1 import recommender_pb2 as pb
@@ -10,7 +11,6 @@ SERVICE = pb.DESCRIPTOR.services_by_name["Recommender"]
 
 
 class Rpc(NamedTuple):
-    number: int
     name: str
     request: type[Message]
     response: type[Message]
@@ -19,12 +19,11 @@ class Rpc(NamedTuple):
 
 RPCS = [
     Rpc(
-        method.index,
         method.name,
         getattr(pb, method.input_type.name),
         getattr(pb, method.output_type.name),
-        # Every write has one, so no new write can be left open to read keys by oversight.
-        writes="request_id" in method.input_type.fields_by_name,
+        # An RPC is a write unless it says otherwise, so no oversight opens one to read keys.
+        writes=method.GetOptions().idempotency_level != MethodOptions.NO_SIDE_EFFECTS,
     )
     for method in SERVICE.methods
 ]

@@ -4,7 +4,7 @@ import logging
 
 from grpc import StatusCode
 
-from matinee.index.errors import (
+from matinee.core.errors import (
     InvalidRequestError,
     LogError,
     LogFullError,

@@ -1,4 +1,4 @@
-"""The server's certificate, and whose clients it accepts, in the form that each door takes."""
+"""The server's certificate, and whose clients it accepts, as gRPC and HTTP each take them."""
 
 import ssl
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import grpc
 
-from matinee.index.errors import ServeError
+from matinee.core.errors import ServeError
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from matinee.index.errors import MatineeError, ServeError
-from matinee.index.store import Store
+from matinee.core.errors import MatineeError, ServeError
 from matinee.server import logs
 from matinee.server.listener import listening
-from matinee.server.metrics import Meter, meters
+from matinee.server.metrics import Metrics, shared_metrics
 from matinee.server.options import Options, Ports
+from matinee.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -88,12 +88,12 @@ def _claim(host: str, port: int) -> socket.socket:
 def _supervise(store: Store, options: Options, count: int, stop: socket.socket) -> None:
     context = multiprocessing.get_context("spawn")  # gRPC does not survive a fork
     resource_tracker.ensure_running()  # now, because starting it resets the signal mask
-    workers: dict[Connection, tuple[BaseProcess, Meter]] = {}
+    workers: dict[Connection, tuple[BaseProcess, Metrics]] = {}
 
-    def start(meter: Meter) -> None:
+    def start(metrics: Metrics) -> None:
         ours, theirs = context.Pipe()
-        worker = context.Process(target=_work, args=(store, options, meter, theirs))
-        workers[ours] = worker, meter
+        worker = context.Process(target=_work, args=(store, options, metrics, theirs))
+        workers[ours] = worker, metrics
         # A worker inherits this mask, so Ctrl-C reaches only the supervisor, which then stops it.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         worker.start()
@@ -101,8 +101,8 @@ def _supervise(store: Store, options: Options, count: int, stop: socket.socket) 
         theirs.close()
 
     try:
-        for meter in meters(count):
-            start(meter)
+        for metrics in shared_metrics(count):
+            start(metrics)
         for pipe in workers:
             if failure := _hear(pipe):
                 raise ServeError(failure)
@@ -112,10 +112,10 @@ def _supervise(store: Store, options: Options, count: int, stop: socket.socket) 
                 if failure := _hear(pipe):
                     log.warning("Replacing a worker: %s", failure)
                     pipe.close()
-                    worker, meter = workers.pop(pipe)
+                    worker, metrics = workers.pop(pipe)
                     worker.join()
                     time.sleep(RESTART_PAUSE)
-                    start(meter)
+                    start(metrics)
     finally:
         for pipe in workers:
             pipe.close()
@@ -131,12 +131,12 @@ def _hear(pipe: Connection) -> str:
         return "the worker process died"
 
 
-def _work(store: Store, options: Options, meter: Meter, supervisor: Connection) -> None:
+def _work(store: Store, options: Options, metrics: Metrics, supervisor: Connection) -> None:
     """Serve until a signal comes or the pipe closes, as it does however the supervisor ends."""
     logs.configure()
     with suppress(BrokenPipeError):
         try:
-            with stop_signal() as stop, listening(store, options, meter):
+            with stop_signal() as stop, listening(store, options, metrics):
                 supervisor.send("")
                 wait([stop, supervisor])
         except MatineeError as error:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from matinee.core.dataset import Dataset
 from matinee.data.simulator.catalogue import famous_movies, invented_movies
 from matinee.data.simulator.viewing import simulate
-from matinee.index.dataset import Dataset
 
 __all__ = ["demo_dataset", "famous_movies", "invented_movies", "simulate"]
 

@@ -5,9 +5,9 @@ from importlib.resources import files
 
 import numpy as np
 
-from matinee.index.dataset import Movies
+from matinee.core.dataset import Movies
 
-_LAST_YEAR = 2021  # no film is newer than the first simulated visit
+_LAST_YEAR = 2021  # no film is newer than the first simulated session
 _GENRE_SHARES = {
     "Drama": 26, "Comedy": 18, "Thriller": 9, "Romance": 8, "Action": 8, "Horror": 6, "Crime": 5,
     "Adventure": 4, "Sci-Fi": 4, "Children": 3, "Animation": 2, "Mystery": 2, "Fantasy": 2,

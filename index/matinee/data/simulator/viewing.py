@@ -4,15 +4,16 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from matinee.data.simulator.audience import Audience
-from matinee.data.simulator.library import Indexes, Library
-from matinee.index.dataset import Dataset, Mask, Movies, Ratings, Scale, Times
+from matinee.core.arrays import Mask, Times
+from matinee.core.dataset import Dataset, Movies, Ratings, Scale
+from matinee.data.simulator.movie_traits import Indexes, MovieTraits
+from matinee.data.simulator.user_traits import UserTraits
 
 _END = datetime(2025, 6, 30, tzinfo=UTC).timestamp()  # fixed, so a seed gives the same data
 _SPAN = 3 * 365 * 86_400
 _BLOCK = 250_000  # ratings made at a time: it bounds the working memory and the size of each sort
-_NEW_VISIT = 1 / 6  # the chance that a film opens a visit
-_OUTING = 0.15  # the chance that a visit is outside the user's favourites
+_NEW_SESSION = 1 / 6  # the chance that a film opens a session
+_OUTING = 0.15  # the chance that a session is outside the user's favourites
 _FOLLOW_ON = 0.3  # the chance that a film is the one listed after the last, as a sequel is
 
 
@@ -25,12 +26,12 @@ def simulate(movies: Movies, user_count: int, rating_count: int, seed: int = 0) 
     if not movies.ids or not 0 < user_count <= rating_count:
         raise ValueError("a simulation needs a movie, a user, and a rating for each user")
     rng = np.random.default_rng(seed)
-    library = Library.of(movies, rng)
-    audience = Audience.of(user_count, library, rng)
+    movie_traits = MovieTraits.of(movies, rng)
+    user_traits = UserTraits.of(user_count, movie_traits, rng)
     lengths = _activity(user_count, rating_count, rng).clip(max=max(1, len(movies.ids) // 2))
     cuts = np.flatnonzero(np.diff(lengths.cumsum() // _BLOCK)) + 1
     blocks = [
-        _histories(np.repeat(users, lengths[users]), audience, library, rng)
+        _histories(np.repeat(users, lengths[users]), user_traits, movie_traits, rng)
         for users in np.split(np.arange(user_count), cuts)
     ]
     ratings = Ratings(
@@ -39,7 +40,7 @@ def simulate(movies: Movies, user_count: int, rating_count: int, seed: int = 0) 
         values=np.concatenate([block.values for block in blocks]),
         times=np.concatenate([block.times for block in blocks]),
     )
-    users = audience.profiles(movies, library, rng)
+    users = user_traits.profiles(movies, movie_traits, rng)
     return Dataset("simulated", movies, users, ratings, Scale(1.0, 5.0), simulated=True)
 
 
@@ -51,13 +52,13 @@ def _activity(user_count: int, rating_count: int, rng: np.random.Generator) -> I
 
 
 def _histories(
-    users: Indexes, audience: Audience, library: Library, rng: np.random.Generator
+    users: Indexes, user_traits: UserTraits, movie_traits: MovieTraits, rng: np.random.Generator
 ) -> Ratings:
     """One rating for each entry of `users`, a run of consecutive rows in ascending order."""
-    opens = (np.diff(users, prepend=-1) > 0) | (rng.random(len(users)) < _NEW_VISIT)
-    films = _choices(users, opens, audience, library, rng)
-    affinity = audience.affinity(users, library.styles[films])
-    expected = 2.8 + 1.6 * affinity + library.quality[films] + audience.generosity[users]
+    opens = (np.diff(users, prepend=-1) > 0) | (rng.random(len(users)) < _NEW_SESSION)
+    films = _choices(users, opens, user_traits, movie_traits, rng)
+    affinity = user_traits.affinity(users, movie_traits.styles[films])
+    expected = 2.8 + 1.6 * affinity + movie_traits.quality[films] + user_traits.generosity[users]
     stars = rng.normal(expected, 0.6).round().clip(1, 5).astype(np.float32)
     rows = users - users[0]
     times = _times(rows, opens, rng)
@@ -67,38 +68,44 @@ def _histories(
 
 
 def _choices(
-    users: Indexes, opens: Mask, audience: Audience, library: Library, rng: np.random.Generator
+    users: Indexes,
+    opens: Mask,
+    user_traits: UserTraits,
+    movie_traits: MovieTraits,
+    rng: np.random.Generator,
 ) -> Indexes:
-    """Each visit browses one shelf, and looks further afield for what was already seen there."""
-    visitors = users[opens]
-    favorite = rng.integers(audience.favorites.shape[1], size=len(visitors))
-    outing = rng.random(len(visitors)) < _OUTING
+    """Each session browses one segment, and looks further for what was already seen there."""
+    owners = users[opens]
+    favorite = rng.integers(user_traits.favorites.shape[1], size=len(owners))
+    outing = rng.random(len(owners)) < _OUTING
     themes = np.where(
-        outing, library.anywhere(len(visitors), rng), audience.favorites[visitors, favorite]
+        outing, movie_traits.anywhere(len(owners), rng), user_traits.favorites[owners, favorite]
     )[opens.cumsum() - 1]
 
-    one, other = (library.films[library.same_shelf(themes, rng)] for _ in range(2))
-    prefers_one = audience.affinity(users, library.styles[one] - library.styles[other]) > 0
+    one, other = (movie_traits.films[movie_traits.same_segment(themes, rng)] for _ in range(2))
+    prefers_one = (
+        user_traits.affinity(users, movie_traits.styles[one] - movie_traits.styles[other]) > 0
+    )
     picks = np.where(prefers_one, one, other)
 
     steps = _since(opens | (rng.random(len(users)) >= _FOLLOW_ON))
-    films: Indexes = (picks[np.arange(len(users)) - steps] + steps) % len(library.styles)
+    films: Indexes = (picks[np.arange(len(users)) - steps] + steps) % len(movie_traits.styles)
 
-    for browse in (library.same_shelf, library.same_aisle, library.same_aisle):
+    for browse in (movie_traits.same_segment, movie_traits.same_genre, movie_traits.same_genre):
         again = _repeats(users, films)
-        films[again] = library.films[browse(themes[again], rng)]
+        films[again] = movie_traits.films[browse(themes[again], rng)]
     for _ in range(4):
         again = _repeats(users, films)
-        films[again] = library.films[library.anywhere(len(again), rng)]
+        films[again] = movie_traits.films[movie_traits.anywhere(len(again), rng)]
     return films
 
 
 def _times(users: Indexes, opens: Mask, rng: np.random.Generator) -> Times:
-    """Visits fall between a user's joining and the end. Films in one are a minute or so apart."""
-    visitors = users[opens]
+    """Sessions fall between a user's joining and the end. Films in one are a minute or so apart."""
+    owners = users[opens]
     tenure = _SPAN * rng.uniform(0.05, 1, users[-1] + 1)
-    ago = tenure[visitors] * rng.random(len(visitors))
-    ago = ago[np.lexsort((-ago, visitors))]
+    ago = tenure[owners] * rng.random(len(owners))
+    ago = ago[np.lexsort((-ago, owners))]
     clock = rng.integers(15, 120, len(users)).cumsum()
     elapsed = clock - clock[np.arange(len(users)) - _since(opens)]
     times: Times = np.minimum(_END - ago[opens.cumsum() - 1].round() + elapsed, _END)

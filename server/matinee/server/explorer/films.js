@@ -27,23 +27,23 @@ export default function films(_facts, parameters) {
 
 async function neighbours(movie_id) {
   movie_id ??= (await call("Recommend", { count: 1 })).results[0]?.movie.movie_id;
-  if (movie_id === undefined) return empty("No film is on offer.");
+  if (movie_id === undefined) return empty("No film is available.");
   const [{ results }, { movies }] = await Promise.all([
     call("SimilarItems", { movie_id }),
     call("GetMovies", { movie_ids: [movie_id] }),
   ]);
   const [subject] = movies;
-  const likeness = (score) =>
+  const similarity = (score) =>
     html(
       "span",
-      { class: "likeness", title: "Cosine", "--share": Math.max(score, 0) },
+      { class: "similarity", title: "Cosine", "--share": Math.max(score, 0) },
       score.toFixed(2),
     );
   return card(
     [poster(subject), html("span", {}, "Like ", html("bdi", {}, name(subject)))],
     details(subject),
     list(
-      results.map(({ movie, score }) => row(movie, { aside: likeness(score) })),
+      results.map(({ movie, score }) => row(movie, { aside: similarity(score) })),
       "There is no other film.",
     ),
   );

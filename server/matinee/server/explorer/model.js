@@ -5,11 +5,11 @@ import { curves, estimates, legend } from "./plots.js";
 import { STRATEGIES } from "./strategies.js";
 
 const METRICS = { ndcg: "NDCG@10", recall: "Recall@10", hit_rate: "Hit rate@10" };
-const PROTOCOLS = { next: "The next film of a visit", returning: "When users come back" };
+const PROTOCOLS = { next: "The next film of a session", cutoff: "When users come back" };
 const KINDS = { default: "ours", neural: "part", "user-cf": "part" }; // the rest are baselines
 
 export default function model(facts) {
-  const figures = (protocol, metric) =>
+  const metrics = (protocol, metric) =>
     facts.quality
       .filter((each) => each.protocol === protocol && each.metric === metric)
       .map((each) => ({
@@ -17,8 +17,8 @@ export default function model(facts) {
         label: STRATEGIES[each.strategy]?.[0] ?? each.strategy.replace("movie", "Film's"),
         kind: KINDS[each.strategy] ?? "baseline",
       }));
-  const simulated = "These ratings are simulated, so no figure here says anything of real viewers.";
-  const errors = figures("rating", "rmse");
+  const simulated = "These ratings are simulated, so no metric here says anything of real viewers.";
+  const errors = metrics("rating", "rmse");
   return [
     intro(
       "Model",
@@ -27,7 +27,7 @@ export default function model(facts) {
         : "What is being served, and how it did on ratings that it had not seen.",
     ),
     sizes(facts),
-    lists(figures),
+    lists(metrics),
     html(
       "div",
       { class: "plots" },
@@ -63,19 +63,19 @@ function sizes(facts) {
   return html("dl", { class: "card sizes" }, entries.map(tile));
 }
 
-function lists(figures) {
+function lists(metrics) {
   const measured = Object.entries(PROTOCOLS).filter(
-    ([protocol]) => figures(protocol, "ndcg").length,
+    ([protocol]) => metrics(protocol, "ndcg").length,
   );
   if (!measured.length)
-    return empty("No quality figures: there was too little data to hold any out.");
+    return empty("No quality metrics: there was too little data to hold any out.");
   const options = Object.entries(METRICS).map(([value, label]) => html("option", { value }, label));
   const metric = html("select", { onchange: () => plots.refresh() }, options);
   const share = (value) => `${Math.round(100 * value)}%`;
   const plots = panel(
     async () =>
       measured.map(([protocol, title]) => {
-        const rows = figures(protocol, metric.value);
+        const rows = metrics(protocol, metric.value);
         return [
           card(
             title,
@@ -85,7 +85,7 @@ function lists(figures) {
           card(
             "Catalogue coverage",
             `${title}: the share of all films in anyone's ten.`,
-            estimates(figures(protocol, "coverage"), {
+            estimates(metrics(protocol, "coverage"), {
               bars: true,
               top: 1,
               format: share,
@@ -97,7 +97,7 @@ function lists(figures) {
     { class: "plots" },
   );
   const unmeasured = Object.entries(PROTOCOLS)
-    .filter(([protocol]) => !figures(protocol, "ndcg").length)
+    .filter(([protocol]) => !metrics(protocol, "ndcg").length)
     .map(([, title]) =>
       html("p", { class: "about" }, `${title}: too few held-out users to measure.`),
     );

@@ -1,4 +1,4 @@
-// The strategies, by the names that the quality figures use.
+// The strategies, by the names that the quality metrics use.
 
 export const STRATEGIES = {
   default: ["Default", "STRATEGY_UNSPECIFIED", "All sources, in a learned order"],

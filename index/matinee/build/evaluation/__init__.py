@@ -1,0 +1,1 @@
+"""Holding ratings out, and measuring a model on them."""

@@ -1,0 +1,10 @@
+"""The ways of measuring a model. docs/quality.md defines them."""
+
+from enum import StrEnum
+
+
+class Protocol(StrEnum):
+    NEXT = "next"
+    LIKED = "liked"
+    CUTOFF = "cutoff"
+    RATING = "rating"

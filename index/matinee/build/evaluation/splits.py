@@ -1,0 +1,96 @@
+"""Holding ratings out: for `matinee evaluate`, and for each build's own validation."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from matinee.build.evaluation.protocols import Protocol
+from matinee.core.arrays import Mask, Offsets
+from matinee.core.dataset import Dataset, Ratings
+
+SHARE = 0.1  # of the ratings, that a cut in time or a random draw holds out
+
+MAX_LAST = 10  # of a user's last ratings, that validation holds out
+MAX_USERS, MIN_USERS = 8000, 100  # to hold ratings out from; with too few, there is no validation
+MAX_STOPPING_USERS = 1000
+TEST_FOLDS = 5  # one user in this many is kept for the build's own metrics
+
+
+class Cut(NamedTuple):
+    """From a user's first `known` ratings, guess the rest."""
+
+    user: int
+    known: int
+
+
+def held_out(dataset: Dataset, protocol: Protocol) -> Mask:
+    """The ratings that the protocol tests on. The same for every seed, so that models compare."""
+    ratings = dataset.ratings
+    match protocol:
+        case Protocol.NEXT:
+            return _last(ratings, np.where(ratings.lengths > 1, 1, 0))
+        case Protocol.LIKED:
+            return _last(ratings, ratings.lengths // 5)
+        case Protocol.CUTOFF:
+            return ratings.times >= _cutoff_time(ratings)
+        case Protocol.RATING:
+            drawn: Mask = np.random.default_rng(0).random(len(ratings)) < SHARE
+            return drawn & ~np.isnan(ratings.values)
+
+
+def cuts(ratings: Ratings, held: Mask) -> list[Cut]:
+    """For each user who has ratings on both sides. Those `held` must be their last."""
+    known = np.bincount(ratings.users[~held], minlength=len(ratings.lengths))
+    users = np.flatnonzero((known > 0) & (known < ratings.lengths))
+    return list(map(Cut, users.tolist(), known[users].tolist()))
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What a build holds out, to stop training, fit the rankers and measure itself."""
+
+    train: Mask  # the ratings that are not held out
+    cuts: dict[Protocol, list[Cut]]  # for NEXT and CUTOFF, in random order
+    test_users: Mask  # whose held-out ratings are for measuring alone
+
+    def for_fitting(self, protocol: Protocol) -> list[Cut]:
+        return [cut for cut in self.cuts[protocol] if not self.test_users[cut.user]]
+
+    def for_testing(self, protocol: Protocol) -> list[Cut]:
+        return [cut for cut in self.cuts[protocol] if self.test_users[cut.user]]
+
+    def for_stopping(self, ratings: Ratings) -> Mask:
+        """The held-out ratings that tell the network when to stop."""
+        users = [cut.user for cut in self.for_fitting(Protocol.NEXT)[:MAX_STOPPING_USERS]]
+        return ~self.train & np.isin(ratings.users, users)
+
+
+def validation(ratings: Ratings, random: np.random.Generator) -> Validation:
+    """The last few ratings of some users, and the latest of all: up to SHARE of each."""
+    lengths = ratings.lengths
+    test_users = random.integers(TEST_FOLDS, size=len(lengths)) == 0
+    counts = np.where(lengths > 1, (lengths // 5).clip(1, MAX_LAST), 0)
+    users = random.permutation(np.flatnonzero(counts))[:MAX_USERS]
+    users = users[counts[users].cumsum() <= SHARE * len(ratings)]
+    if len(users) < MIN_USERS:
+        nobody = {protocol: list[Cut]() for protocol in (Protocol.NEXT, Protocol.CUTOFF)}
+        return Validation(np.ones(len(ratings), bool), nobody, test_users)
+    last = _last(ratings, counts * np.isin(np.arange(len(lengths)), users))
+    late = ratings.times > _cutoff_time(ratings)  # strictly, or equal times would hold out all
+    sessions = list(map(Cut, users.tolist(), (lengths - counts)[users].tolist()))
+    returns = cuts(ratings, late)
+    returns = [returns[place] for place in random.permutation(len(returns))[:MAX_USERS]]
+    return Validation(
+        ~last & ~late, {Protocol.NEXT: sessions, Protocol.CUTOFF: returns}, test_users
+    )
+
+
+def _last(ratings: Ratings, counts: Offsets) -> Mask:
+    """Each user's last `counts` ratings."""
+    return ratings.places >= (ratings.lengths - counts)[ratings.users]
+
+
+def _cutoff_time(ratings: Ratings) -> float:
+    timed = ratings.times[~np.isnan(ratings.times)]
+    return float(np.percentile(timed, 100 * (1 - SHARE))) if len(timed) else np.inf

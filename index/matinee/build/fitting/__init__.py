@@ -1,0 +1,1 @@
+"""Fitting the models that need no torch, and their indexes."""

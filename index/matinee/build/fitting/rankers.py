@@ -1,0 +1,140 @@
+"""The rankers' training examples: the serving path's candidates, labelled by what came next."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from matinee.build.evaluation.protocols import Protocol
+from matinee.build.evaluation.splits import Cut, Validation
+from matinee.build.progress import Report, part
+from matinee.build.training.batches import log_prior
+from matinee.build.training.inputs import Example, RankerInputs
+from matinee.build.training.worker import TorchProcess
+from matinee.core.dataset import LIKED, Dataset
+from matinee.core.user import user_context
+from matinee.models.model import Model
+from matinee.models.ranker import Ranker, Rankers
+from matinee.ranking import stages
+from matinee.ranking.features import blend
+from matinee.ranking.signals import Signal
+
+BLENDS = Rankers(
+    in_session=blend(
+        {
+            Signal.NEXT: 0.5,
+            Signal.LATER: 0.3,
+            Signal.EASE_RECENT: 0.2,
+            Signal.SHORT_TRANSITIONS: 0.1,
+            Signal.SLOW_TREND: 0.1,
+        }
+    ),
+    returning=blend(
+        {
+            Signal.LATER: 0.2,
+            Signal.RATING: 0.15,
+            Signal.USER_CF: 0.05,
+            Signal.EASE: 0.1,
+            Signal.TREND: 0.25,
+            Signal.SLOW_TREND: 0.2,
+        }
+    ),
+)
+
+MAX_EXAMPLES, MAX_TAIL_EXAMPLES = 12_000, 4000
+MIN_EXAMPLES = 15  # with fewer, the blend stands
+HIDDEN = 32
+NEXT_WEIGHT = 0.7  # of the very next movie, beside a total of 1 for the liked ones
+NEGATIVES = 64  # drawn for each example, to stand for the movies that were not retrieved
+MAX_MISSED = 32  # of the relevant movies that were not retrieved, in one example
+
+
+def fit_rankers(
+    model: Model,
+    dataset: Dataset,
+    validation: Validation,
+    torch: TorchProcess,
+    seed: int,
+    report: Report,
+) -> tuple[Rankers, Rankers]:
+    """For the head and the tail. `model` is the validation fit, and `dataset` has every rating."""
+
+    def fit(examples: list[Example], start: Ranker, hidden: int, report: Report) -> Ranker:
+        if len(examples) < MIN_EXAMPLES:
+            return start
+        task = RankerInputs(examples, start.linear, hidden, seed)
+        ranker: Ranker = torch.run("matinee.build.training.listwise:fit", task, report)
+        return ranker
+
+    def fit_both(cuts: list[Cut], *, in_session: bool, report: Report) -> tuple[Ranker, Ranker]:
+        head, tail = list[Example](), list[Example]()
+        examples = _examples(
+            model, dataset, cuts, np.random.default_rng(seed), in_session=in_session
+        )
+        for done, (retrieved, whole) in enumerate(examples):
+            head += [retrieved] * bool(retrieved.gains.any())
+            tail += [whole] * (len(tail) < MAX_TAIL_EXAMPLES and bool(whole.gains.any()))
+            report(0.6 * done / len(cuts), "")
+        start = BLENDS.in_session if in_session else BLENDS.returning
+        # Among the best candidates, a hidden layer overfits the few users who come back.
+        return (
+            fit(head, start, HIDDEN * in_session, part(report, 0.6, 0.8)),
+            fit(tail, start, HIDDEN, part(report, 0.8, 1)),
+        )
+
+    sessions = _staggered(dataset, validation.for_fitting(Protocol.NEXT))
+    in_session = returning = fit_both(sessions, in_session=True, report=part(report, 0, 0.8))
+    if np.isnan(dataset.ratings.times).mean() <= 0.5:  # or else nobody can be seen to come back
+        returns = validation.for_fitting(Protocol.CUTOFF)
+        returning = fit_both(returns, in_session=False, report=part(report, 0.8, 1))
+    head, tail = map(Rankers, in_session, returning)
+    return head, tail
+
+
+def _staggered(dataset: Dataset, cuts: list[Cut]) -> list[Cut]:
+    """Where users are few, each is also cut at later points."""
+    lengths, each = dataset.ratings.lengths, max(1, MAX_EXAMPLES // max(len(cuts), 1))
+    return [
+        Cut(user, later)
+        for user, known in cuts
+        for later in range(known, lengths[user], -(-(lengths[user] - known) // each))
+    ]
+
+
+def _examples(
+    model: Model,
+    dataset: Dataset,
+    cuts: list[Cut],
+    random: np.random.Generator,
+    *,
+    in_session: bool,
+) -> Iterator[tuple[Example, Example]]:
+    """For each cut, an example of the retrieved movies, and one that stands for all the unseen.
+
+    The second adds the relevant movies that were missed, and a sample of the rest. Each of those
+    counts for as many as it stands for, so the softmax is in effect over the whole catalogue.
+    """
+    chances = np.exp(log_prior(model.item_stats.counts), dtype=np.float64)
+    chances /= chances.sum()
+    draws = random.choice(len(chances), (len(cuts), NEGATIVES), p=chances).astype(np.int32)
+    for (row, known), drawn in zip(cuts, draws, strict=True):
+        whole = user_context(dataset, row)
+        user = whole.first(known)._replace(in_session=in_session)
+        _, retrieved, features = stages.candidates(model, user)
+        future, liked = whole.movies[known:], whole.stars[known:] >= LIKED
+        gains = liked / np.sqrt(max(liked.sum(), 1) * np.clip(liked.sum(), 1, 10))
+        gains[0] += NEXT_WEIGHT * in_session
+        gain_of = dict(zip(future[gains > 0].tolist(), gains[gains > 0].tolist(), strict=True))
+
+        taken = set(retrieved.tolist())
+        missed = [movie for movie in gain_of if movie not in taken][:MAX_MISSED]
+        taken.update(gain_of, user.movies.tolist())
+        negatives = [movie for movie in drawn.tolist() if movie not in taken]
+        movies, size = [*retrieved.tolist(), *missed, *negatives], len(retrieved)
+        labels = np.array([gain_of.get(movie, 0) for movie in movies], np.float32)
+        log_weights = np.zeros(len(movies), np.float32)
+        log_weights[size + len(missed) :] = -np.log(NEGATIVES * chances[negatives])
+        table = np.vstack((features.of_reference, features.of(np.array(movies[size:], np.int32))))
+        yield (
+            Example(features.of_reference, labels[:size], log_weights[:size]),
+            Example(table, labels, log_weights),
+        )

@@ -1,0 +1,179 @@
+"""`build` and `rebuild`: from data and the log's events to the store's next version."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from matinee.build import guards
+from matinee.build.apply_events import apply_events, unsuperseded
+from matinee.build.pipeline import fit
+from matinee.build.progress import Progress, silent
+from matinee.core.dataset import Dataset
+from matinee.core.errors import MatineeError, NewerStoreError, StoreError
+from matinee.core.settings import Settings
+from matinee.models.model import Model
+from matinee.store.event_log import EventLog
+from matinee.store.store import Pointer, Store
+from matinee.store.versions import Checkpoint, Manifest, Version
+
+logger = logging.getLogger(__name__)
+
+PURGE_TIMEOUT = 60.0  # seconds for running servers to let go of the older versions
+
+
+def build(
+    files: Dataset,
+    store: Store,
+    settings: Settings,
+    progress: Progress = silent,
+    *,
+    force: bool = False,
+) -> Version:
+    """From new files and every event so far. If this fails, the store serves what it did before."""
+    guards.check_ids(files)
+    with store.writing():
+        pointer = store.find_pointer()
+        old = _last_intact(store, pointer, force=force) if pointer else None
+        log = store.log_of(old[0]) if old else store.any_log()
+        history = log.read(0)
+        if history.end and not pointer and not force:
+            raise StoreError(
+                f"{store.root} has no model, yet its event log has writes. Check --store and "
+                "--events, or pass --force if the log is this store's own"
+            )
+        dataset = apply_events(files, unsuperseded(history.events, files))
+        if old:
+            guards.check_successor(dataset, _updated(log, *old)[0])
+        model = _checked(fit(dataset, settings, progress), force=force)
+        checkpoint = Checkpoint(log.identity, history.end, history.unread)
+        return _publish(store, model, settings, checkpoint, pointer, progress)
+
+
+def rebuild(
+    store: Store, progress: Progress = silent, *, force: bool = False, purge: bool = False
+) -> Version:
+    """From the current version's own data and settings, and the events since.
+
+    It reads nothing derived, so it also migrates a store of an earlier release.
+    """
+    store.current()
+    with store.writing(), _purging(store, progress) if purge else nullcontext():
+        return _rebuild(store, store.pointer(), progress, force=force)
+
+
+def rebuild_if_due(
+    store: Store, progress: Progress = silent, *, force: bool = False, purge: bool = False
+) -> Version | None:
+    """A scheduled rebuild: none if nothing has happened, and none that would undo a rollback."""
+    with store.writing(), _purging(store, progress) if purge else nullcontext():
+        pointer = store.pointer()
+        manifest = store.manifest(pointer.version)
+        if pointer.rolled_back and manifest.outdated:
+            return _refit(store, pointer.version, progress)
+        if pointer.rolled_back:
+            logger.info("Not rebuilding after a rollback. Run a build or rebuild to go on.")
+        elif manifest.outdated or store.log_of(manifest).end() > manifest.log.position:
+            return _rebuild(store, pointer, progress, force=force)
+        else:
+            logger.info("Nothing has happened since version %s.", manifest.name)
+        store.prune()
+        return None
+
+
+def roll_back(store: Store, wanted: str | None = None, progress: Progress = silent) -> Manifest:
+    """Once a store is migrated, a version from before that is fitted again to be served."""
+    name = store.find_version(wanted)
+    if store.manifest(name).outdated and not store.manifest(store.names()[-1]).outdated:
+        with store.writing():
+            return _refit(store, name, progress).manifest
+    return store.roll_back(wanted)
+
+
+def _rebuild(store: Store, pointer: Pointer, progress: Progress, *, force: bool) -> Version:
+    manifest, dataset = store.read_data(pointer.version)
+    if manifest.outdated:
+        logger.info("Migrating: version %s is from an earlier release.", manifest.name)
+    dataset, checkpoint = _updated(store.log_of(manifest), manifest, dataset)
+    model = _checked(fit(dataset, manifest.settings, progress), force=force)
+    return _publish(store, model, manifest.settings, checkpoint, pointer, progress)
+
+
+def _refit(store: Store, name: str, progress: Progress) -> Version:
+    """A copy of an earlier release's version that this one can serve, as if rolled back to.
+
+    It absorbs no events, since the rollback may have been to get away from them.
+    """
+    logger.info("Fitting version %s again, as it is from an earlier release.", name)
+    pointer, (manifest, dataset) = store.pointer(), store.read_data(name)
+    store.log_of(manifest)
+    model = fit(dataset, manifest.settings, progress)
+    return _publish(store, model, manifest.settings, manifest.log, pointer, progress, manifest)
+
+
+def _updated(log: EventLog, manifest: Manifest, dataset: Dataset) -> tuple[Dataset, Checkpoint]:
+    """A version's data with the events that it lacks."""
+    since = log.read(manifest.log.position, manifest.log.unread)
+    return apply_events(dataset, since.events), Checkpoint(log.identity, since.end, since.unread)
+
+
+def _checked(model: Model, *, force: bool) -> Model:
+    if not force:
+        guards.check_quality(model.quality)
+    return model
+
+
+def _publish(
+    store: Store,
+    model: Model,
+    settings: Settings,
+    log: Checkpoint,
+    replacing: Pointer | None,
+    progress: Progress,
+    rolled_back_to: Manifest | None = None,
+) -> Version:
+    with progress("Publishing"):
+        manifest = store.publish(model, settings, log, replacing, rolled_back_to=rolled_back_to)
+        store.prune()
+    return Version(manifest, model)
+
+
+@contextmanager
+def _purging(store: Store, progress: Progress) -> Iterator[None]:
+    """After a rebuild, remove every other version and the log's free pages."""
+    try:
+        yield
+    except MatineeError as error:
+        # The other versions stay, as they may be the only ones worth going back to.
+        error.add_note("Nothing was purged: the versions still hold the data of deleted users.")
+        raise
+    if store.pointer().rolled_back:
+        logger.warning("Nothing was purged: the store is rolled back.")
+        return
+    with progress("Purging"):
+        store.log_of(store.manifest(store.current())).scrub()
+        deadline = time.monotonic() + PURGE_TIMEOUT
+        while in_use := store.prune(everything=True):
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"not purged: a server still uses {', '.join(in_use)}; "
+                    "restart it and purge again"
+                )
+            time.sleep(0.2)
+
+
+def _last_intact(store: Store, pointer: Pointer, *, force: bool) -> tuple[Manifest, Dataset] | None:
+    """What to check new files and the log against. Even force spares a newer Matinee's store."""
+    for name in dict.fromkeys([pointer.version, *reversed(store.names())]):
+        try:
+            found = store.read_data(name)
+        except NewerStoreError:
+            raise
+        except StoreError:
+            continue
+        return None if force else found
+    if not force:
+        raise StoreError(
+            f"{store.root} has no intact version to check the data against: pass --force"
+        )
+    return None

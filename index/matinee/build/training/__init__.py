@@ -1,0 +1,1 @@
+"""Training with torch, in a process of its own."""

@@ -1,0 +1,55 @@
+"""Fitting a ranker with a listwise softmax loss. Runs in the torch process."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from matinee.build.progress import Report
+from matinee.build.training.inputs import RankerInputs
+from matinee.core.arrays import Floats
+from matinee.models.layers import Dense
+from matinee.models.ranker import Ranker
+
+STEPS, BATCH, LEARNING_RATE = 600, 128, 0.01
+PULL = 20.0  # towards the starting blend, as a Gaussian prior's precision on each weight
+
+
+def fit(task: RankerInputs, report: Report) -> Ranker:
+    """The fewer the examples, the closer the ranker stays to the blend."""
+    examples, blend, units, seed = task
+    torch.manual_seed(seed)
+    torch.set_num_threads(1)  # these steps are too small to share
+    sample = np.concatenate([each.features for each in examples[:2000]])
+    mean, spread = sample.mean(axis=0), sample.std(axis=0)
+    spread[spread < 1e-3] = np.inf  # a constant, such as the mean rating where nothing is rated
+
+    def padded(arrays: list[Floats], padding: float) -> torch.Tensor:
+        return nn.utils.rnn.pad_sequence([torch.tensor(each) for each in arrays], True, padding)
+
+    inputs = padded([(each.features - mean) / spread for each in examples], 0)
+    gains = padded([each.gains for each in examples], 0)
+    start = padded([each.features @ blend + each.log_weights for each in examples], -1e4)
+    linear = torch.zeros(len(blend), requires_grad=True)
+    hidden = (torch.randn(len(blend), units) * 0.1).requires_grad_()
+    bias = torch.zeros(units, requires_grad=True)
+    output = (torch.randn(units) * 0.01).requires_grad_()
+    optimizer = torch.optim.Adam([linear, hidden, bias, output])
+    for step in range(STEPS):
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / STEPS)
+        chosen = torch.randint(len(examples), [BATCH])
+        batch = inputs[chosen]
+        scores = start[chosen] + batch @ linear + (batch @ hidden + bias).relu() @ output
+        loss = -(scores.log_softmax(1) * gains[chosen]).sum() / BATCH
+        size = sum((weights**2).sum() for weights in (linear, hidden, output))
+        optimizer.zero_grad()
+        torch.autograd.backward(loss + PULL / 2 * size / len(examples))
+        optimizer.step()
+        report((step + 1) / STEPS, "")
+
+    # The scaling of the inputs moves into the weights.
+    weight = hidden.detach().numpy() / spread[:, None]
+    return Ranker(
+        blend + linear.detach().numpy() / spread,
+        Dense(weight, bias.detach().numpy() - mean @ weight),
+        output.detach().numpy(),
+    )

@@ -1,0 +1,37 @@
+"""The sampled softmax loss. Runs in the torch process."""
+
+import torch
+from torch import Tensor
+
+MASKED = -1e4
+
+
+def sampled_softmax(
+    queries: Tensor, right: Tensor, wrong: Tensor, masked: Tensor, counted: Tensor
+) -> Tensor:
+    """The summed loss of telling each query's `right` movie from the shared `wrong` ones.
+
+    `queries` and `right` are (users, steps, width), `wrong` is (negatives, width), `masked` is
+    (users, steps, negatives) and `counted` is (users, steps). Training spends most of its time on
+    the logits, so their gradient is written out here: autograd would copy them several times.
+    """
+    right, wrong = right.to(queries.dtype), wrong.to(queries.dtype)
+    with torch.no_grad():
+        logits = (queries @ wrong.T).masked_fill_(masked, MASKED)
+        logits[..., 0] = (queries * right).sum(2)  # in place of one negative
+        chances = logits.softmax(2)
+        hit = chances[..., 0].to(torch.float32, copy=True)
+        loss = -(hit.clamp(min=1e-12).log() * counted).sum()
+        if not queries.requires_grad:
+            return loss
+        chances[..., 0] = 0
+        weights = counted[..., None].to(queries.dtype)
+        miss = (hit[..., None] - 1).to(queries.dtype) * weights
+        slopes = (
+            (queries, chances @ wrong * weights + miss * right),
+            (right, miss * queries),
+            (wrong, chances.flatten(0, 1).T @ (queries * weights).flatten(0, 1)),
+        )
+    # This sum has the loss's gradient, and the last line gives it the loss's value.
+    stand_in = torch.stack([(tensor * slope).sum().float() for tensor, slope in slopes]).sum()
+    return loss + (stand_in - stand_in.detach())

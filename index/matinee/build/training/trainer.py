@@ -1,0 +1,202 @@
+"""Training the towers. Runs in the torch process."""
+
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from matinee.build.progress import Report
+from matinee.build.training.batches import LATER_STRIDE, Batch, BatchSampler
+from matinee.build.training.inputs import Trained, TrainingInputs
+from matinee.build.training.network import Network
+from matinee.build.training.softmax import sampled_softmax
+from matinee.core.dataset import Dataset
+from matinee.core.errors import BuildError
+from matinee.models.reports import Epoch
+from matinee.models.towers import Towers
+
+LEARNING_RATE = 3e-3
+DECAY_EPOCHS = 12  # weight decay forgets over this many epochs, so small data gets more of it
+LATER_WEIGHT, RATING_WEIGHT = 0.8, 0.5
+WARM_UP = 30  # steps
+PATIENCE = 2  # of early stopping, in epochs with no gain on the held-out ratings
+BATCHES_A_STEP = 2
+DROPOUT = 0.2
+ID_DROPOUT = 0.5  # so that the user tower also works for a user it has not met
+
+
+def train(inputs: TrainingInputs, report: Report) -> Trained:
+    """Fit until the held-out loss stops falling, then fine-tune on every rating."""
+    torch.manual_seed(inputs.seed)
+    torch.set_num_threads(max(1, torch.get_num_threads() // (2 * BATCHES_A_STEP)))
+    trainer = Trainer(inputs, report)
+    validated, epochs = trainer.fit()
+    return Trained(validated, trainer.fine_tune(math.ceil(epochs / 3)), trainer.curve)
+
+
+class Trainer:
+    def __init__(self, inputs: TrainingInputs, report: Report) -> None:
+        self.inputs, self.report = inputs, report
+        self.random = np.random.default_rng(inputs.seed)
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        abilities = torch.cpu.get_capabilities()
+        # bfloat16 is many times faster on a processor that has it, and slower on one that has not.
+        self.bfloat16 = self.device.type == "cpu" and bool(abilities.get("avx512_bf16"))
+        slots = (int(slots.max()) + 1 for slots in (inputs.movie_slots, inputs.user_slots))
+        self.network = Network(inputs.architecture, inputs.vocabulary, *slots).to(self.device)
+        size = len(inputs.dataset.ratings)
+        self.batch_steps = int(np.clip(size // 96, 768, 3072))
+        steps = max(size / (self.batch_steps * BATCHES_A_STEP), 40)
+        self.optimizer = torch.optim.AdamW(
+            self.network.parameters(),
+            weight_decay=1 / (LEARNING_RATE * steps * DECAY_EPOCHS),
+            betas=(0.9, 0.98),
+            fused=True,
+        )
+        self.steps = 0
+        self.curve: list[Epoch] = []
+
+    def fit(self) -> tuple[Towers, int]:
+        """The towers at their best, and how many epochs that took."""
+        inputs = self.inputs
+        train = inputs.dataset.where(inputs.train)
+        sampler = self._sampler(train, train)
+        held_out = self._sampler(inputs.dataset, train)
+        # A movie that the training part lacks could only be got right by luck.
+        counted = inputs.validation & (train.rating_counts[inputs.dataset.ratings.movies] > 0)
+        validation = list(held_out.validation(counted, self.random))
+        # A running mean of the weights gains what a falling learning rate would, with no set end.
+        memory = float(np.clip(len(train.ratings) / self.batch_steps / BATCHES_A_STEP, 2, 300))
+        update = get_ema_multi_avg_fn(1 - 1 / memory)  # type: ignore[no-untyped-call]
+        average = AveragedModel(self.network, multi_avg_fn=update)
+        best, best_epoch, lowest = deepcopy(self.network), 0, math.inf
+        for epoch in range(inputs.epochs):
+            loss = 0.0
+            for share, done in self._epoch(sampler, lambda _: 1.0):
+                loss += share
+                average.update_parameters(self.network)
+                self.report(0.75 * (epoch + done) / inputs.epochs, "")
+            tested = self._validate(average.module, validation) if validation else loss
+            note = (
+                f"epoch {epoch + 1}: loss {loss:.3f}"
+                + bool(validation) * f", held out {tested:.3f}"
+            )
+            self.report(0.75 * (epoch + 1) / inputs.epochs, note)
+            self.curve.append(
+                Epoch(loss=loss, held_out_loss=tested if validation else None, kept=False)
+            )
+            if tested <= lowest:
+                best_epoch, lowest = epoch, tested
+                best.load_state_dict(average.module.state_dict())
+            elif epoch - best_epoch >= PATIENCE:
+                break
+        self.network.load_state_dict(best.state_dict())
+        self.curve[best_epoch]["kept"] = True
+        return self._export(), best_epoch + 1
+
+    def fine_tune(self, epochs: int) -> Towers:
+        dataset = self.inputs.dataset
+        sampler = self._sampler(dataset, dataset)
+        for epoch in range(epochs):
+            for _, done in self._epoch(sampler, lambda done: 1 - (epoch + done) / epochs):  # noqa: B023
+                self.report(0.75 + 0.25 * (epoch + done) / epochs, "")
+        return self._export()
+
+    def _sampler(self, dataset: Dataset, negatives_from: Dataset) -> BatchSampler:
+        window = self.inputs.architecture.history
+        return BatchSampler(dataset, negatives_from.rating_counts, self.batch_steps, window)
+
+    def _epoch(
+        self, sampler: BatchSampler, schedule: Callable[[float], float]
+    ) -> Iterator[tuple[float, float]]:
+        """One epoch. Yields each step's loss and the share done, which also sets the `schedule`.
+
+        A step's batches run side by side, a thread each. Torch's own threads would meet at every
+        operation, and train many times slower whenever anything else, such as a server, is running.
+        """
+        batches, done = sampler.epoch(self.random), 0.0
+        weights = list(self.network.train().parameters())
+        with ThreadPoolExecutor(BATCHES_A_STEP) as pool:
+            while step := list(islice(batches, BATCHES_A_STEP)):
+                losses, gradients = zip(
+                    *pool.map(self._gradients, step, self.random.spawn(len(step))), strict=True
+                )
+                for weight, first, *others in zip(weights, *gradients, strict=True):
+                    weight.grad = sum(others, first)
+                self.steps += 1
+                self.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(
+                    schedule(done), self.steps / WARM_UP
+                )
+                self.optimizer.step()
+                done += sum(int(batch.counted.sum()) for batch in step) / len(sampler.ratings)
+                yield sum(losses) / len(sampler.ratings), done
+
+    def _gradients(
+        self, batch: Batch, random: np.random.Generator
+    ) -> tuple[float, tuple[Tensor, ...]]:
+        following, later, rating = self._losses(self.network, batch, random)
+        loss = (following + LATER_WEIGHT * later + RATING_WEIGHT * rating) / self.batch_steps
+        if not loss.isfinite():
+            raise BuildError("training diverged: the loss is not a number")
+        return following.item(), torch.autograd.grad(loss, list(self.network.parameters()))
+
+    @torch.no_grad()
+    def _validate(self, network: torch.nn.Module, validation: list[Batch]) -> float:
+        assert isinstance(network, Network)
+        total = sum(self._losses(network, batch)[0].item() for batch in validation)
+        return total / sum(int(batch.counted.sum()) for batch in validation)
+
+    def _losses(
+        self, network: Network, batch: Batch, dropout: np.random.Generator | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Summed over the batch: for the next movie, a later liked one, and the next rating."""
+        inputs, on = self.inputs, self._tensor
+        slots, kept = inputs.user_slots[batch.users], None
+        if dropout:
+            slots = slots * (dropout.random(len(slots)) > ID_DROPOUT)
+            kept = on(
+                dropout.random((*batch.inputs.shape, inputs.architecture.width), np.float32)
+                > DROPOUT
+            ) / (1 - DROPOUT)
+        described = (on(table[batch.movies]) for table in (inputs.movie_slots, *inputs.features))
+        movies = network.movie(*described)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
+            history, targets, later, negatives = (
+                torch.embedding(movies, on(places))
+                for places in (batch.inputs, batch.targets, batch.later, batch.negatives)
+            )
+            heads = network.user(
+                on(slots), on(inputs.traits[batch.users]), history, on(batch.levels), kept
+            )
+            # What the user has seen is never recommended, so it need not be learned as wrong.
+            steps = on(np.arange(batch.inputs.shape[1], dtype=np.int16))
+            seen = on(batch.met)[:, None] <= steps[:, None]
+            sparse = slice(None), slice(None, None, LATER_STRIDE)
+            errors = network.stars(heads.rating, targets) - on(np.nan_to_num(batch.stars))
+            return (
+                sampled_softmax(heads.next, targets, negatives, seen, on(batch.counted)),
+                sampled_softmax(
+                    heads.later[sparse], later, negatives, seen[sparse], on(batch.later_counted)
+                ),
+                (errors**2 * on(batch.counted & ~np.isnan(batch.stars))).sum(),
+            )
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def _export(self) -> Towers:
+        inputs, network = self.inputs, self.network
+        return Towers(
+            inputs.architecture,
+            inputs.vocabulary,
+            inputs.movie_slots,
+            inputs.user_slots,
+            network.movie.export(),
+            network.user.export(),
+        )

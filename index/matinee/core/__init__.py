@@ -1,0 +1,1 @@
+"""Ids, ratings, the catalogue, events and errors: what every other package speaks of."""

@@ -1,0 +1,35 @@
+"""The kinds of array that the packages exchange, and a few things done to all of them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows: TypeAlias = NDArray[np.signedinteger[Any]]  # int32 wherever it is stored
+Offsets: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 wherever it is stored
+Times: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def offsets(rows: Rows, count: int) -> Offsets:
+    """Where each of `count` groups starts, and the last one ends, once `rows` is sorted."""
+    return np.concatenate(([0], np.bincount(rows, minlength=count).cumsum()))
+
+
+def without(mask: Mask, rows: Rows | list[int]) -> Mask:
+    mask = mask.copy()
+    mask[rows] = False
+    return mask
+
+
+def normalize(vectors: Floats) -> Floats:
+    """To unit length, along the last axis. A zero vector stays zero."""
+    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.maximum(lengths, np.float32(1e-12))
+
+
+def freeze(*arrays: NDArray[Any]) -> None:
+    """Make arrays read-only, as mapped ones are, so that Numba compiles one loop for both."""
+    for array in arrays:
+        array.flags.writeable = False

@@ -1,0 +1,10 @@
+"""What the user chooses about a build. A version keeps it for its rebuilds."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    epochs: int | None = None  # at most; None fits the number to the data's size
+    neighbors: int = 80
+    seed: int = 0

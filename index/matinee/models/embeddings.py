@@ -1,0 +1,21 @@
+"""Unit vectors whose dot product says how alike two movies, or two users, are."""
+
+import numpy as np
+
+from matinee.core.arrays import Floats, normalize
+from matinee.models.towers import UserVectors
+
+GENRE_WEIGHT = 0.7
+
+
+def item_embeddings(vectors: Floats, factors: Floats, genres: Floats, center: Floats) -> Floats:
+    """By who watches a movie, who likes it, and its genres. `factors` end in 1 and a bias."""
+    width = vectors.shape[1]
+    watched, liked = vectors - center[:width], factors[:, :-2] - center[width:]
+    parts = normalize(watched), normalize(liked), GENRE_WEIGHT * normalize(genres)
+    return normalize(np.hstack(parts))
+
+
+def user_embedding(vectors: UserVectors, factors: Floats) -> Floats:
+    """By what a user watches, and how they rate. `factors` end in a bias and 1."""
+    return normalize(np.concatenate((normalize(vectors.later), normalize(factors[:-2]))))

@@ -1,0 +1,90 @@
+"""Loads the store's current version, and swaps in each new one while it is served."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from matinee.core.errors import LogError, StoreError
+from matinee.online.tailer import LogTailer
+from matinee.store.store import Store
+
+logger = logging.getLogger(__name__)
+
+POLL_INTERVAL = 0.2  # seconds between looks at the log, for other machines' writes
+STOP_TIMEOUT = 1.0  # seconds for a background task to end
+RETRY_INTERVAL = 10.0  # seconds before a version that failed to load is tried again
+
+
+class ModelLoader:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.tailer = self._load(store.current())
+        self._failed: tuple[str, float] = "", 0.0
+
+    @contextmanager
+    def watching(self, observe: Callable[[LogTailer], None] = lambda _: None) -> Iterator[None]:
+        """While the block runs, follow the log and swap in each new current version.
+
+        Each has a thread, so that a long download never delays feedback. `observe` is called
+        after every look at the log that succeeds.
+        """
+
+        def follow() -> None:
+            self.tailer.catch_up()
+            observe(self.tailer)
+
+        observe(self.tailer)
+        stop = threading.Event()
+        tasks = [
+            (follow, POLL_INTERVAL, "Cannot follow the event log"),
+            (self._swap, self._store.poll, "Keeping the version in use"),
+        ]
+        threads = [
+            threading.Thread(target=_repeat, args=[*each, stop], daemon=True) for each in tasks
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join(STOP_TIMEOUT)  # It may be waiting for a service that hangs.
+            self.tailer.release()
+
+    def _swap(self) -> None:
+        name, old = self._store.current(), self.tailer
+        failed, when = self._failed
+        manifest, *_, log = old.snapshot(fresh=False)
+        if (name == manifest.name and not log.replaced) or (
+            name == failed and time.monotonic() < when + RETRY_INTERVAL
+        ):
+            return
+        if log.replaced:
+            logger.error("The event log has lost writes that this server had seen: reloading")
+        self._failed = name, time.monotonic()
+        self.tailer = self._load(name)
+        self._failed = "", 0.0
+        old.release()  # Calls in flight keep their mapped files even if it is pruned now.
+        logger.info("Now serving version %s", name)
+
+    def _load(self, name: str) -> LogTailer:
+        tailer = LogTailer(self._store, name)
+        tailer.snapshot().recommender.warm()
+        with suppress(LogError):
+            tailer.catch_up()
+        return tailer
+
+
+def _repeat(task: Callable[[], None], pause: float, trouble: str, stop: threading.Event) -> None:
+    """A failure is logged when it begins, and then once a minute."""
+    last, when = "", 0.0
+    while not stop.wait(pause):
+        try:
+            task()
+        except Exception as error:
+            if str(error) != last or time.monotonic() > when + 60:
+                logger.error("%s: %s", trouble, error, exc_info=not isinstance(error, StoreError))
+                last, when = str(error), time.monotonic()

@@ -1,0 +1,87 @@
+"""One version, with the log's events applied as they come."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from matinee.core.errors import LogError
+from matinee.core.events import Event
+from matinee.online.user_state import UserState
+from matinee.ranking.recommender import Recommender
+from matinee.store.event_log import EventLog, LogSlice
+from matinee.store.store import Store
+from matinee.store.versions import Manifest
+
+READ_TIMEOUT = 1.0  # seconds that calls wait for a remote log, before they go on without it
+
+
+class Snapshot(NamedTuple):
+    """One model and one catalogue. A call holds the same snapshot from start to end."""
+
+    manifest: Manifest
+    recommender: Recommender
+    users: UserState  # shared by all the snapshots of a version
+    log: EventLog
+
+    @property
+    def pending(self) -> int:
+        """How many events there have been since the build."""
+        return self.log.furthest - self.manifest.log.position
+
+
+class LogTailer:
+    """The version is leased until `release`."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        with ExitStack() as stack:
+            manifest, model = stack.enter_context(store.lease(name))
+            log, users = store.log_of(manifest), UserState(model.dataset)
+            self._snapshot = Snapshot(manifest, Recommender(model, users), users, log)
+            self._lock, self._token, self._seen = threading.Lock(), log.notifier.token, b""
+            self._executor = ThreadPoolExecutor(1) if store.events else None
+            self.caught_up = time.time()
+            """When every event in the log was last known to be applied."""
+            backlog = log.read(manifest.log.position, manifest.log.unread)
+            self._apply(backlog.events)
+            self._position = backlog.end
+            self.release = stack.pop_all().close
+
+    def snapshot(self, *, fresh: bool = True) -> Snapshot:
+        """If `fresh`, it has every write that was acknowledged on this machine before now."""
+        if fresh and self._token() != self._seen:
+            with self._lock:
+                if (token := self._token()) != self._seen:
+                    with suppress(LogError, TimeoutError):  # Reads go on; `catch_up` reports it.
+                        self._advance(self._read_promptly())
+                    self._seen = token
+        return self._snapshot
+
+    def catch_up(self) -> None:
+        """Apply every write so far, from any machine."""
+        began, tail = time.time(), self._read()
+        with self._lock:
+            self._advance(tail)
+        self.caught_up = began
+
+    def _read(self) -> LogSlice:
+        return self._snapshot.log.read(self._position)
+
+    def _read_promptly(self) -> LogSlice:
+        """A remote log may hang, so another thread asks it."""
+        if self._executor:
+            return self._executor.submit(self._read).result(READ_TIMEOUT)
+        return self._read()
+
+    def _advance(self, tail: LogSlice) -> None:
+        if tail.end > self._position:  # Another thread may have applied some of it, or all.
+            self._apply([event for position, event in tail.entries if position > self._position])
+            self._position = tail.end
+
+    def _apply(self, events: list[Event]) -> None:
+        _, recommender, users, _ = self._snapshot
+        catalog = recommender.catalog.after(events)
+        users.apply(events, catalog)
+        if catalog is not recommender.catalog:
+            self._snapshot = self._snapshot._replace(recommender=recommender.with_catalog(catalog))

@@ -1,0 +1,1 @@
+"""The `Recommender` and its stages: the one scoring path."""

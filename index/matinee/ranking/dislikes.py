@@ -1,0 +1,37 @@
+"""Lowering the movies that are like those which the user disliked.
+
+No ranker learns this: in a log, those who hated a film still go on to rate its sequel.
+"""
+
+import numba
+import numpy as np
+
+from matinee.core.arrays import Floats, Rows
+from matinee.core.user import UserContext
+from matinee.index.vectors import VectorIndex
+
+DISLIKED = 2.5  # stars, and below
+DISLIKE_WEIGHT, HATE_WEIGHT = 2.0, 10.0  # for each star under three, and for each under two
+MAX_HISTORY = 100  # of the latest movies, whose dislikes count
+MIN_COSINE = 0.3  # the cosine from which two movies bear on each other
+
+
+def penalties(embeddings: VectorIndex, user: UserContext, movies: Rows) -> Floats | float:
+    """How far the user's ratings of the movies like each of these fall short of indifference."""
+    stars, history = user.stars[-MAX_HISTORY:], user.movies[-MAX_HISTORY:]
+    if stars.min() > DISLIKED:
+        return 0.0
+    return _penalties(embeddings[movies] @ embeddings[history].T, stars.copy())
+
+
+@numba.njit(cache=True, fastmath=True)
+def _penalties(cosines: Floats, stars: Floats) -> Floats:
+    penalties, f = np.empty(len(cosines), np.float32), np.float32
+    for movie, own in enumerate(cosines):
+        shortfall, weight = f(0), f(0.05)
+        for place in range(len(stars)):
+            closeness = max(own[place] - f(MIN_COSINE), f(0)) ** 2
+            shortfall, weight = shortfall + closeness * (f(3) - stars[place]), weight + closeness
+        short = float(shortfall / weight)
+        penalties[movie] = DISLIKE_WEIGHT * max(short, 0) + HATE_WEIGHT * max(short - 1, 0)
+    return penalties

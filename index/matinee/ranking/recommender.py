@@ -1,0 +1,224 @@
+"""Answers every question about movies and users: from what the build stored, or else live."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from matinee.core.arrays import Floats, Mask, Rows, without
+from matinee.core.catalog import NO_FILTER, Catalog, Filter
+from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
+from matinee.core.events import Rating
+from matinee.core.user import Profile, UserContext, in_session
+from matinee.models.embeddings import user_embedding
+from matinee.models.model import Model
+from matinee.ranking import paging, stages, strategies
+from matinee.ranking.query import Page, Query, Reason, Strategy, list_size
+from matinee.ranking.reasons import Explainer
+from matinee.ranking.stages import Ranking
+from matinee.ranking.strategies import Order
+
+
+class UserSource(Protocol):
+    """The users as they are now, which `matinee.online` keeps up with the log."""
+
+    present: Mask  # the version's users who have not been erased
+
+    def unchanged_row(self, user_id: str) -> int | None:
+        """The user's row, if nothing about them has changed since the build."""
+
+    def known(self, catalog: Catalog, user_id: str) -> UserContext:
+        """Or else `NotFoundError`."""
+
+    def context(
+        self,
+        catalog: Catalog,
+        user_id: str,
+        now: float = math.inf,
+        history: Sequence[Rating] = (),
+        profile: Profile | None = None,
+    ) -> UserContext:
+        """The user, who may be unknown, with `history` added and `profile` laid over their own."""
+
+
+class Favorite(NamedTuple):
+    movie: int
+    rating: float
+    seen: bool
+
+
+class Recommender:
+    """Takes ids, and answers in rows of its own `catalog`. Safe to call from many threads."""
+
+    def __init__(self, model: Model, users: UserSource, catalog: Catalog | None = None) -> None:
+        dataset = model.dataset
+        self.model, self._users = model, users
+        if catalog is None:
+            catalog = Catalog(dataset.movies, model.search_keys, dataset.withdrawn)
+        self.catalog = catalog
+
+    def with_catalog(self, catalog: Catalog) -> "Recommender":
+        same = catalog.movies is self.catalog.movies
+        model = self.model if same else self.model.with_catalog(catalog.movies)
+        return Recommender(model, self._users, catalog)
+
+    def warm(self) -> None:
+        """Load the compiled loops and fill the caches, so that the first call is as fast as any."""
+        dataset = self.model.dataset
+        user_id = dataset.users.ids[dataset.ratings.lengths.argmax()]
+        disliked = Rating(dataset.movies.ids[0], dataset.scale.low)
+        self.recommend(Query(user_id, as_of=math.inf))
+        for strategy in Strategy:
+            self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
+
+    def recommend(self, query: Query) -> Page:
+        if not 0 <= query.diversity <= 1:
+            raise InvalidRequestError(f"diversity {query.diversity:g} is not from 0 to 1")
+        served = paging.decode(query.page_token) if query.page_token else []
+        size = min(list_size(query.size), paging.DEPTH - len(served))
+        now = time.time() if query.as_of is None else query.as_of
+        # One more than asked for tells whether there is another page.
+        reasons: list[Reason]
+        if stored := self._stored(query, now, served, size + 1):
+            (movies, scores), personalized, reasons = stored, True, []
+        else:
+            movies, scores, personalized, reasons = self._live(query, now, served, size + 1)
+        token = ""
+        if len(movies) > size and len(served) + size < paging.DEPTH:
+            ids = self.catalog.movies.ids
+            token = paging.encode(served + [ids[movie] for movie in movies.tolist()[:size]])
+        unknown = self.catalog.unknown(r.movie_id for r in query.history) if query.history else ()
+        return Page(movies[:size], scores[:size], personalized, reasons[:size], unknown, token)
+
+    def similar_items(
+        self, movie_id: str, count: int, wanted: Filter = NO_FILTER
+    ) -> tuple[Rows, Floats]:
+        movie, index = self.catalog.row(movie_id), self.model.item_embeddings
+        allowed, size = self.catalog.allowed(wanted), list_size(count)
+        if stored := self.model.precomputed.similar_items.first(movie, allowed, size):
+            return (
+                index.merge_added(*stored, index[movie], allowed, size)
+                if len(index.added)
+                else stored
+            )
+        return index.search(index[movie], without(allowed, [movie]), size)
+
+    def similar_users(
+        self, user_id: str, count: int, strategy: Strategy
+    ) -> list[tuple[str, float]]:
+        if not strategy.personal:
+            raise InvalidRequestError(f"users cannot be compared by STRATEGY_{strategy.name}")
+        model, size, user = self.model, list_size(count), self._users.known(self.catalog, user_id)
+        others = without(self._users.present, [] if user.row is None else [user.row])
+        if strategy is Strategy.USER_CF:
+            rows, scores = model.user_cf.similar_users(user, others, size)
+        else:
+            rows, scores = model.user_embeddings.search(
+                user_embedding(*model.encode(user)), others, size
+            )
+        ids = model.dataset.users.ids
+        return [(ids[row], score) for row, score in zip(rows, scores.tolist(), strict=True)]
+
+    def favorite(self, user_id: str, *, unseen_only: bool = False) -> Favorite:
+        if (row := self._users.unchanged_row(user_id)) is not None:
+            movies, ratings = self.model.precomputed.favorites[row]
+            if len(movies) and self.catalog.available[movie := movies.item(int(unseen_only))]:
+                return Favorite(movie, ratings.item(int(unseen_only)), movie != movies.item(1))
+        return self._live_favorite(user_id, unseen_only=unseen_only)
+
+    def predict(self, user_id: str, movie_ids: Sequence[str]) -> Floats:
+        model = self.model
+        _, factors = model.encode(self._users.context(self.catalog, user_id))
+        rows = np.array(
+            [-1 if row is None else row for row in map(self.catalog.find, movie_ids)], np.int32
+        )
+        stars = model.factorization.movies.scores(factors, rows.clip(0))
+        stars[rows < 0] = model.typical_factors @ factors
+        return model.dataset.scale.values(stars)
+
+    def search(self, text: str, count: int) -> tuple[Rows, Floats]:
+        size = list_size(count)
+        if not text.strip():
+            raise InvalidRequestError("the query is blank")
+        found = self.catalog.search(text)
+        movies, scores = np.array(list(found), np.int32), np.array(list(found.values()), np.float32)
+        best = np.lexsort((movies, -self.model.item_stats.counts[movies], -scores))[:size]
+        return movies[best], scores[best]
+
+    def _stored(
+        self, query: Query, now: float, served: list[str], count: int
+    ) -> tuple[Rows, Floats] | None:
+        """The answer from the user's stored list, if that list applies and is long enough."""
+        if query.strategy or query.history or query.profile or query.diversity or query.explain:
+            return None
+        row = self._users.unchanged_row(query.user_id)
+        if row is None or query.filter.include_seen:
+            return None
+        ratings = self.model.dataset.ratings
+        if in_session(ratings.times.item(ratings.starts.item(row + 1) - 1), now):
+            return None
+        allowed = self.catalog.allowed(query.filter)
+        if served:
+            allowed = without(allowed, self.catalog.known(served))
+        return self.model.precomputed.lists.first(row, allowed, count)
+
+    def _live(
+        self, query: Query, now: float, served: list[str], count: int
+    ) -> tuple[Rows, Floats, bool, list[Reason]]:
+        """The movies and scores, whether they are personal, and any reasons."""
+        model, catalog = self.model, self.catalog
+        user = self._users.context(catalog, query.user_id, now, query.history, query.profile)
+        allowed = catalog.allowed(query.filter)
+        if not query.filter.include_seen:
+            allowed = without(allowed, user.movies)
+        strategy, order = self._order(query, user)
+        movies, scores = stages.next_page(
+            model, order, allowed, catalog.known(served), count, query.diversity
+        )
+        reasons = []
+        if query.explain:
+            why = Explainer(model, catalog, user)
+            reasons = [
+                why.ranked(order, movie)
+                if isinstance(order, Ranking)
+                else why.alone(strategy, movie)
+                for movie in movies.tolist()
+            ]
+        return movies, scores, strategy.personal, reasons
+
+    def _order(self, query: Query, user: UserContext) -> tuple[Strategy, Order]:
+        """The strategy asked for, or the nearest one that what we know of the user supports."""
+        model, strategy, profile = self.model, query.strategy, user.profile
+        # Worked out whatever the strategy, so that an unknown genre is always an error.
+        favorites = self.catalog.allowed(Filter(genres=profile.genres)) if profile.genres else None
+        if strategy is Strategy.TRENDING:
+            return strategy, strategies.trending(model)
+        if len(user.movies):
+            if strategy is Strategy.DEFAULT:
+                return strategy, Ranking(model, user, query.filter)
+            if strategy is Strategy.NEURAL:
+                return strategy, strategies.neural(model, user)
+            if strategy is Strategy.USER_CF:
+                return strategy, strategies.user_cf(model, user)
+        elif strategy in (Strategy.DEFAULT, Strategy.NEURAL) and (
+            profile.genres or any(model.towers.traits(profile))
+        ):
+            return Strategy.NEURAL, strategies.neural(model, user, favorites)
+        return Strategy.POPULAR, strategies.popular(model)
+
+    def _live_favorite(self, user_id: str, *, unseen_only: bool) -> Favorite:
+        model, user = self.model, self._users.known(self.catalog, user_id)
+        allowed = without(self.catalog.available, user.movies if unseen_only else [])
+        if not allowed.any():
+            raise NotFoundError(f"no movie is left for user {quoted(user_id)}")
+        if (trusted := allowed & model.item_stats.trusted).any():
+            allowed = trusted
+        vectors, factors = model.encode(user)
+        if model.ratings_differ:
+            movies, _ = model.factorization.movies.search(factors, allowed, 1)
+        else:
+            movies, _ = model.movie_vectors.search(vectors.query(in_session=False), allowed, 1)
+        rating = model.dataset.scale.values(model.factorization.movies.scores(factors, movies))
+        return Favorite(movies.item(), rating.item(), movies.item() in user.movies)

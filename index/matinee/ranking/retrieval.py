@@ -1,0 +1,44 @@
+"""Finding the movies that are worth ranking."""
+
+import numpy as np
+
+from matinee.core.arrays import Mask, Rows
+from matinee.models.item_stats import first_allowed
+from matinee.ranking import paging
+from matinee.ranking.signals import Signal, Signals
+
+FROM_NETWORK, FROM_OTHERS = 100, 40
+"""How many candidates each source puts forward."""
+
+
+def overall(signals: Signals) -> Rows:
+    """The best that the user has not seen, whatever the filter. Empty only if they have seen all.
+
+    These depend on nothing but the version and the user, so that a build can store their order.
+    """
+    model = signals.model
+    unseen = signals.user.unseen(len(model.item_stats.counts))
+    unseen[len(model.dataset.movies.ids) :] = False  # added since the build
+    return _from_each_source(signals, unseen, FROM_NETWORK)
+
+
+def among(signals: Signals, allowed: Mask, *, listed: bool) -> Rows:
+    """Enough of the allowed for every page: all if they are few, or the caller `listed` them."""
+    if listed or np.count_nonzero(allowed) <= paging.DEPTH:
+        return np.flatnonzero(allowed).astype(np.int32)
+    return _from_each_source(signals, allowed, paging.DEPTH)
+
+
+def _from_each_source(signals: Signals, allowed: Mask, from_network: int) -> Rows:
+    model, query = signals.model, signals.vectors.query(in_session=signals.user.in_session)
+    movies = np.concatenate(
+        (
+            model.movie_vectors.search(query, allowed, from_network, rough=True)[0],
+            signals.top_k(Signal.USER_CF, allowed, FROM_OTHERS),
+            signals.top_k(Signal.EASE_RECENT, allowed, FROM_OTHERS),
+            signals.top_k(Signal.SHORT_TRANSITIONS, allowed, FROM_OTHERS // 2),
+            first_allowed(model.item_stats.by_both_trends, allowed, FROM_OTHERS),
+        )
+    )
+    movies.sort()
+    return np.concatenate((movies[:1], movies[1:][movies[1:] != movies[:-1]]))

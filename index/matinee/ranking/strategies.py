@@ -1,0 +1,68 @@
+"""The orders that come from one model alone, which a caller may ask for in place of the default."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from matinee.core.arrays import Floats, Mask, Rows, without
+from matinee.core.user import UserContext
+from matinee.index.sparse import Accumulator
+from matinee.index.top_k import top_k
+from matinee.models.item_stats import first_allowed
+from matinee.models.model import Model
+
+Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
+"""Gives the best `count` allowed movies, best first, and their scores."""
+
+FAVORITE_GENRE_BONUS = 3.0  # in log odds
+
+
+def neural(model: Model, user: UserContext, favorites: Mask | None = None) -> Order:
+    """The network alone, with a bonus for the movies in `favorites`."""
+    index = model.movie_vectors
+    query = model.user_vectors(user).query(in_session=user.in_session)
+    if favorites is None:
+        return partial(index.search, query)
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        inside, high = index.search(query, allowed & favorites, count)
+        outside, low = index.search(query, allowed & ~favorites, count)
+        return top_k(
+            np.concatenate((inside, outside)),
+            np.concatenate((high + FAVORITE_GENRE_BONUS, low)),
+            count,
+        )
+
+    return order
+
+
+def user_cf(model: Model, user: UserContext) -> Order:
+    """The neighbours' votes. Movies with none follow by popularity, scoring below 0."""
+    sums = Accumulator(len(model.item_stats.counts), 1)
+    neighbors, similarities = model.user_cf.neighbors(user)
+    sums.add(0, model.user_cf.votes, neighbors, similarities[:, None])
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        voted, votes = sums.top_k(0, allowed, count)
+        rest, ratings = popular(model)(without(allowed, voted), count - len(voted))
+        return np.concatenate((voted, rest)), np.concatenate((votes, -1 / (1 + ratings)))
+
+    return order
+
+
+def popular(model: Model) -> Order:
+    """Scores are numbers of ratings."""
+    return partial(_same_for_all, model.item_stats.by_count, model.item_stats.counts)
+
+
+def trending(model: Model) -> Order:
+    return partial(_same_for_all, model.item_stats.by_trend, model.item_stats.trend)
+
+
+def _same_for_all(
+    order: Rows, scores: Floats | Rows, allowed: Mask, count: int
+) -> tuple[Rows, Floats]:
+    movies = first_allowed(order, allowed, count)
+    return movies, scores.take(movies).astype(np.float32)

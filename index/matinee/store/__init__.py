@@ -1,0 +1,1 @@
+"""Versions, the event log, and how both are written down."""

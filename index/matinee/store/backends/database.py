@@ -1,0 +1,45 @@
+"""What the event log needs of a database."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+FORMAT = 1
+"""Of the tables. A new kind of event, or a new field, needs no new format."""
+
+SCHEMA = """
+CREATE TABLE matinee_log (identity TEXT NOT NULL, format INTEGER NOT NULL);
+CREATE TABLE matinee_events (
+    position {integer} PRIMARY KEY,
+    stamp BIGINT NOT NULL,  -- random, to tell this event from another that takes its position
+    request {blob} UNIQUE,  -- a hash of the request_id
+    subject TEXT,           -- the user's tombstone
+    kind TEXT NOT NULL,
+    body TEXT               -- NULL once its user is erased
+);
+CREATE INDEX matinee_events_by_subject ON matinee_events (subject);
+"""
+
+
+class Database(Protocol):
+    """One connection, opened on first use, for one thread at a time. Failures are `LogError`s."""
+
+    name: str  # for the operator, with no password
+
+    def exists(self) -> bool:
+        """Whether it holds a log."""
+
+    def create(self, identity: str) -> None:
+        """Make an empty log, whole or not at all."""
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """`sql` has a ? for each parameter."""
+
+    def each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        """Run a statement once for each row of parameters."""
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Shuts out every other writer, and is on disk when it ends."""
+
+    def scrub(self) -> None:
+        """Rewrite the events, so that no stale copy of an erased one is left in any page."""

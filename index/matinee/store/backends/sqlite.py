@@ -1,0 +1,80 @@
+"""The event log's default database: a file in the store.
+
+It uses the rollback journal, because SQLite before 3.51.3 has a race between WAL writers, and
+because a database in WAL mode cannot be read from a full or read-only disk.
+"""
+
+import sqlite3
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from matinee.core.errors import LogError, LogFullError, LogReadOnlyError
+from matinee.store.backends.database import FORMAT, SCHEMA
+
+BUSY_TIMEOUT = 20
+
+
+class Sqlite:
+    def __init__(self, path: Path) -> None:
+        self._path, self.name = path, str(path)
+
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    def create(self, identity: str) -> None:
+        draft = self._path.with_suffix(".new")
+        draft.unlink(missing_ok=True)
+        with _failing(self.name), closing(sqlite3.connect(draft)) as db, db:
+            db.executescript(SCHEMA.format(integer="INTEGER", blob="BLOB"))
+            db.execute("INSERT INTO matinee_log VALUES (?, ?)", [identity, FORMAT])
+        draft.replace(self._path)
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with _failing(self.name):
+            return self._db.execute(sql, parameters).fetchall()
+
+    def each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        with _failing(self.name):
+            self._db.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with _failing(self.name), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def scrub(self) -> None:
+        self.query("VACUUM")
+
+    @cached_property
+    def _db(self) -> sqlite3.Connection:
+        db = sqlite3.connect(
+            f"{self._path.absolute().as_uri()}?mode=rw",
+            BUSY_TIMEOUT,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=True,
+        )
+        weakref.finalize(self, db.close)
+        db.executescript(
+            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+        )
+        return db
+
+
+@contextmanager
+def _failing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as cause:
+        match getattr(cause, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL:
+                raise LogFullError(name, cause) from cause
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
+                raise LogReadOnlyError(name, cause) from cause
+            case _:
+                raise LogError(name, cause) from cause

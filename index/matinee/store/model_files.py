@@ -1,0 +1,104 @@
+"""What a version derives from its data: arrays as .npy, indexes as FAISS files, the rest as JSON.
+
+Reading maps the arrays and indexes, so processes that open one version share its pages.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import faiss
+import numpy as np
+
+from matinee.core.dataset import Dataset
+from matinee.index.sparse import SparseRows
+from matinee.index.vectors import VectorIndex
+from matinee.models.architecture import Architecture
+from matinee.models.ease import Ease
+from matinee.models.factorization import Factorization
+from matinee.models.item_stats import ItemStats
+from matinee.models.layers import Dense
+from matinee.models.model import Model, Precomputed
+from matinee.models.ranker import Ranker, Rankers
+from matinee.models.towers import MovieTower, Towers, UserTower
+from matinee.models.transitions import Transitions
+from matinee.models.user_cf import UserCF
+from matinee.models.vocabulary import Vocabulary
+from matinee.store.files import map_array, write_array, write_json
+
+MODEL_FORMAT = 2
+"""Raise it when a part is added, dropped, moved or given a new meaning. Stores then rebuild."""
+
+# The name on disk of each field of each class, in the fields' order.
+_PARTS: dict[type, str] = {
+    Model: "data search_keys towers movie_vectors factorization item_embeddings item_center "
+    "user_cf ease short_transitions long_transitions item_stats head_rankers tail_rankers "
+    "user_embeddings precomputed quality training",
+    Towers: "architecture vocabulary movie_slots user_slots movie user",
+    Architecture: "width rating_width factors history lstm_steps half_lives title_windows "
+    "title_filters",
+    Vocabulary: "words genres genders occupations title_length genres_length eras age_bands",
+    MovieTower: "ids genres eras words convolution content",
+    UserTower: "ids genders ages occupations gates shifts lstm recurrent hidden heads",
+    Factorization: "movies movie_prior user_prior prior_precision",
+    UserCF: "count votes raters reach recall nearest",
+    Ease: "weights",
+    Transitions: "weights half_life",
+    ItemStats: "counts mean_stars trend slow_trend time_percentiles",
+    Rankers: "in_session returning",
+    Ranker: "linear hidden output",
+    Precomputed: "lists favorites similar_items",
+    VectorIndex: "table index added probes recall",
+    SparseRows: "starts targets weights",
+    Dense: "weight bias",
+}
+
+
+def parts(value: Any, name: str = "model") -> Iterator[tuple[str, object]]:  # noqa: ANN401
+    """Each derived leaf, with a name such as `model.towers.user.lstm.bias`."""
+    if type(value) in _PARTS:
+        for part, attribute in _attributes(type(value)):
+            yield from parts(getattr(value, attribute), f"{name}.{part}")
+    elif not isinstance(value, Dataset):
+        yield name, value
+
+
+def write_model(model: Model, folder: Path) -> None:
+    others = {}
+    for name, value in parts(model):
+        if isinstance(value, np.ndarray):
+            write_array(folder / f"{name}.npy", value)
+        elif isinstance(value, faiss.Index):
+            with (folder / f"{name}.faiss").open("wb") as file:
+                faiss.write_index(value, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+        else:
+            others[name] = value
+    write_json(folder / "model.json", others)
+
+
+def read_model(dataset: Dataset, folder: Path) -> Model:
+    others = json.loads((folder / "model.json").read_bytes()) | {"model.data": dataset}
+    model: Model = _read(Model, "model", folder, others)
+    return model
+
+
+def _read(kind: Any, name: str, folder: Path, others: dict[str, object]) -> Any:  # noqa: ANN401
+    if name in others:
+        return others[name]
+    if kind in _PARTS:
+        kinds = get_type_hints(kind)
+        return kind(
+            *(
+                _read(kinds[each], f"{name}.{part}", folder, others)
+                for part, each in _attributes(kind)
+            )
+        )
+    if kind is faiss.Index:
+        return faiss.read_index(str(folder / f"{name}.faiss"), faiss.IO_FLAG_MMAP_IFC)
+    return map_array(folder / f"{name}.npy")
+
+
+def _attributes(kind: type) -> Iterator[tuple[str, str]]:
+    return zip(_PARTS[kind].split(), (field.name for field in fields(kind)), strict=True)

@@ -1,0 +1,270 @@
+"""The store: immutable versions, one pointer that says which is served, and the event log.
+
+docs/store.md lists its files.
+"""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from matinee.core.dataset import Dataset
+from matinee.core.errors import OutdatedModelError, StoreError
+from matinee.core.settings import Settings
+from matinee.models.model import Model
+from matinee.store import versions
+from matinee.store.backends import urls
+from matinee.store.backends.artifacts import MANIFEST, NAME, POINTER, VERSIONS
+from matinee.store.backends.database import Database
+from matinee.store.commit_notifier import CommitNotifier
+from matinee.store.event_log import EventLog
+from matinee.store.model_files import MODEL_FORMAT
+from matinee.store.versions import Checkpoint, Manifest, Version
+
+NOTIFIER = "events.bell"  # as every release names it, so that their servers hear each other
+KEPT_VERSIONS = 3  # besides the current one
+KEPT_DAYS = 30  # from when a version was replaced
+
+_REPLACE_IT = "roll back to another, or run `matinee build DATA` again"
+
+
+class Pointer(NamedTuple):
+    version: str
+    rolled_back: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.version}\n" + "rolled back\n" * self.rolled_back
+
+
+class Store:
+    def __init__(self, root: str | Path, events: str | None = None) -> None:
+        """`root` is a folder or an s3:// URL. `events` is a postgresql:// URL, for the log."""
+        self.root, self.events = root, events
+        self._artifacts = urls.artifact_store(root, events)
+        self.poll = self._artifacts.poll
+
+    def __reduce__(self) -> tuple[type["Store"], tuple[str | Path, str | None]]:
+        return Store, (self.root, self.events)
+
+    def find_pointer(self) -> Pointer | None:
+        """None if nothing has been published yet."""
+        try:
+            text = self._artifacts.read(POINTER).decode("utf-8-sig", "replace")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise StoreError(f"cannot read {error.filename}: {error.strerror}") from error
+        version, _, note = text.strip().partition("\n")
+        return Pointer(version.strip(), bool(note))
+
+    def pointer(self) -> Pointer:
+        if pointer := self.find_pointer():
+            return pointer
+        raise StoreError(
+            f"no model in {self.root}: run `matinee build DATA` first, or pass --store"
+        )
+
+    def current(self) -> str:
+        """The name of the version to serve."""
+        return self.pointer().version
+
+    def names(self) -> list[str]:
+        """Every version, oldest first."""
+        names = filter(NAME.fullmatch, self._artifacts.listing())
+        return sorted(names, key=lambda name: (versions.number(name), name))
+
+    def manifest(self, name: str) -> Manifest:
+        with self._reading(name):
+            return versions.parse(self._artifacts.read(VERSIONS, name, MANIFEST))
+
+    @contextmanager
+    def lease(self, name: str) -> Iterator[Version]:
+        """A version to serve, which is not pruned while the block runs."""
+        with self._files(name) as (manifest, path):
+            if manifest.model_format != MODEL_FORMAT:
+                raise OutdatedModelError(
+                    f"version {name} in {self.root} is from another release of Matinee: "
+                    "run `matinee rebuild` to migrate the store, which keeps all of its data"
+                )
+            with self._reading(name, f"try `matinee rebuild`, {_REPLACE_IT}"):
+                version = versions.read(manifest, path)
+            yield version
+
+    def open(self, name: str) -> Version:
+        """Its arrays stay mapped even if it is then pruned."""
+        with self.lease(name) as version:
+            return version
+
+    def read_data(self, name: str) -> tuple[Manifest, Dataset]:
+        """The user's data, from a version of this release or an earlier one."""
+        with self._files(name) as (manifest, path), self._reading(name):
+            return manifest, versions.read_data(manifest, path)
+
+    def verify(self, name: str) -> Manifest:
+        with self._files(name) as (manifest, path), self._reading(name):
+            versions.verify(manifest, path)
+            return manifest
+
+    def log_of(self, manifest: Manifest) -> EventLog:
+        """The log, if it is the one that the version was built with and has lost nothing since."""
+        database = self._database()
+        advice = (
+            "check --events, or restore a backup. To start over, losing all feedback and "
+            "deletions, remove it and run `matinee build DATA --force`"
+        )
+        if not database.exists():
+            raise StoreError(f"the event log is missing from {database.name}: {advice}")
+        log = self._log(database)
+        if log.identity != manifest.log.identity:
+            raise StoreError(f"{database.name} belongs to another store: check --events")
+        if log.end() < manifest.log.position:
+            raise StoreError(f"{database.name} is older than version {manifest.name}: {advice}")
+        return log
+
+    def any_log(self) -> EventLog:
+        """Whatever log there is, or else a new one. Call within `writing`."""
+        if not (database := self._database()).exists():
+            database.create(uuid.uuid4().hex)
+        return self._log(database)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the store's one builder's lock, which is freed if the process dies."""
+        with self._changing(), self._artifacts.build_lock():
+            yield
+
+    def publish(
+        self,
+        model: Model,
+        settings: Settings,
+        log: Checkpoint,
+        replacing: Pointer | None,
+        *,
+        rolled_back_to: Manifest | None = None,
+    ) -> Manifest:
+        """Add a version and make it current, if `replacing` still is. Call within `writing`.
+
+        With `rolled_back_to`, it stands in for that version, and the store counts as rolled back.
+        """
+        now, dataset = datetime.now(UTC), model.dataset
+        name = versions.name_after(self.names(), now)
+        sizes = {
+            "users": len(dataset.users.ids),
+            "movies": len(dataset.movies.ids),
+            "ratings": len(dataset.ratings),
+        }
+        before = replacing.version if replacing else ""
+        before = rolled_back_to.replaced if rolled_back_to else before
+        draft = Manifest(name, before, now.timestamp(), settings, sizes, log)
+        manifest = versions.write(Version(draft, model), self._artifacts.stage())
+        self._artifacts.add(name)
+        with self._artifacts.pointer_lock():
+            if (found := self.find_pointer()) != replacing:
+                if not found or found.version != name:
+                    self._artifacts.remove(name)
+                raise StoreError(
+                    "the store was rebuilt or rolled back meanwhile, so nothing was published"
+                )
+            self._artifacts.point(str(Pointer(name, rolled_back_to is not None)))
+        return manifest
+
+    def find_version(self, wanted: str | None = None) -> str:
+        """A version by its name or its number; by default the one before the current."""
+        names, wanted = self.names(), wanted or self._before(self.current())
+        for name in names:
+            if wanted in (name, name.partition("-")[0]):
+                return name
+        raise StoreError(f"no such version: there are {', '.join(names)}")
+
+    def roll_back(self, wanted: str | None = None) -> Manifest:
+        """Make a version current, as `find_version` picks it. A build may be running."""
+        self.current()
+        self._database().exists()  # The lock would wait in silence for one that refuses us.
+        with self._changing(), self._artifacts.pointer_lock():
+            manifest = self.verify(name := self.find_version(wanted))
+            self.log_of(manifest)
+            self._artifacts.point(str(Pointer(name, name != self.names()[-1])))
+            return manifest
+
+    def prune(self, *, everything: bool = False) -> list[str]:
+        """Remove old versions, and return those that a server kept. Call within `writing`."""
+        kept = []
+        with self._artifacts.pointer_lock():
+            names, current = self.names(), self.current()
+            for age, (name, successor) in enumerate(reversed(list(pairwise(names)))):
+                days = (datetime.now(UTC) - versions.built(successor)).days
+                expired = everything or age >= KEPT_VERSIONS or days >= KEPT_DAYS
+                if name != current and expired and not self._artifacts.remove(name):
+                    kept.append(name)
+        return kept
+
+    def copy_to(self, copy: "Store") -> Manifest:
+        """Fill an empty store with the current version and the log, while this one is in use."""
+        name, here, there = self.current(), self._artifacts.local, copy._artifacts.local
+        if there.resolve().is_relative_to(here.resolve()):
+            raise StoreError(f"{copy.root} is inside the store: name a place outside it")
+        if copy._artifacts.occupied():
+            raise StoreError(f"{copy.root} is not empty: clear it, or name a new place")
+        if (database := copy._database()).exists():
+            raise StoreError(f"{database.name} has an event log already: name an empty one")
+        with self._files(name) as (manifest, path), copy.writing():
+            log = self.log_of(manifest)
+            shutil.copytree(path, copy._artifacts.stage(), dirs_exist_ok=True)
+            copy._artifacts.add(name)
+            copy.verify(name)
+            log.copy_to(database)
+            copy._artifacts.point(str(Pointer(name)))
+        return manifest
+
+    @contextmanager
+    def _files(self, name: str) -> Iterator[tuple[Manifest, Path]]:
+        """Keep a version's files on this machine, whatever is pruned meanwhile."""
+        with ExitStack() as stack:
+            with self._reading(name):
+                path = stack.enter_context(self._artifacts.lease(name))
+                manifest = versions.parse((path / MANIFEST).read_bytes())
+            yield manifest, path
+
+    def _before(self, current: str) -> str:
+        """The version that `current` replaced or, if that is gone, the last one built before it."""
+        names = self.names()
+        with suppress(StoreError):
+            if (replaced := self.manifest(current).replaced) in names:
+                return replaced
+        if earlier := names[: names.index(current)] if current in names else names:
+            return earlier[-1]
+        raise StoreError(f"there is no version before {current}")
+
+    def _database(self) -> Database:
+        return urls.database(self._artifacts.local, self.events)
+
+    def _log(self, database: Database) -> EventLog:
+        return EventLog(database, CommitNotifier(self._artifacts.local / NOTIFIER))
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            yield
+        except BlockingIOError:
+            raise StoreError(f"another build is using {self.root}: wait for it to end") from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise StoreError(f"cannot write to {self.root}: {error.strerror or error}") from error
+
+    @contextmanager
+    def _reading(self, name: str, advice: str = _REPLACE_IT) -> Iterator[None]:
+        try:
+            if not NAME.fullmatch(name):
+                raise ValueError("that is no version's name")
+            yield
+        except PermissionError as error:
+            raise StoreError(f"cannot read {error.filename}: {error.strerror}") from error
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise StoreError(
+                f"version {name[:40]!r} in {self.root} is damaged ({error}): {advice}"
+            ) from error

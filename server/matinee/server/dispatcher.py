@@ -1,0 +1,89 @@
+"""What every call goes through, over gRPC or HTTP: keys, shedding, the service, counts."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from google.protobuf.message import Message
+from grpc import StatusCode
+
+from matinee.core.errors import InvalidRequestError
+from matinee.online.loader import ModelLoader
+from matinee.online.tailer import Snapshot
+from matinee.server.metrics import Metrics
+from matinee.server.options import Options
+from matinee.server.rpcs import Rpc
+from matinee.server.service import Service
+from matinee.server.status import RefusedError, status
+from matinee.server.thread_pool import ThreadPool, current
+
+log = logging.getLogger(__name__)
+
+THREADS, WRITE_THREADS = 8, 32
+MAX_WAITING, MAX_WAIT = 2000, 2.0  # calls, and seconds, past which the server sheds
+SHUTDOWN_TIMEOUT = 20.0  # seconds for the calls in flight to finish, when it stops
+OVERLOADED = StatusCode.RESOURCE_EXHAUSTED, "the server is overloaded: try again later"
+
+
+class Dispatcher:
+    def __init__(self, loader: ModelLoader, options: Options, metrics: Metrics) -> None:
+        self.keys, self.metrics, self._log_calls = options.keys, metrics, options.log_calls
+        self._loader, self._service = loader, Service(loader.tailer.snapshot(), metrics)
+        # Writers wait for the disk together, on threads of their own, and leave the readers theirs.
+        self._pools = ThreadPool(THREADS, MAX_WAITING), ThreadPool(WRITE_THREADS, MAX_WAITING)
+
+    def close(self) -> None:
+        for pool in self._pools:
+            pool.shutdown()
+
+    def threads(self, rpc: Rpc) -> ThreadPool:
+        return self._pools[rpc.writes]
+
+    def handle(self, rpc: Rpc, authorization: str, receive: Callable[[], Message]) -> bytes:
+        """Run on the RPC's `threads`. Only a call that will be answered has its request read."""
+        arrived = current.arrival
+        try:
+            self.keys.check(authorization, writes=rpc.writes)
+            if arrived is None or time.perf_counter() > arrived + MAX_WAIT:
+                raise RefusedError(*OVERLOADED)
+            response = self._answer(rpc, receive())
+        except Exception as failure:
+            raise self.refusal(rpc, failure, arrived) from None
+        self._ended(rpc, arrived)
+        return response if isinstance(response, bytes) else response.SerializeToString()
+
+    def refusal(self, rpc: Rpc, failure: Exception, arrived: float | None) -> RefusedError:
+        """Count a failed call, and say what its caller is told."""
+        refusal = RefusedError(*status(failure))
+        self._ended(rpc, arrived, refusal)
+        return refusal
+
+    def _answer(self, rpc: Rpc, request: Message) -> Message | bytes:
+        method: Callable[[Service, Message], Message | bytes] = getattr(Service, rpc.name)
+        tailer = self._loader.tailer
+        if not rpc.writes or rpc.name == "DeleteUser":  # which says whether the user was known
+            return method(self._serving(tailer.snapshot()), request)
+        # A writer that read the log would wait for the commit in progress, and miss the next one.
+        # So it does that only if the request seems wrong, as with a movie that was added just now.
+        try:
+            return method(self._serving(tailer.snapshot(fresh=False)), request)
+        except InvalidRequestError:
+            tailer.catch_up()
+            return method(self._serving(tailer.snapshot()), request)
+
+    def _serving(self, snapshot: Snapshot) -> Service:
+        """A `Service`, with its serialized movies, lasts as long as its snapshot is current."""
+        service = self._service
+        if service.snapshot is not snapshot:
+            service = self._service = Service(snapshot, self.metrics)
+        return service
+
+    def _ended(self, rpc: Rpc, arrived: float | None, refusal: RefusedError | None = None) -> None:
+        seconds = time.perf_counter() - arrived if arrived else 0.0
+        code = refusal.code.name if refusal else "OK"
+        self.metrics.called(rpc.name, code, seconds)
+        if self._log_calls:
+            fields = {"rpc": rpc.name, "code": code, "ms": round(1e3 * seconds, 3)}
+            if refusal:
+                fields["error"] = refusal.message
+            log.info("call", extra={"fields": fields})

@@ -1,0 +1,86 @@
+"""The default ranking, against scoring every movie by brute force."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from matinee.build.pipeline import fit
+from matinee.core.catalog import Filter
+from matinee.core.settings import Settings
+from matinee.core.user import user_context
+from matinee.data.simulator import invented_movies, simulate
+from matinee.models.model import NOTHING_PRECOMPUTED
+from matinee.ranking import dislikes, stages
+from matinee.ranking.query import Query
+from matinee.ranking.stages import Ranking
+from tables import as_built, find, ids
+
+
+def brute_force(model, user):
+    """Every unseen movie: the head by its ranker, then all the others by the tail's."""
+    _, retrieved, features = stages.candidates(model, user)
+    movies = np.flatnonzero(user.unseen(len(model.dataset.movies.ids))).astype(np.int32)
+    penalties = dislikes.penalties(model.item_embeddings, user, movies)
+    head, tail = (
+        rankers.suited_to(user)(features.of(movies))
+        for rankers in (model.head_rankers, model.tail_rankers)
+    )
+    candidate = np.isin(movies, retrieved)
+    floor = np.sort(head[candidate])[int(stages.HEAD_QUANTILE * candidate.sum())]
+    in_head = candidate & (head - penalties >= floor)
+    return movies[np.lexsort((penalties - np.where(in_head, head, tail), ~in_head))]
+
+
+def test_a_ranker_scores_the_whole_top_ten_of_every_genre(model, recommender):
+    catalog, past_the_head = recommender.catalog, 0
+    for row in range(0, 600, 25):
+        user = user_context(model.dataset, row)
+        order, head = brute_force(model, user), Ranking(model, user).head
+        for wanted in (Filter(genres=(genre,)) for genre in catalog.genres):
+            page = recommender.recommend(Query(model.dataset.users.ids[row], filter=wanted))
+            assert list(page.movies) == list(order[catalog.allowed(wanted)[order]][:10])
+            past_the_head += not np.isin(page.movies, head).all()
+    assert past_the_head > 100
+
+
+@pytest.mark.parametrize("last", ["loved", "hated"])
+def test_what_is_like_the_disliked_comes_after_a_callers_other_movies(client, last):
+    loved = {find(client, title): 5 for title in ("Casablanca", "Citizen Kane", "Vertigo")}
+    hated = {find(client, title): 1 for title in ("The Shining", "The Exorcist", "Halloween 1978")}
+    horror = [find(client, title) for title in ("Scream", "A Nightmare on Elm Street")]
+    others = [
+        find(client, title) for title in ("Rear Window", "Notting Hill", "Toy Story", "Rocky")
+    ]
+    history = hated | loved if last == "loved" else loved | hated
+    assert set(ids(client.recommend(history=history, movie_ids=horror + others))[4:]) == set(horror)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    """More movies than the tail ranks at once."""
+    return fit(simulate(invented_movies(2500, 0), 90, 6000, 0), Settings(epochs=1))
+
+
+@pytest.mark.parametrize(
+    "wanted", [Filter(), Filter(exclude_genres=("Drama",)), Filter(max_year=1980)]
+)
+def test_in_a_wide_catalogue_pages_are_full_add_up_and_are_the_same_stored_or_live(wide, wanted):
+    for recommender in (as_built(wide), as_built(replace(wide, precomputed=NOTHING_PRECOMPUTED))):
+        allowed = recommender.catalog.allowed(wanted) & user_context(wide.dataset, 0).unseen(2500)
+        whole = recommender.recommend(Query("1", 1000, wanted))
+        assert len(set(whole.movies)) == min(1000, allowed.sum())
+        assert allowed[whole.movies].all()
+        assert (np.diff(whole.scores) <= 0).all()
+        page = recommender.recommend(Query("1", 30, wanted))
+        paged = list(page.movies)
+        while page.next_page_token:
+            page = recommender.recommend(Query("1", 30, wanted, page_token=page.next_page_token))
+            paged += list(page.movies)
+        assert paged == list(whole.movies)
+
+
+def test_a_callers_own_list_is_ranked_whole_however_long(wide):
+    order, movie_ids = brute_force(wide, user_context(wide.dataset, 0)), wide.dataset.movies.ids
+    page = as_built(wide).recommend(Query("1", 1000, Filter(movie_ids=movie_ids)))
+    assert set(page.movies) == set(order[:1000])
