@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.quality import entries, report
 from benchmarks.quality.peers import PEERS
-from benchmarks.quality.splits import split, thin
+from benchmarks.quality.splits import in_rare_genres, split, thin
 from matinee.build.evaluation.protocols import Protocol
 from matinee.core.errors import DataError
 from matinee.core.settings import Settings
@@ -48,11 +48,15 @@ def main() -> None:
         if parts is None:
             print(f"\n## {protocol}\n\nThe data cannot support this protocol.")
             continue
-        rows = [] if options.no_matinee else entries.matinee(parts, Settings(options.epochs))
+        settings = Settings(options.epochs)
+        ours = None if options.no_matinee else entries.fitted(parts, settings)
+        rows = entries.matinee(parts, settings, *ours) if ours else []
         rating = protocol is Protocol.RATING
         rows += [entries.peer(parts, name) for name in peers if PEERS[name].rates == rating]
         if rows:
             print(report.section(parts, rows), flush=True)
+        if ours and (rare := in_rare_genres(parts)):
+            print(report.section(rare, entries.matinee(rare, settings, *ours)), flush=True)
 
 
 if __name__ == "__main__":

@@ -39,13 +39,18 @@ class Entry:
     tried: int = 1  # how many settings this was the best of
 
 
-def matinee(split: Split, settings: Settings) -> list[Entry]:
-    """An entry for each strategy."""
+def fitted(split: Split, settings: Settings) -> tuple[Recommender, float]:
+    """With the seconds that it took."""
     print(f"{split.protocol}: Matinee", file=sys.stderr)
     start = time.perf_counter()
     model = fit(split.train, settings)
-    recommender = Recommender(model, UserState(model.dataset))
-    seconds = time.perf_counter() - start
+    return Recommender(model, UserState(model.dataset)), time.perf_counter() - start
+
+
+def matinee(
+    split: Split, settings: Settings, recommender: Recommender, seconds: float
+) -> list[Entry]:
+    """An entry for each strategy."""
     if split.protocol is Protocol.RATING:
         metrics = measure_ratings(recommender, split.test)
     else:

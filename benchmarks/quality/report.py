@@ -33,7 +33,7 @@ def heading(dataset: Dataset) -> str:
 def section(split: Split, entries: Sequence[Entry]) -> str:
     metrics = entries[0].metrics
     titles = ["Model", "Setting", *(_TITLES[metric["metric"]] for metric in metrics), "Fit (s)"]
-    unit = "ratings" if split.protocol is Protocol.RATING else "users"
+    unit = "ratings" if split.protocol is Protocol.RATING else "lists"
     lines = ["", f"## {split.name}: {metrics[0]['sample_size']:,} {unit}", ""]
     lines += [_line(titles), _line("---" for _ in titles), *map(_row, entries)]
     if any(entry.tried > 1 for entry in entries):

@@ -9,10 +9,12 @@ from matinee.build.evaluation.measure import Case, cases
 from matinee.build.evaluation.protocols import Protocol
 from matinee.build.evaluation.splits import cuts, held_out
 from matinee.core.arrays import Mask
+from matinee.core.catalog import Catalog, Filter
 from matinee.core.dataset import Dataset, Ratings
 from matinee.data.options import Options
 from matinee.data.ratings import read_ratings
 
+RARE = 0.05  # the share of the ratings below which a genre is rare
 MAX_KEPT = 5  # ratings a user, in thinned data
 
 
@@ -36,6 +38,22 @@ def split(dataset: Dataset, protocol: Protocol, source: Path) -> Split | None:
     if test.all() or not (test.any() if rating else questions):
         return None
     return Split(protocol, name, train, dataset.ratings.where(test), questions)
+
+
+def in_rare_genres(split: Split) -> Split | None:
+    """The same users, asked within each rare genre in which something is relevant to them."""
+    train = split.train
+    catalog, cases = Catalog(train.movies, []), []
+    for wanted in (Filter(genres=(genre,)) for genre in catalog.genres):
+        members = catalog.allowed(wanted)
+        if train.rating_counts[members].sum() < RARE * len(train.ratings):
+            ids = {train.movies.ids[row] for row in np.flatnonzero(members)}
+            cases += [
+                Case(query._replace(filter=wanted), relevant & ids)
+                for query, relevant in split.cases
+                if relevant & ids
+            ]
+    return replace(split, name=f"{split.name}, in rare genres", cases=cases) if cases else None
 
 
 def thin(dataset: Dataset, seed: int) -> Dataset:

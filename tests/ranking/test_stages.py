@@ -27,7 +27,8 @@ def brute_force(model, user):
         for rankers in (model.head_rankers, model.tail_rankers)
     )
     candidate = np.isin(movies, retrieved)
-    floor = np.sort(head[candidate])[int(stages.HEAD_QUANTILE * candidate.sum())]
+    low = int(stages.HEAD_QUANTILE * candidate.sum())
+    floor = np.sort(head[candidate])[low] - np.sort(penalties[candidate])[low]
     in_head = candidate & (head - penalties >= floor)
     return movies[np.lexsort((penalties - np.where(in_head, head, tail), ~in_head))]
 
@@ -48,7 +49,7 @@ def test_a_ranker_scores_the_whole_top_ten_of_every_genre(model, recommender):
 def test_what_is_like_the_disliked_comes_after_a_callers_other_movies(client, last):
     loved = {find(client, title): 5 for title in ("Casablanca", "Citizen Kane", "Vertigo")}
     hated = {find(client, title): 1 for title in ("The Shining", "The Exorcist", "Halloween 1978")}
-    horror = [find(client, title) for title in ("Scream", "A Nightmare on Elm Street")]
+    horror = ids(client.similar_items(find(client, "The Exorcist"), 2, exclude_movie_ids=hated))
     others = [
         find(client, title) for title in ("Rear Window", "Notting Hill", "Toy Story", "Rocky")
     ]

@@ -107,6 +107,8 @@ class Catalog:
 
     def allowed(self, wanted: Filter) -> Mask:
         """The movies that pass, seen or not. The mask may be shared: copy it to change it."""
+        if wanted is NO_FILTER:
+            return self.available
         key = wanted.genres, wanted.exclude_genres, wanted.min_year, wanted.max_year
         if (mask := self._filter_cache.get(key)) is None:
             if len(self._filter_cache) >= FILTER_CACHE_SIZE:

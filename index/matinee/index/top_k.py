@@ -29,21 +29,25 @@ def top_k(rows: Rows, scores: Floats, count: int) -> tuple[Rows, Floats]:
         floor = max(floor, bins[place])
     for each in bins:
         histogram[each] += 1
-    above = histogram[floor]
+    # From the top down, each bin's count gives way to where its places start in `order`.
+    above, histogram[floor] = histogram[floor], 0
     while above < count and floor > 0:
         floor -= 1
-        above += histogram[floor]
+        above, histogram[floor] = above + histogram[floor], above
+    order = np.empty(above, np.int32)
+    for place, each in enumerate(bins):
+        if each >= floor:
+            order[histogram[each]] = place
+            histogram[each] += 1
 
+    # An insertion sort, which now has to move an entry only within its bin.
     chosen, values = np.empty(count + 1, np.int32), np.empty(count + 1, np.float32)
     size = 0
-    for place in range(len(scores)):
-        if bins[place] >= floor:
-            row, score, at = rows[place], scores[place], size
-            while at and (
-                values[at - 1] < score or (values[at - 1] == score and chosen[at - 1] > row)
-            ):
-                chosen[at], values[at] = chosen[at - 1], values[at - 1]
-                at -= 1
-            chosen[at], values[at] = row, score
-            size = min(size + 1, count)
+    for place in order:
+        row, score, at = rows[place], scores[place], size
+        while at and (values[at - 1] < score or (values[at - 1] == score and chosen[at - 1] > row)):
+            chosen[at], values[at] = chosen[at - 1], values[at - 1]
+            at -= 1
+        chosen[at], values[at] = row, score
+        size = min(size + 1, count)
     return chosen[:size], values[:size]

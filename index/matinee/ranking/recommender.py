@@ -15,7 +15,7 @@ from matinee.core.user import Profile, UserContext, in_session
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
 from matinee.ranking import paging, stages, strategies
-from matinee.ranking.query import Page, Query, Reason, Strategy, list_size
+from matinee.ranking.query import MAX_COUNT, Page, Query, Reason, Strategy, list_size
 from matinee.ranking.reasons import Explainer
 from matinee.ranking.stages import Ranking
 from matinee.ranking.strategies import Order
@@ -70,6 +70,7 @@ class Recommender:
         user_id = dataset.users.ids[dataset.ratings.lengths.argmax()]
         disliked = Rating(dataset.movies.ids[0], dataset.scale.low)
         self.recommend(Query(user_id, as_of=math.inf))
+        self.recommend(Query(user_id, MAX_COUNT))
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
 

@@ -12,14 +12,15 @@ FROM_NETWORK, FROM_OTHERS = 100, 40
 
 
 def overall(signals: Signals) -> Rows:
-    """The best that the user has not seen, whatever the filter. Empty only if they have seen all.
+    """The best that the user has not seen, whatever the filter.
 
     These depend on nothing but the version and the user, so that a build can store their order.
     """
     model = signals.model
     unseen = signals.user.unseen(len(model.item_stats.counts))
     unseen[len(model.dataset.movies.ids) :] = False  # added since the build
-    return _from_each_source(signals, unseen, FROM_NETWORK)
+    movies = _from_each_source(signals, unseen, FROM_NETWORK)
+    return movies if len(movies) else signals.user.movies  # if they have seen everything
 
 
 def among(signals: Signals, allowed: Mask, *, listed: bool) -> Rows:

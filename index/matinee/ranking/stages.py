@@ -25,8 +25,8 @@ from matinee.ranking.features import Features
 from matinee.ranking.signals import Signals
 from matinee.ranking.strategies import Order
 
-HEAD_QUANTILE = 0.1
-"""Candidates that end up below this share of them compete in the tail, on equal terms.
+HEAD_QUANTILE = 0.03
+"""A candidate that ends up below this share of them leaves the head, and competes in the tail.
 
 More would order filtered lists a little better, but fewer of those would fit in a stored list.
 """
@@ -36,22 +36,31 @@ More would order filtered lists a little better, but fewer of those would fit in
 _ONE_AT_A_TIME = threading.Lock()
 
 
+def candidates(model: Model, user: UserContext) -> tuple[Signals, Rows, Features]:
+    """Stages 1 to 3 for the head, which also give the rankers their training examples."""
+    signals = Signals(model, user)  # 1. User state: the towers' heads, factors and sparse sums.
+    movies = retrieval.overall(signals)  # 2. Retrieve.
+    return signals, movies, Features(signals, movies)  # 3. Features.
+
+
 class Ranking:
     """The default order, for one user who has a history."""
 
     def __init__(self, model: Model, user: UserContext, wanted: Filter = NO_FILTER) -> None:
         self._model, self._user, self._listed = model, user, bool(wanted.movie_ids)
         with _ONE_AT_A_TIME:
-            self.signals, movies, self.features = candidates(model, user)  # 1 to 3
-            ranker = model.head_rankers.suited_to(user)
-            scores = ranker(self.features.of_reference)  # 4. Rank.
-            self._floor = np.sort(scores)[int(HEAD_QUANTILE * len(scores))]
-            if wanted.include_seen and len(seen := np.setdiff1d(user.movies, movies)):
-                movies = np.concatenate((movies, seen))
-                scores = np.concatenate((scores, ranker(self.features.of(seen))))
-            scores -= dislikes.penalties(model.item_embeddings, user, movies)  # 5. Adjust.
-            good = scores >= self._floor
-            self.head, self._head_scores = movies[good], scores[good]
+            self.signals, movies, self.features = candidates(model, user)
+            features, retrieved = self.features.of_reference, len(movies)
+            if wanted.include_seen:  # These join the candidates, and move none of them.
+                movies = np.concatenate((movies, np.setdiff1d(user.movies, movies)))
+                features = np.vstack((features, self.features.of(movies[retrieved:])))
+            scores = model.head_rankers.suited_to(user)(features)  # 4. Rank.
+            penalties = dislikes.penalties(model.item_embeddings, user, movies)  # 5. Adjust.
+            # Someone who dislikes nearly everything would find the tail no better.
+            self._floor = _low(scores[:retrieved]) - _low(penalties[:retrieved])
+            scores -= penalties
+            kept = scores >= self._floor
+            self.head, self._head_scores = movies[kept], scores[kept]
 
     def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The best `count` allowed movies, best first, and their scores."""
@@ -64,26 +73,18 @@ class Ranking:
         return np.concatenate((movies, more)), np.concatenate((scores, lower))
 
     def _tail(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        model, user = self._model, self._user
+        model, user, ranker = (
+            self._model,
+            self._user,
+            self._model.tail_rankers.suited_to(self._user),
+        )
         movies = retrieval.among(self.signals, allowed, listed=self._listed)  # 2. Retrieve.
         features = self.features.of(movies)  # 3. Features.
-        ranker = model.tail_rankers.suited_to(user)
         scores = ranker(features)  # 4. Rank.
-        scores -= dislikes.penalties(model.item_embeddings, user, movies)  # 5. Adjust.
-        movies, scores = top_k(movies, scores, count)
-        # In the same order, but below the whole head.
-        return movies, self._floor - np.logaddexp(
-            0, ranker(self.features.of_reference).max() - scores
-        )
-
-
-def candidates(model: Model, user: UserContext) -> tuple[Signals, Rows, Features]:
-    """The stages before ranking, which also give the rankers their training examples."""
-    signals = Signals(model, user)  # 1. User state: the towers, factors and sparse sums.
-    movies = retrieval.overall(signals)  # 2. Retrieve.
-    if not len(movies):
-        movies = user.movies
-    return signals, movies, Features(signals, movies)  # 3. Features.
+        # 5. Adjust.
+        movies, scores = dislikes.best(model.item_embeddings, user, movies, scores, count)
+        best = ranker(self.features.of_reference).max()
+        return movies, self._floor - np.logaddexp(0, best - scores)  # in order, below the head
 
 
 def next_page(
@@ -98,3 +99,8 @@ def next_page(
         fresh = np.isin(movies, served, invert=True)
         movies, scores = movies[fresh], scores[fresh]
     return movies[:count], scores[:count]
+
+
+def _low(values: Floats) -> np.float32:
+    low: np.float32 = np.sort(values)[int(HEAD_QUANTILE * len(values))]
+    return low

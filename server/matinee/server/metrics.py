@@ -8,6 +8,7 @@ import ctypes
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate
 from multiprocessing.sharedctypes import RawArray
 from typing import TypeAlias
@@ -39,6 +40,12 @@ _SERIES: list[tuple[object, ...]] = [
 _COLUMNS = {series: column for column, series in enumerate(_SERIES)}
 
 
+@cache
+def _of_call(rpc: str, code: str) -> tuple[int, list[int], int]:
+    buckets = [_COLUMNS["buckets", rpc, bucket] for bucket in _BUCKETS]
+    return _COLUMNS["calls", rpc, code], buckets, _COLUMNS["seconds", rpc]
+
+
 class Metrics:
     """For one worker. It takes no lock: Python never switches threads within an addition."""
 
@@ -50,10 +57,10 @@ class Metrics:
         return Metrics, (self._tables, self._worker)
 
     def called(self, rpc: str, code: str, seconds: float) -> None:
-        row = self._row
-        row[_COLUMNS["calls", rpc, code]] += 1
-        row[_COLUMNS["buckets", rpc, bisect_left(BOUNDS, seconds)]] += 1
-        row[_COLUMNS["seconds", rpc]] += seconds
+        row, (calls, buckets, total) = self._row, _of_call(rpc, code)
+        row[calls] += 1
+        row[buckets[bisect_left(BOUNDS, seconds)]] += 1
+        row[total] += seconds
 
     def listed(self, *, personalized: bool) -> None:
         self._row[_COLUMNS["lists", personalized]] += 1

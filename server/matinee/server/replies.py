@@ -46,11 +46,8 @@ class ResultEncoder:
         if reasons:
             explained = map(self._explained, movies.tolist(), scores.tolist(), reasons)
             return pb.RecommendResponse(results=explained).SerializeToString()
-        known, parts = self._pieces.get, []
-        for row, score in zip(movies.tolist(), scores.tolist(), strict=True):
-            parts.append(known(row) or self._piece(row))
-            parts.append(_float(score))
-        return b"".join(parts)
+        known, pairs = self._pieces.get, zip(movies.tolist(), scores.tolist(), strict=True)
+        return b"".join([(known(row) or self._piece(row)) + _float(score) for row, score in pairs])
 
     def one(self, row: int, score: float) -> bytes:
         return (self._pieces.get(row) or self._piece(row)) + _float(score)

@@ -38,6 +38,7 @@ def texts(name: str, values: Sequence[str], most: int = MAX_MOVIES) -> tuple[str
 
 def batch(entries: Sequence[pb.RecommendRequest]) -> Sequence[pb.RecommendRequest]:
     at_most(MAX_BATCHED, "requests", entries)
+    entries = entries[:]  # Each pass over the field itself would wrap every entry anew.
     total = sum(list_size(max(each.count, 0)) for each in entries)
     if total > MAX_BATCHED_MOVIES:
         raise InvalidRequestError(

@@ -23,17 +23,19 @@ class Service:
         self.snapshot, self._version = snapshot, snapshot.manifest.name
         self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
         self._encode = replies.ResultEncoder(self._catalog)
+        self._constant = [
+            pb.RecommendResponse(personalized=each, model_version=self._version).SerializeToString()
+            for each in (False, True)
+        ]
 
     def Recommend(self, request: pb.RecommendRequest) -> bytes:
         page = self._recommender.recommend(requests.query(request))
         self._metrics.listed(personalized=page.personalized)
-        rest = pb.RecommendResponse(
-            personalized=page.personalized,
-            unknown_movie_ids=page.unknown_movie_ids or None,
-            next_page_token=page.next_page_token,
-            model_version=self._version,
-        )
-        return self._encode(page.movies, page.scores, page.reasons) + rest.SerializeToString()
+        rest = pb.RecommendResponse(next_page_token=page.next_page_token)
+        if page.unknown_movie_ids:
+            rest.unknown_movie_ids.extend(page.unknown_movie_ids)
+        results = self._encode(page.movies, page.scores, page.reasons)
+        return results + self._constant[page.personalized] + rest.SerializeToString()
 
     def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
         # On the wire, an embedded message is the same as its bytes.

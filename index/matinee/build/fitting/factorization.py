@@ -145,7 +145,7 @@ def fit_factorization(
 def _deviation(block: Floats) -> float:
     """At least a tenth of its size, or evidence that hardly varies would be greatly magnified."""
     variance, square = block.var(axis=0, dtype=np.float64).mean(), np.square(block).mean()
-    return float(max(variance, square / 100) + 1e-6) ** 0.5
+    return float(np.sqrt(max(variance, square / 100) + 1e-6))
 
 
 def _compact(rows: Rows) -> tuple[Rows, Rows]:
