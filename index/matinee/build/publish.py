@@ -102,7 +102,7 @@ def _rebuild(store: Store, pointer: Pointer, progress: Progress, *, force: bool)
 def _refit(store: Store, name: str, progress: Progress) -> Version:
     """A copy of an earlier release's version that this one can serve, as if rolled back to.
 
-    It absorbs no events, since the rollback may have been to get away from them.
+    It applies no events, since the rollback may have been to get away from them.
     """
     logger.info("Fitting version %s again, as it is from an earlier release.", name)
     pointer, (manifest, dataset) = store.pointer(), store.read_data(name)
