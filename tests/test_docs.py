@@ -60,7 +60,11 @@ def lay_out(folder, dataset):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
-    [each for each in PAGES if each.stem not in ("architecture", "models", "quality", "speed", "store")],
+    [
+        each
+        for each in PAGES
+        if each.stem not in ("architecture", "models", "quality", "speed", "store")
+    ],
     ids=lambda page: page.name,
 )
 def test_examples(page, store, dataset, tmp_path, request):

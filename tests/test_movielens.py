@@ -137,6 +137,5 @@ def test_hated_star_treks_come_last_in_a_callers_own_list(classic):
     treks = found("star trek vi", "star trek first contact", "star trek generations")
     classics = found("sunset blvd", "the third man", "all about eve", "rebecca", "laura", "top hat")
     for history in (loved | hated, hated | loved):
-        assert set(ids(client.recommend(history=history, movie_ids=treks + classics))[6:]) == set(
-            treks
-        )
+        listed = ids(client.recommend(history=history, movie_ids=treks + classics))
+        assert set(listed[6:]) == set(treks)

@@ -62,7 +62,7 @@ def _life(store: Path, workers: int, returning: Calls, live: Calls, seconds: flo
             return float(sum(sum(member.cpu_times()[:2]) for member in family))
 
         in_flight = load.IN_FLIGHT // CONNECTIONS
-        # ModelLoader calls read most of the model, and only pages that were read count towards PSS.
+        # Live calls read most of the model, and only pages that were read count towards PSS.
         warming = live.run(server, seconds / 2, in_flight, CONNECTIONS)
         failed, spent = warming.failed, []
         for connections in (CONNECTIONS, 1):

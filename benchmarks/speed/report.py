@@ -48,23 +48,23 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def ratio(figure: float, base: float) -> float:
-    return figure / base if base else math.nan
+def ratio(value: float, base: float) -> float:
+    return value / base if base else math.nan
 
 
 def targets(title: str) -> None:
     """Starts a table for `at_least` and `at_most`."""
-    table(title, "Work", "Figure", "Target", "Figure / target", "Met")
+    table(title, "Work", "Value", "Target", "Value / target", "Met")
 
 
-def at_least(work: str, figure: float, target: float, unit: str = "") -> None:
-    _verdict(work, figure, "≥", target, unit, met=figure >= target)
+def at_least(work: str, value: float, target: float, unit: str = "") -> None:
+    _verdict(work, value, "≥", target, unit, met=value >= target)
 
 
-def at_most(work: str, figure: float, target: float, unit: str = "") -> None:
-    _verdict(work, figure, "≤", target, unit, met=figure <= target)
+def at_most(work: str, value: float, target: float, unit: str = "") -> None:
+    _verdict(work, value, "≤", target, unit, met=value <= target)
 
 
-def _verdict(work: str, figure: float, sign: str, target: float, unit: str, *, met: bool) -> None:
-    share = f"{figure / target:.2f}" if target else ""
-    row(work, number(figure) + unit, f"{sign} {target:g}{unit}", share, "yes" if met else "**no**")
+def _verdict(work: str, value: float, sign: str, target: float, unit: str, *, met: bool) -> None:
+    share = f"{value / target:.2f}" if target else ""
+    row(work, number(value) + unit, f"{sign} {target:g}{unit}", share, "yes" if met else "**no**")

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from matinee.build.evaluate import evaluate
+from matinee.build.evaluation.evaluate import evaluate
 from matinee.build.evaluation.measure import cases
 from matinee.build.evaluation.metrics import of_lists
 from matinee.build.evaluation.protocols import Protocol

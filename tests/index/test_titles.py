@@ -17,7 +17,7 @@ MOVIES = [
     ("$ (1971)", 1971),
 ]
 KEYS = [titles.search_key(*movie) for movie in MOVIES]
-OFFERED = np.ones(len(KEYS), bool)
+AVAILABLE = np.ones(len(KEYS), bool)
 
 
 @pytest.mark.parametrize(
@@ -37,13 +37,13 @@ OFFERED = np.ones(len(KEYS), bool)
 )
 def test_whole_titles(query, rows):
     assert {
-        row for row, score in titles.matches(query, KEYS, OFFERED).items() if score == 1
+        row for row, score in titles.matches(query, KEYS, AVAILABLE).items() if score == 1
     } == rows
 
 
 def test_words_and_near_spellings():
-    assert titles.matches("toy story", KEYS, OFFERED) == {4: 1, 5: 0.9}
-    assert titles.matches("story to", KEYS, OFFERED) == {4: 0.5, 5: 0.5}
-    assert titles.matches("别姬", KEYS, OFFERED) == {7: 0.7}
-    assert 0 < titles.matches("shindlers list", KEYS, OFFERED)[6] < 0.5
-    assert titles.matches("zzz", KEYS, OFFERED) == titles.matches("?!", KEYS, OFFERED) == {}
+    assert titles.matches("toy story", KEYS, AVAILABLE) == {4: 1, 5: 0.9}
+    assert titles.matches("story to", KEYS, AVAILABLE) == {4: 0.5, 5: 0.5}
+    assert titles.matches("别姬", KEYS, AVAILABLE) == {7: 0.7}
+    assert 0 < titles.matches("shindlers list", KEYS, AVAILABLE)[6] < 0.5
+    assert titles.matches("zzz", KEYS, AVAILABLE) == titles.matches("?!", KEYS, AVAILABLE) == {}

@@ -19,7 +19,8 @@ from tables import as_built, find, ids
 
 def brute_force(model, user):
     """Every unseen movie: the head by its ranker, then all the others by the tail's."""
-    _, retrieved, features = stages.candidates(model, user)
+    ranking = Ranking(model, user)
+    retrieved, features = ranking.candidates, ranking.features
     movies = np.flatnonzero(user.unseen(len(model.dataset.movies.ids))).astype(np.int32)
     penalties = dislikes.penalties(model.item_embeddings, user, movies)
     head, tail = (
@@ -37,7 +38,7 @@ def test_a_ranker_scores_the_whole_top_ten_of_every_genre(model, recommender):
     catalog, past_the_head = recommender.catalog, 0
     for row in range(0, 600, 25):
         user = user_context(model.dataset, row)
-        order, head = brute_force(model, user), Ranking(model, user).head
+        order, head = brute_force(model, user), Ranking(model, user).head.movies
         for wanted in (Filter(genres=(genre,)) for genre in catalog.genres):
             page = recommender.recommend(Query(model.dataset.users.ids[row], filter=wanted))
             assert list(page.movies) == list(order[catalog.allowed(wanted)[order]][:10])
@@ -81,7 +82,13 @@ def test_in_a_wide_catalogue_pages_are_full_add_up_and_are_the_same_stored_or_li
         assert paged == list(whole.movies)
 
 
-def test_a_callers_own_list_is_ranked_whole_however_long(wide):
-    order, movie_ids = brute_force(wide, user_context(wide.dataset, 0)), wide.dataset.movies.ids
-    page = as_built(wide).recommend(Query("1", 1000, Filter(movie_ids=movie_ids)))
-    assert set(page.movies) == set(order[:1000])
+def test_a_callers_own_list_is_scored_whole_by_one_ranker_however_long(wide):
+    user = user_context(wide.dataset, 0)
+    movies = np.flatnonzero(user.unseen(2500)).astype(np.int32)
+    scores = wide.tail_rankers.returning(Ranking(wide, user).features.of(movies))
+    scores -= dislikes.penalties(wide.item_embeddings, user, movies)
+    for count in (10, 1000):
+        page = as_built(wide).recommend(
+            Query("1", count, Filter(movie_ids=wide.dataset.movies.ids))
+        )
+        assert page.scores == pytest.approx(np.sort(scores)[::-1][:count], abs=1e-5)

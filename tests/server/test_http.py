@@ -42,7 +42,7 @@ def test_an_empty_body_or_a_marked_one(server, body):
     [
         ("Recommend", {"usr_id": "1"}, 400, "usr_id"),
         ("Recommend", {"filter": {"genre": []}}, 400, "genre"),
-        ("Recommend", {"strategy": "best"}, 400, "Invalid enum value best"),
+        ("Recommend", {"strategy": "best"}, 400, "one of STRATEGY_UNSPECIFIED"),
         ("Recommend", {"count": -1}, 400, "negative"),
         ("Recommend", '{"count": 1, "count": 2}', 400, "twice"),
         ("Recommend", {"user_id": "1", "userId": "2"}, 400, "twice"),
@@ -53,7 +53,7 @@ def test_an_empty_body_or_a_marked_one(server, body):
         ("Recommend", {"history": [{"time": "today"}]}, 400, "time field"),
         ("Recommend", {"count": 2**31}, 400, "count field: Value out of range"),
         ("Recommend", {"filter": []}, 400, "filter must be a JSON object"),
-        ("Recommend", {"strategy": 1.5}, 400, "strategy cannot be 1.5"),
+        ("Recommend", {"strategy": 1.5}, 400, "strategy must be one of"),
         ("Recommend", {"\ud800": 1}, 400, "not Unicode"),
         pytest.param("Recommend", {"x" * 100_000: 1}, 400, "no field", id="long name"),
         ("Recommend", "[]", 400, "JSON object"),

@@ -48,7 +48,11 @@ def test_a_filter_only_removes_from_one_order(
     years,
     include_seen,
 ):
-    whole = client.recommend(user, 1000, strategy=strategy, history=history, include_seen=True)
+    # The default strategy has a second order, for a caller's own list.
+    listed = range(1, 321) if only is not None and strategy == "default" else None
+    whole = client.recommend(
+        user, 1000, strategy=strategy, history=history, movie_ids=listed, include_seen=True
+    )
     assert len(set(ids(whole))) == client.get_model().movie_count
     assert all(map(math.isfinite, scores(whole)))
     assert scores(whole) == sorted(scores(whole), reverse=True)

@@ -15,6 +15,7 @@ from google.protobuf.json_format import MessageToDict
 
 from matinee.build.publish import build, rebuild, rebuild_if_due, roll_back
 from matinee.client import Client, NotFoundError
+from matinee.core.errors import StoreError
 from matinee.core.settings import Settings
 from matinee.data.simulator import invented_movies, simulate
 from matinee.store.backends.sqlite import Sqlite
@@ -138,6 +139,10 @@ def test_a_scheduled_migration_keeps_a_rollback(folder):
 def test_a_version_from_before_the_migration_can_be_rolled_back_to(folder):
     assert rebuild(folder).manifest.sizes["ratings"] != 288
     assert roll_back(folder).sizes["ratings"] == 288
+    assert folder.pointer().rolled_back
+    with pytest.raises(StoreError, match="no version before"):
+        roll_back(folder)
+    roll_back(folder, folder.current())
     assert folder.pointer().rolled_back
     check_whole(folder)
 

@@ -8,6 +8,7 @@ from matinee.build.publish import build, rebuild, rebuild_if_due
 from matinee.client import NotFoundError
 from matinee.core.events import Erasure, Feedback, Listing, MovieChanges, Rating, tombstone
 from matinee.core.settings import Settings
+from matinee.core.user import user_context
 from matinee.online.tailer import LogTailer
 from matinee.store import event_codec
 from servers import connected, eventually
@@ -19,6 +20,10 @@ UNREADABLE = {
     "an unknown kind": ("impressions", '{"user_id": "new"}'),
     "a field of another type": ("feedback", json.dumps(NAMED | {"time": "now"})),
     "a missing field": ("feedback", '{"user_id": "new"}'),
+    "a rating off its scale": ("feedback", '["new", [["m0", Infinity, 1]], [], [1, 5], 2]'),
+    "an id that is no text": ("feedback", json.dumps(NAMED | {"user_id": "\ud800"})),
+    "a time in microseconds": ("feedback", '["new", [["m0", 5, 1.8e15]], [], [1, 5], 2]'),
+    "a huge year": ("movies", json.dumps([[["m", "M", 2**40, []]], []])),
     "no JSON": ("movies", "\x01"),
     "too short a list": ("feedback", '["new"]'),
 }
@@ -74,14 +79,15 @@ def test_an_erasure_counts_whatever_its_body():
 def test_nothing_holds_up_the_events_behind_it(anywhere):
     with connected(anywhere) as client:
         for number, (kind, body) in enumerate(UNREADABLE.values()):
+            client.record_feedback(f"gone-{number}", "m0")
             append(anywhere, kind, body)
-            client.delete_user(f"viewer-{number}")
+            client.delete_user(f"gone-{number}")
             with pytest.raises(NotFoundError):
-                client.get_user(f"viewer-{number}")
+                client.get_user(f"gone-{number}")
         append(anywhere, "feedback", PARTLY_READABLE["a fourth value"])
         eventually(lambda: "m0" not in ids(client.recommend("new", 100)))
     with connected(anywhere) as client:
-        assert client.get_model().user_count == 8 - len(UNREADABLE) + 1
+        assert client.get_model().user_count == 8 + 1
 
 
 def test_an_erasure_blanks_events_of_unknown_kinds_too(small):
@@ -93,24 +99,32 @@ def test_an_erasure_blanks_events_of_unknown_kinds_too(small):
 
 @pytest.mark.slow
 def test_builds_keep_what_they_cannot_read_for_a_release_that_can(anywhere, monkeypatch):
+    log, added = anywhere.any_log(), MovieChanges([Listing("k", "K")], [])
     partly = append(anywhere, "feedback", PARTLY_READABLE["a new field"])
-    anywhere.any_log().append(RATED._replace(ratings=[Rating("m0", 2)]))
-    anywhere.any_log().append(Erasure(tombstone("viewer-0")))
-    unknown = append(anywhere, "likes", json.dumps(NAMED | {"user_id": "later"}), "later")
-    for make in (
-        lambda: build(small_dataset(), anywhere, Settings(epochs=1)),
-        lambda: rebuild(anywhere),
+    log.append(RATED._replace(ratings=[Rating("m0", 2)]))
+    log.append(Erasure(tombstone("viewer-0")))
+    unknown = append(anywhere, "arrivals", event_codec.encode(added)[1], "nobody")
+    log.append(RATED._replace(ratings=[Rating("k", 4)]))
+    log.append(MovieChanges([], ["k"]))
+
+    def ratings_of_new(dataset):
+        assert dataset.users.ids[::7] == ["viewer-1", "new"]
+        user = user_context(dataset, 7)
+        return {dataset.movies.ids[m]: v for m, v in zip(user.movies, user.values, strict=True)}
+
+    for manifest, model in (
+        build(small_dataset(), anywhere, Settings(epochs=1)),
+        rebuild(anywhere),
     ):
-        manifest, model = make()
-        assert (manifest.log.position, manifest.log.unread) == (unknown, [partly, unknown])
-        assert model.dataset.users.ids[::7] == ["viewer-1", "new"]
-        assert model.dataset.ratings.values[-1] == 2  # The first event did not count again.
+        assert (manifest.log.position, manifest.log.unread) == (log.end(), [partly, unknown])
+        assert ratings_of_new(model.dataset) == {"m0": 2}
     assert rebuild_if_due(anywhere) is None
 
-    decode = event_codec.decode
-    monkeypatch.setattr(
-        event_codec, "decode", lambda kind, *rest: decode(kind.replace("likes", "feedback"), *rest)
-    )
-    assert "later" in LogTailer(anywhere, anywhere.current()).snapshot().users
+    def newer(kind, subject, body, decode=event_codec.decode):
+        return decode(kind.replace("arrivals", "movies"), subject, body)._replace(whole=True)
+
+    monkeypatch.setattr(event_codec, "decode", newer)
+    catalog = LogTailer(anywhere, anywhere.current()).snapshot().recommender.catalog
     manifest, model = rebuild(anywhere)
-    assert (manifest.log.unread, model.dataset.users.ids[-1]) == ([partly], "later")
+    assert catalog.withdrawn == model.dataset.withdrawn == ["k"]
+    assert (manifest.log.unread, ratings_of_new(model.dataset)) == ([], {"m0": 2, "k": 4})

@@ -1,6 +1,7 @@
 """What a version holds, and what it can do without."""
 
 import json
+from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from matinee.core.events import Rating
 from matinee.core.settings import Settings
 from matinee.models.architecture import Architecture
 from matinee.ranking.query import Query
+from matinee.store.model_files import PARTS
 from servers import connected, swapped
 from tables import as_built, ids, small_dataset, small_rows
 
@@ -79,3 +81,10 @@ def test_versions_of_different_sizes_are_served_side_by_side(small):
         assert len(ids(client.recommend("new", explain=True))) == 10
         assert len(client.similar_items("added").results) == 10
         assert len(client.similar_users("new").results) == 8
+
+
+def test_each_part_of_a_model_is_written_under_its_own_name():
+    """Names on disk go by the fields' order. Add a renamed field here; never swap two."""
+    renamed = {"dataset": "data"}
+    for kind, names in PARTS.items():
+        assert [renamed.get(each.name, each.name) for each in fields(kind)] == names.split()

@@ -72,7 +72,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Measure every strategy on held-out parts of DATA. Each protocol takes one build."""
-    from matinee.build.evaluate import evaluate
+    from matinee.build.evaluation.evaluate import evaluate
 
     asked = list(dict.fromkeys(protocols or Protocol))
     dataset = read(data, **inputs)

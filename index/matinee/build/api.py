@@ -11,7 +11,7 @@ from typing import Unpack
 import pandas as pd
 
 from matinee.build import publish
-from matinee.build.evaluate import evaluate as evaluate_dataset
+from matinee.build.evaluation.evaluate import evaluate as evaluate_dataset
 from matinee.build.evaluation.protocols import Protocol
 from matinee.core.dataset import Dataset
 from matinee.core.errors import DataError

@@ -4,7 +4,7 @@ import numpy as np
 
 from matinee.core.dataset import Dataset
 from matinee.core.errors import BuildError, DataError, quoted
-from matinee.core.validation import MAX_ID_LENGTH
+from matinee.core.writes import MAX_ID_LENGTH
 from matinee.models.reports import Metric
 
 MIN_KEPT = 0.5  # of the store's ratings, rated movies and users

@@ -66,7 +66,7 @@ def _for_users(
     for done, row in enumerate(rows.tolist()):
         user = user_context(dataset, row)
         ranking, unseen = Ranking(model, user), user.unseen(len(dataset.movies.ids))
-        lists[row] = ranking(unseen, int(unseen[ranking.head].sum()))
+        lists[row] = ranking(unseen, int(unseen[ranking.head.movies].sum()))
         with suppress(NotFoundError):  # if they have seen everything
             best = new = recommender.favorite(user_ids[row])
             if best.seen:

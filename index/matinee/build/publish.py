@@ -84,7 +84,7 @@ def rebuild_if_due(
 def roll_back(store: Store, wanted: str | None = None, progress: Progress = silent) -> Manifest:
     """Once a store is migrated, a version from before that is fitted again to be served."""
     name = store.find_version(wanted)
-    if store.manifest(name).outdated and not store.manifest(store.names()[-1]).outdated:
+    if store.manifest(name).outdated and not store.manifest(store.current()).outdated:
         with store.writing():
             return _refit(store, name, progress).manifest
     return store.roll_back(wanted)
@@ -130,10 +130,10 @@ def _publish(
     log: Checkpoint,
     replacing: Pointer | None,
     progress: Progress,
-    rolled_back_to: Manifest | None = None,
+    refit_of: Manifest | None = None,
 ) -> Version:
     with progress("Publishing"):
-        manifest = store.publish(model, settings, log, replacing, rolled_back_to=rolled_back_to)
+        manifest = store.publish(model, settings, log, replacing, refit_of=refit_of)
         store.prune()
     return Version(manifest, model)
 
@@ -157,7 +157,7 @@ def _purging(store: Store, progress: Progress) -> Iterator[None]:
             if time.monotonic() > deadline:
                 raise StoreError(
                     f"not purged: a server still uses {', '.join(in_use)}; "
-                    "restart it and purge again"
+                    "restart it on this release, and purge again"
                 )
             time.sleep(0.2)
 

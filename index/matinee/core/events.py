@@ -3,6 +3,9 @@
 import hashlib
 from typing import NamedTuple, TypeAlias
 
+TIMES = -62_135_596_800, 253_402_300_800
+"""The range of an event's time, in seconds since 1970: the years 1 to 9999."""
+
 
 class Rating(NamedTuple):
     movie_id: str

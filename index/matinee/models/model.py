@@ -40,9 +40,9 @@ class Model:
     dataset: Dataset
     search_keys: list[str]
     towers: Towers
-    movie_vectors: VectorIndex  # each from the movie tower, then its log prior
+    movie_vectors: VectorIndex  # to match with users: each from the movie tower, then its log prior
     factorization: Factorization
-    item_embeddings: VectorIndex
+    item_embeddings: VectorIndex  # to compare movies with each other
     item_center: Floats  # the mean rated movie's vector, then its factors
     user_cf: UserCF
     ease: Ease

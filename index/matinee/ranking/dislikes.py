@@ -8,7 +8,6 @@ import numpy as np
 
 from matinee.core.arrays import Floats, Rows
 from matinee.core.user import UserContext
-from matinee.index.top_k import top_k
 from matinee.index.vectors import VectorIndex
 
 DISLIKED = 2.5  # stars, and below
@@ -23,18 +22,6 @@ def penalties(embeddings: VectorIndex, user: UserContext, movies: Rows) -> Float
     if stars.min() > DISLIKED:
         return np.zeros(len(movies), np.float32)
     return _penalties(embeddings[movies] @ embeddings[history].T, stars.copy())
-
-
-def best(
-    embeddings: VectorIndex, user: UserContext, movies: Rows, scores: Floats, count: int
-) -> tuple[Rows, Floats]:
-    """The top `count` after penalties. Those only lower, so the leaders often settle it alone."""
-    leaders, before = top_k(movies, scores, 4 * count)
-    if len(leaders) < len(movies):
-        chosen, after = top_k(leaders, before - penalties(embeddings, user, leaders), count)
-        if after[-1] > before[-1]:
-            return chosen, after
-    return top_k(movies, scores - penalties(embeddings, user, movies), count)
 
 
 @numba.njit(cache=True, fastmath=True)

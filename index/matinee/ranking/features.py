@@ -25,10 +25,15 @@ class Features:
         recency = signals.model.item_stats.recency(user.times[-1])
         self._context = np.array([math.log(len(user.movies)), recency], np.float32)
         self._signals, self._moments = signals, _moments(values)
-        self.of_reference = _table(values, self._moments, self._context).T
+        self._reference, self._of_reference = (
+            reference,
+            _table(values, self._moments, self._context).T,
+        )
 
     def of(self, movies: Rows) -> Floats:
         """(movies, FEATURES)"""
+        if movies is self._reference:
+            return self._of_reference
         return _table(self._signals.of(movies), self._moments, self._context).T
 
 

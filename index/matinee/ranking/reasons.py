@@ -51,13 +51,14 @@ class Explainer:
 
     def ranked(self, ranking: Ranking, movie: int) -> Reason:
         """The reason under the default ranking."""
-        in_head = movie in ranking.head
-        rankers = self._model.head_rankers if in_head else self._model.tail_rankers
-        ranker = rankers.suited_to(self._user)
+        ranker = ranking.ranker_of(movie)
         own = ranking.features.of(np.array([movie], np.int32))[0]
-        usual = ranking.features.of_reference.mean(axis=0)
+        usual = ranking.features.of(ranking.candidates).mean(axis=0)
         # Row s is the movie with signal s at the candidates' mean, both standardised and raw.
         lifts = ranker(own) - ranker(np.where(_MUTED, usual, own))
+        retrieved = movie in ranking.candidates
+        if not retrieved:  # It is far down the lists that are the same for everyone.
+            lifts = lifts[: Signal.POPULARITY]
         for signal in map(Signal, np.argsort(-lifts)):
             if (
                 lifts[signal] > 0
@@ -67,7 +68,7 @@ class Explainer:
                 )
             ):
                 return reason
-        return WHOLE_HISTORY if in_head else self.alone(Strategy.NEURAL, movie)
+        return WHOLE_HISTORY if retrieved else self.alone(Strategy.NEURAL, movie)
 
     def _trace(self, signals: Signals, signal: Signal, movie: int, value: float) -> Reason | None:
         high = value >= _HIGH and self._model.ratings_differ

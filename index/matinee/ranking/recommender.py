@@ -155,7 +155,7 @@ class Recommender:
         if query.strategy or query.history or query.profile or query.diversity or query.explain:
             return None
         row = self._users.unchanged_row(query.user_id)
-        if row is None or query.filter.include_seen:
+        if row is None or query.filter.include_seen or query.filter.movie_ids:
             return None
         ratings = self.model.dataset.ratings
         if in_session(ratings.times.item(ratings.starts.item(row + 1) - 1), now):

@@ -23,9 +23,9 @@ def overall(signals: Signals) -> Rows:
     return movies if len(movies) else signals.user.movies  # if they have seen everything
 
 
-def among(signals: Signals, allowed: Mask, *, listed: bool) -> Rows:
-    """Enough of the allowed for every page: all if they are few, or the caller `listed` them."""
-    if listed or np.count_nonzero(allowed) <= paging.DEPTH:
+def among(signals: Signals, allowed: Mask) -> Rows:
+    """Enough of the allowed movies for every page, or all of them if they are few."""
+    if np.count_nonzero(allowed) <= paging.DEPTH:
         return np.flatnonzero(allowed).astype(np.int32)
     return _from_each_source(signals, allowed, paging.DEPTH)
 

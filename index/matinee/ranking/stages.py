@@ -5,12 +5,15 @@
 The server, the stored lists, the rankers' training examples, `evaluate` and `export` all come here.
 
 A list has a head and a tail. The head is the user's best candidates from the whole catalogue, which
-a build can store. Where too few of those pass the filter, or the list is long, the stages run again
-among the allowed movies, and give the tail. That has a ranker of its own, since one that has only
-ever seen the best candidates scores other movies wildly.
+a build can store. Where too few of those pass the filter, or the list is long, stages 2 to 5 run
+again among the allowed movies, and give the tail. That has a ranker of its own, fitted to the whole
+catalogue, since one that has seen only the best candidates scores other movies wildly. A caller's
+own list needs no retrieval, so it is all tail.
 """
 
 import threading
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +22,7 @@ from matinee.core.catalog import NO_FILTER, Filter
 from matinee.core.user import UserContext
 from matinee.index.top_k import top_k
 from matinee.models.model import Model
+from matinee.models.ranker import Ranker, Rankers
 from matinee.ranking import dislikes, paging, retrieval
 from matinee.ranking.diversity import diversify
 from matinee.ranking.features import Features
@@ -36,55 +40,73 @@ More would order filtered lists a little better, but fewer of those would fit in
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def candidates(model: Model, user: UserContext) -> tuple[Signals, Rows, Features]:
-    """Stages 1 to 3 for the head, which also give the rankers their training examples."""
-    signals = Signals(model, user)  # 1. User state: the towers' heads, factors and sparse sums.
-    movies = retrieval.overall(signals)  # 2. Retrieve.
-    return signals, movies, Features(signals, movies)  # 3. Features.
+class Head(NamedTuple):
+    movies: Rows
+    scores: Floats
+    floor: np.float32  # which none of them scores below
 
 
 class Ranking:
-    """The default order, for one user who has a history."""
+    """The default order, for one user who has a history. Call it for the best of the allowed."""
 
     def __init__(self, model: Model, user: UserContext, wanted: Filter = NO_FILTER) -> None:
-        self._model, self._user, self._listed = model, user, bool(wanted.movie_ids)
+        self._model, self._user, self._wanted = model, user, wanted
         with _ONE_AT_A_TIME:
-            self.signals, movies, self.features = candidates(model, user)
-            features, retrieved = self.features.of_reference, len(movies)
-            if wanted.include_seen:  # These join the candidates, and move none of them.
-                movies = np.concatenate((movies, np.setdiff1d(user.movies, movies)))
-                features = np.vstack((features, self.features.of(movies[retrieved:])))
-            scores = model.head_rankers.suited_to(user)(features)  # 4. Rank.
-            penalties = dislikes.penalties(model.item_embeddings, user, movies)  # 5. Adjust.
-            # Someone who dislikes nearly everything would find the tail no better.
-            self._floor = _low(scores[:retrieved]) - _low(penalties[:retrieved])
-            scores -= penalties
-            kept = scores >= self._floor
-            self.head, self._head_scores = movies[kept], scores[kept]
+            # 1. User state: their history, through the towers and each of the other models.
+            self.signals = Signals(model, user)
+            # 2. Retrieve: what each source puts forward.
+            self.candidates = retrieval.overall(self.signals)
+            self.features = Features(self.signals, reference=self.candidates)
+
+    def _score(self, movies: Rows, rankers: Rankers) -> tuple[Floats, Floats]:
+        """The ranker's scores, and what to take off them."""
+        # 3. Features: what each model says of each movie.
+        features = self.features.of(movies)
+        # 4. Rank.
+        scores = rankers.suited_to(self._user)(features)
+        # 5. Adjust: for dislikes here, and for variety in `next_page`.
+        return scores, dislikes.penalties(self._model.item_embeddings, self._user, movies)
 
     def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The best `count` allowed movies, best first, and their scores."""
-        passed = allowed[self.head]
-        movies, scores = top_k(self.head[passed], self._head_scores[passed], count)
-        if len(movies) == count:
-            return movies, scores
         with _ONE_AT_A_TIME:
-            more, lower = self._tail(without(allowed, self.head), count - len(movies))
-        return np.concatenate((movies, more)), np.concatenate((scores, lower))
+            if self._wanted.movie_ids:
+                return self._best_of(np.flatnonzero(allowed).astype(np.int32), count)
+            head = self.head
+            passed = allowed[head.movies]
+            movies, scores = top_k(head.movies[passed], head.scores[passed], count)
+            if len(movies) == count:
+                return movies, scores
+            rest = retrieval.among(self.signals, without(allowed, head.movies))
+            tail, lower = self._best_of(rest, count - len(movies))
+            return np.concatenate((movies, tail)), np.concatenate((scores, self._below_head(lower)))
 
-    def _tail(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        model, user, ranker = (
-            self._model,
-            self._user,
-            self._model.tail_rankers.suited_to(self._user),
-        )
-        movies = retrieval.among(self.signals, allowed, listed=self._listed)  # 2. Retrieve.
-        features = self.features.of(movies)  # 3. Features.
-        scores = ranker(features)  # 4. Rank.
-        # 5. Adjust.
-        movies, scores = dislikes.best(model.item_embeddings, user, movies, scores, count)
-        best = ranker(self.features.of_reference).max()
-        return movies, self._floor - np.logaddexp(0, best - scores)  # in order, below the head
+    @cached_property
+    def head(self) -> Head:
+        movies, retrieved = self.candidates, slice(len(self.candidates))
+        if self._wanted.include_seen:  # These join the candidates, and move none of them.
+            movies = np.concatenate((movies, np.setdiff1d(self._user.movies, movies)))
+        scores, penalties = self._score(movies, self._model.head_rankers)
+        # A penalty that nearly every candidate has would fall on the tail too, so it demotes none.
+        floor = _low(scores[retrieved]) - _low(penalties[retrieved])
+        kept = (scores := scores - penalties) >= floor
+        return Head(movies[kept], scores[kept], floor)
+
+    def ranker_of(self, movie: int) -> Ranker:
+        in_head = not self._wanted.movie_ids and movie in self.head.movies
+        rankers = self._model.head_rankers if in_head else self._model.tail_rankers
+        return rankers.suited_to(self._user)
+
+    def _best_of(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
+        scores, penalties = self._score(movies, self._model.tail_rankers)
+        return top_k(movies, scores - penalties, count)
+
+    def _below_head(self, scores: Floats) -> Floats:
+        """The tail's scores in the same order, under the floor by their gap to the best."""
+        ranker = self._model.tail_rankers.suited_to(self._user)
+        best = ranker(self.features.of(self.candidates)).max()
+        below: Floats = self.head.floor - np.logaddexp(0, best - scores)  # a smooth max(0, gap)
+        return below
 
 
 def next_page(

@@ -5,12 +5,18 @@ kind, which an earlier release skips.
 """
 
 import json
-from typing import Any, NamedTuple
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
-from matinee.core.events import Erasure, Event, Feedback, Listing, MovieChanges, Rating
+from matinee.core.events import TIMES, Erasure, Event, Feedback, Listing, MovieChanges, Rating
 from matinee.store import format1
 
 ERASURE = "erasure"
+
+_Check: TypeAlias = Callable[[Any], bool]
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_FLOAT32 = 3.5e38
 
 
 class Decoded(NamedTuple):
@@ -59,12 +65,33 @@ def decode(kind: str, subject: str | None, body: str) -> Decoded:
         return Decoded(Erasure(subject) if kind == ERASURE and subject else None, whole=False)
 
 
-_TEXT, _LIST, _OBJECT = (str,), (list,), (dict,)
-_NUMBER, _NUMBER_OR_NULL = (int, float), (int, float, type(None))
+def _text(value: object) -> bool:
+    return isinstance(value, str) and not _SURROGATE.search(value)
+
+
+def _texts(value: object) -> bool:
+    return isinstance(value, list) and all(map(_text, value))
+
+
+def _number(low: float = -_FLOAT32, high: float = _FLOAT32, *, null: bool = False) -> _Check:
+    return lambda value: (
+        null if value is None else type(value) in (int, float) and low <= value <= high
+    )
+
+
+def _year(value: object) -> bool:
+    return type(value) is int and value in range(10_000)
+
+
+def _nested(value: object) -> bool:
+    return isinstance(value, list | dict)
+
+
+_ANY_NUMBER, _TIME, _TIME_OR_NULL = _number(), _number(*TIMES), _number(*TIMES, null=True)
 
 
 class _Reader:
-    """For one event. Checks the types of its fields, and notes whether it has unknown ones."""
+    """For one event. Checks its values, and notes whether it has unknown fields."""
 
     whole = True
 
@@ -73,44 +100,37 @@ class _Reader:
             case "feedback":
                 user_id, ratings, removed, scale, time = self._take(
                     fields,
-                    user_id=_TEXT,
-                    ratings=_LIST,
-                    removed_movie_ids=_LIST,
-                    scale=_OBJECT,
-                    time=_NUMBER,
+                    user_id=_text,
+                    ratings=_nested,
+                    removed_movie_ids=_texts,
+                    scale=_nested,
+                    time=_TIME,
                 )
-                low, high = self._take(scale, low=_NUMBER, high=_NUMBER)
-                ratings = [self._rating(each) for each in ratings]
-                return Feedback(user_id, ratings, _texts(removed), (low, high), time)
+                low, high = self._take(scale, low=_ANY_NUMBER, high=_ANY_NUMBER)
+                on_scale = _number(low, high, null=True)
+                ratings = [
+                    Rating(*self._take(each, movie_id=_text, rating=on_scale, time=_TIME_OR_NULL))
+                    for each in ratings
+                ]
+                return Feedback(user_id, ratings, removed, (low, high), time)
             case "movies":
-                movies, withdrawn = self._take(fields, movies=_LIST, withdrawn_movie_ids=_LIST)
-                return MovieChanges([self._listing(each) for each in movies], _texts(withdrawn))
+                movies, withdrawn = self._take(fields, movies=_nested, withdrawn_movie_ids=_texts)
+                return MovieChanges([self._listing(each) for each in movies], withdrawn)
             case "erasure":
-                return Erasure(*self._take(fields, tombstone=_TEXT))
+                return Erasure(*self._take(fields, tombstone=_text))
         raise LookupError(kind)
-
-    def _rating(self, fields: object) -> Rating:
-        return Rating(
-            *self._take(fields, movie_id=_TEXT, rating=_NUMBER_OR_NULL, time=_NUMBER_OR_NULL)
-        )
 
     def _listing(self, fields: object) -> Listing:
         movie_id, title, year, genres = self._take(
-            fields, movie_id=_TEXT, title=_TEXT, year=(int,), genres=_LIST
+            fields, movie_id=_text, title=_text, year=_year, genres=_texts
         )
-        return Listing(movie_id, title, year, tuple(_texts(genres)))
+        return Listing(movie_id, title, year, tuple(genres))
 
-    def _take(self, fields: Any, **kinds: tuple[type, ...]) -> list[Any]:  # noqa: ANN401
+    def _take(self, fields: Any, **checks: _Check) -> list[Any]:  # noqa: ANN401
         values = []
-        for name, allowed in kinds.items():
-            if type(value := fields[name]) not in allowed:
-                raise TypeError(name)
+        for name, check in checks.items():
+            if not check(value := fields[name]):
+                raise ValueError(name)
             values.append(value)
-        self.whole &= len(fields) == len(kinds)
+        self.whole &= len(fields) == len(checks)
         return values
-
-
-def _texts(values: list[Any]) -> list[str]:
-    if not all(type(value) is str for value in values):
-        raise TypeError(values)
-    return values

@@ -89,16 +89,25 @@ class EventLog:
         return write.outcome
 
     def read(self, after: int, retry: Sequence[int] = ()) -> LogSlice:
-        """The events past a position, led by those at `retry` that can now be read in full."""
+        """The events past a position. `retry` has those before it that were not read in full.
+
+        If one of those now can be, this starts from there, since what followed may undo it or
+        depend on it. Applying a run of events a second time changes nothing.
+        """
         entries, unread, end = [], [], self.end()
-        for row in chain(self._at(retry), chain.from_iterable(self._pages(after, end))):
-            if row.body is None:
-                continue
-            event, whole = event_codec.decode(row.kind, row.subject, row.body)
-            if event and (whole or row.position > after):
-                entries.append((row.position, event))
-            if not whole:
+        for row in self._at(retry):
+            if row.body and event_codec.decode(row.kind, row.subject, row.body).whole:
+                after = row.position - 1
+                break
+            if row.body:
                 unread.append(row.position)
+        for row in chain.from_iterable(self._pages(after, end)):
+            if row.body:  # or else its user was erased
+                event, whole = event_codec.decode(row.kind, row.subject, row.body)
+                if event:
+                    entries.append((row.position, event))
+                if not whole:
+                    unread.append(row.position)
         if unread:
             logger.warning(
                 "This Matinee cannot read all of %d of the log's events, the first at position %d. "

@@ -32,7 +32,7 @@ MODEL_FORMAT = 2
 """Raise it when a part is added, dropped, moved or given a new meaning. Stores then rebuild."""
 
 # The name on disk of each field of each class, in the fields' order.
-_PARTS: dict[type, str] = {
+PARTS: dict[type, str] = {
     Model: "data search_keys towers movie_vectors factorization item_embeddings item_center "
     "user_cf ease short_transitions long_transitions item_stats head_rankers tail_rankers "
     "user_embeddings precomputed quality training",
@@ -58,7 +58,7 @@ _PARTS: dict[type, str] = {
 
 def parts(value: Any, name: str = "model") -> Iterator[tuple[str, object]]:  # noqa: ANN401
     """Each derived leaf, with a name such as `model.towers.user.lstm.bias`."""
-    if type(value) in _PARTS:
+    if type(value) in PARTS:
         for part, attribute in _attributes(type(value)):
             yield from parts(getattr(value, attribute), f"{name}.{part}")
     elif not isinstance(value, Dataset):
@@ -87,7 +87,7 @@ def read_model(dataset: Dataset, folder: Path) -> Model:
 def _read(kind: Any, name: str, folder: Path, others: dict[str, object]) -> Any:  # noqa: ANN401
     if name in others:
         return others[name]
-    if kind in _PARTS:
+    if kind in PARTS:
         kinds = get_type_hints(kind)
         return kind(
             *(
@@ -101,4 +101,4 @@ def _read(kind: Any, name: str, folder: Path, others: dict[str, object]) -> Any:
 
 
 def _attributes(kind: type) -> Iterator[tuple[str, str]]:
-    return zip(_PARTS[kind].split(), (field.name for field in fields(kind)), strict=True)
+    return zip(PARTS[kind].split(), (field.name for field in fields(kind)), strict=True)

@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -144,11 +145,11 @@ class Store:
         log: Checkpoint,
         replacing: Pointer | None,
         *,
-        rolled_back_to: Manifest | None = None,
+        refit_of: Manifest | None = None,
     ) -> Manifest:
         """Add a version and make it current, if `replacing` still is. Call within `writing`.
 
-        With `rolled_back_to`, it stands in for that version, and the store counts as rolled back.
+        With `refit_of`, it stands in for that version, and the store counts as rolled back.
         """
         now, dataset = datetime.now(UTC), model.dataset
         name = versions.name_after(self.names(), now)
@@ -157,9 +158,13 @@ class Store:
             "movies": len(dataset.movies.ids),
             "ratings": len(dataset.ratings),
         }
-        before = replacing.version if replacing else ""
-        before = rolled_back_to.replaced if rolled_back_to else before
-        draft = Manifest(name, before, now.timestamp(), settings, sizes, log)
+        draft = Manifest(
+            name, replacing.version if replacing else "", now.timestamp(), settings, sizes, log
+        )
+        if refit_of:
+            draft = replace(
+                draft, replaced=refit_of.replaced, refit_of=refit_of.refit_of or refit_of.name
+            )
         manifest = versions.write(Version(draft, model), self._artifacts.stage())
         self._artifacts.add(name)
         with self._artifacts.pointer_lock():
@@ -169,12 +174,13 @@ class Store:
                 raise StoreError(
                     "the store was rebuilt or rolled back meanwhile, so nothing was published"
                 )
-            self._artifacts.point(str(Pointer(name, rolled_back_to is not None)))
+            self._artifacts.point(str(Pointer(name, refit_of is not None)))
         return manifest
 
     def find_version(self, wanted: str | None = None) -> str:
         """A version by its name or its number; by default the one before the current."""
-        names, wanted = self.names(), wanted or self._before(self.current())
+        current, names = self.current(), self.names()
+        wanted = wanted or self._before(current)
         for name in names:
             if wanted in (name, name.partition("-")[0]):
                 return name
@@ -187,7 +193,9 @@ class Store:
         with self._changing(), self._artifacts.pointer_lock():
             manifest = self.verify(name := self.find_version(wanted))
             self.log_of(manifest)
-            self._artifacts.point(str(Pointer(name, name != self.names()[-1])))
+            self._artifacts.point(
+                str(Pointer(name, name != self.names()[-1] or bool(manifest.refit_of)))
+            )
             return manifest
 
     def prune(self, *, everything: bool = False) -> list[str]:
@@ -232,10 +240,14 @@ class Store:
     def _before(self, current: str) -> str:
         """The version that `current` replaced or, if that is gone, the last one built before it."""
         names = self.names()
+        earlier = names[: names.index(current)] if current in names else names
         with suppress(StoreError):
-            if (replaced := self.manifest(current).replaced) in names:
-                return replaced
-        if earlier := names[: names.index(current)] if current in names else names:
+            if (manifest := self.manifest(current)).replaced in names:
+                return manifest.replaced
+            if manifest.refit_of:
+                first = versions.number(manifest.refit_of)
+                earlier = [name for name in names if versions.number(name) < first]
+        if earlier:
             return earlier[-1]
         raise StoreError(f"there is no version before {current}")
 

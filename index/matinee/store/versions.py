@@ -36,6 +36,7 @@ class Manifest:
     settings: Settings
     sizes: dict[str, int]  # of users, movies and ratings
     log: Checkpoint
+    refit_of: str = ""  # the earlier release's version that it stands in for, after a rollback
     checksums: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
     model_format: int = MODEL_FORMAT
@@ -101,7 +102,7 @@ def parse(text: bytes) -> Manifest:
             "upgrade Matinee, or build into another store"
         )
     if entries["format"] == 1:
-        entries |= {"model_format": 1, "log_unread": []}
+        entries |= {"model_format": 1, "log_unread": [], "refit_of": ""}
     settings = entries["settings"]
     return Manifest(
         entries["name"],
@@ -110,6 +111,7 @@ def parse(text: bytes) -> Manifest:
         Settings(settings["epochs"], settings["neighbors"], settings["seed"]),
         entries["sizes"],
         Checkpoint(entries["log_identity"], entries["log_position"], entries["log_unread"]),
+        entries["refit_of"],
         entries["checksums"],
         entries["format"],
         entries["model_format"],
@@ -123,6 +125,7 @@ def _encode(manifest: Manifest) -> str:
         "model_format": manifest.model_format,
         "name": manifest.name,
         "replaced": manifest.replaced,
+        "refit_of": manifest.refit_of,
         "build_time": manifest.build_time,
         "settings": {
             "epochs": settings.epochs,

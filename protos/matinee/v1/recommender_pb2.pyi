@@ -162,7 +162,7 @@ Global___Rating: _TypeAlias = Rating  # noqa: Y015
 
 @_typing.final
 class Filter(_message.Message):
-    """Narrows a list and never reorders it; `diversity` applies afterwards.
+    """Narrows a list, and but for `movie_ids` never reorders it; `diversity` applies afterwards.
     Unknown or repeated ids are not errors. Each list holds at most 10,000 ids, or 100 genres.
     """
 
@@ -184,7 +184,7 @@ class Filter(_message.Message):
     """Allow movies that the user has rated or watched."""
     @_builtins.property
     def movie_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Only these movies: ranks a caller's own list. Empty: every movie."""
+        """Only these movies: ranks a caller's own list directly. Empty: every movie."""
 
     @_builtins.property
     def exclude_movie_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...

@@ -68,10 +68,12 @@ def _refuse_guesses(fields: object, descriptor: Any, subject: str) -> None:  # n
         for value in given if field.is_repeated and isinstance(given, list) else [given]:
             if inner:
                 _refuse_guesses(value, inner, f"each of {name}" if field.is_repeated else name)
-            elif (isinstance(value, bool) and field.type != Field.TYPE_BOOL) or (
-                isinstance(value, float) and field.enum_type
-            ):
+            elif isinstance(value, bool) and field.type != Field.TYPE_BOOL:
                 raise InvalidRequestError(f"{name} cannot be {json.dumps(value)}")
+            elif (enum := field.enum_type) and not (
+                isinstance(value, int) or value in [*enum.values_by_name]
+            ):
+                raise InvalidRequestError(f"{name} must be one of {', '.join(enum.values_by_name)}")
 
 
 @cache

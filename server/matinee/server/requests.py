@@ -6,9 +6,9 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from matinee.core.catalog import NO_FILTER, Filter
 from matinee.core.errors import InvalidRequestError
-from matinee.core.events import Listing, Rating
+from matinee.core.events import TIMES, Listing, Rating
 from matinee.core.user import Profile
-from matinee.core.validation import bounded
+from matinee.core.writes import bounded
 from matinee.ranking.query import Query, Strategy, list_size
 from matinee.v1 import recommender_pb2 as pb
 
@@ -19,7 +19,7 @@ MAX_QUERY_LENGTH = 500
 MAX_REQUEST_BYTES = 4 * 2**20  # bytes in a request
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
-_SECONDS = range(-62_135_596_800, 253_402_300_800)  # the years 1 to 9999, as Timestamp allows
+_SECONDS = range(*TIMES)
 
 
 def at_most(limit: int, name: str, value: Sized) -> None:

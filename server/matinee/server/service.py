@@ -2,10 +2,10 @@
 
 from google.protobuf.wrappers_pb2 import BytesValue
 
-from matinee.core import validation
+from matinee.core import writes
 from matinee.core.errors import MatineeError
 from matinee.core.events import Event
-from matinee.core.validation import bounded
+from matinee.core.writes import bounded
 from matinee.online.tailer import Snapshot
 from matinee.ranking.query import list_size
 from matinee.server import replies, requests
@@ -127,7 +127,7 @@ class Service:
         return response
 
     def RecordFeedback(self, request: pb.RecordFeedbackRequest) -> pb.RecordFeedbackResponse:
-        event = validation.feedback(
+        event = writes.feedback(
             self._catalog,
             self._recommender.model.dataset.scale,
             request.user_id,
@@ -138,7 +138,7 @@ class Service:
         return pb.RecordFeedbackResponse(model_version=self._version, repeated=repeated)
 
     def UpdateMovies(self, request: pb.UpdateMoviesRequest) -> pb.UpdateMoviesResponse:
-        event = validation.movie_changes(
+        event = writes.movie_changes(
             self._catalog,
             requests.listings(request.movies),
             texts("withdraw_movie_ids", request.withdraw_movie_ids),
@@ -147,7 +147,7 @@ class Service:
         return pb.UpdateMoviesResponse(model_version=self._version, repeated=repeated)
 
     def DeleteUser(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
-        event = validation.erasure(bounded("user_id", request.user_id))
+        event = writes.erasure(bounded("user_id", request.user_id))
         known = request.user_id in self.snapshot.users
         repeated = self._record(event, request.request_id)
         return pb.DeleteUserResponse(model_version=self._version, repeated=repeated, known=known)

@@ -1,1 +1,1 @@
-"""Fitting the models that need no torch, and their indexes."""
+"""Fitting every model but the towers, and their indexes."""

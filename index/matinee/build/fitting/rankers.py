@@ -14,9 +14,9 @@ from matinee.core.dataset import LIKED, Dataset
 from matinee.core.user import user_context
 from matinee.models.model import Model
 from matinee.models.ranker import Ranker, Rankers
-from matinee.ranking import stages
 from matinee.ranking.features import blend
 from matinee.ranking.signals import Signal
+from matinee.ranking.stages import Ranking
 
 BLENDS = Rankers(
     in_session=blend(
@@ -119,7 +119,8 @@ def _examples(
     for (row, known), drawn in zip(cuts, draws, strict=True):
         whole = user_context(dataset, row)
         user = whole.first(known)._replace(in_session=in_session)
-        _, retrieved, features = stages.candidates(model, user)
+        ranking = Ranking(model, user)
+        retrieved, features = ranking.candidates, ranking.features
         future, liked = whole.movies[known:], whole.stars[known:] >= LIKED
         gains = liked / np.sqrt(max(liked.sum(), 1) * np.clip(liked.sum(), 1, 10))
         gains[0] += NEXT_WEIGHT * in_session
@@ -133,8 +134,8 @@ def _examples(
         labels = np.array([gain_of.get(movie, 0) for movie in movies], np.float32)
         log_weights = np.zeros(len(movies), np.float32)
         log_weights[size + len(missed) :] = -np.log(NEGATIVES * chances[negatives])
-        table = np.vstack((features.of_reference, features.of(np.array(movies[size:], np.int32))))
+        table = np.vstack((features.of(retrieved), features.of(np.array(movies[size:], np.int32))))
         yield (
-            Example(features.of_reference, labels[:size], log_weights[:size]),
+            Example(features.of(retrieved), labels[:size], log_weights[:size]),
             Example(table, labels, log_weights),
         )

@@ -12,7 +12,9 @@ from matinee.core.errors import LogError, LogFullError, StoreError
 from matinee.store.backends.database import FORMAT, SCHEMA
 
 ANSWER_TIMEOUT = 5  # seconds for any answer
-FAIL_FAST = 0.05  # seconds after a failure in which we fail at once, so that waits do not add up
+RECONNECT_DELAY = (
+    0.05  # seconds after a failure in which we fail at once, so that waits do not add up
+)
 
 # The server frees the locks of a replica that freezes, or of a builder whose machine vanishes.
 _SESSION = f"""
@@ -117,7 +119,7 @@ class Postgres:
         except psycopg.Error as cause:
             # The next connection may reach another server, such as a standby that has taken over.
             self.close()
-            self._failure = time.monotonic() + FAIL_FAST, str(cause)
+            self._failure = time.monotonic() + RECONNECT_DELAY, str(cause)
             kind = LogFullError if isinstance(cause, psycopg.errors.DiskFull) else LogError
             raise kind(cause) from cause
 
