@@ -37,10 +37,10 @@ class Features:
         return _table(self._signals.of(movies), self._moments, self._context).T
 
 
-def blend(weights: dict[Signal, float]) -> Ranker:
-    """A fixed sum of standardised signals: where a fit starts, and what stands in for one."""
+def blend(weights: dict[Signal, float], *, raw: bool = False) -> Ranker:
+    """A fixed sum of signals, standardised unless `raw`: where a fit starts."""
     linear = np.zeros(FEATURES, np.float32)
-    linear[list(weights)] = list(weights.values())
+    linear[[signal + raw * len(Signal) for signal in weights]] = list(weights.values())
     nothing = np.zeros(0, np.float32)
     return Ranker(linear, Dense(nothing.reshape(FEATURES, 0), nothing), nothing)
 

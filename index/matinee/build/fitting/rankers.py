@@ -39,6 +39,11 @@ BLENDS = Rankers(
         }
     ),
 )
+# Where the tail's fit starts. The network is already a softmax over the whole catalogue.
+NETWORK = Rankers(
+    in_session=blend({Signal.NEXT: 0.5, Signal.LATER: 0.5}, raw=True),
+    returning=blend({Signal.LATER: 1}, raw=True),
+)
 
 MAX_EXAMPLES, MAX_TAIL_EXAMPLES = 12_000, 4000
 MIN_EXAMPLES = 15  # with fewer, the blend stands
@@ -74,11 +79,13 @@ def fit_rankers(
             head += [retrieved] * bool(retrieved.gains.any())
             tail += [whole] * (len(tail) < MAX_TAIL_EXAMPLES and bool(whole.gains.any()))
             report(0.6 * done / len(cuts), "")
-        start = BLENDS.in_session if in_session else BLENDS.returning
+        blended, network = (
+            each.in_session if in_session else each.returning for each in (BLENDS, NETWORK)
+        )
         # Among the best candidates, a hidden layer overfits the few users who come back.
         return (
-            fit(head, start, HIDDEN * in_session, part(report, 0.6, 0.8)),
-            fit(tail, start, HIDDEN, part(report, 0.8, 1)),
+            fit(head, blended, HIDDEN * in_session, part(report, 0.6, 0.8)),
+            fit(tail, network, HIDDEN, part(report, 0.8, 1)),
         )
 
     sessions = _staggered(dataset, validation.for_fitting(Protocol.NEXT))
