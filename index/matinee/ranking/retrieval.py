@@ -31,15 +31,16 @@ def among(signals: Signals, allowed: Mask) -> Rows:
 
 
 def _from_each_source(signals: Signals, allowed: Mask, from_network: int) -> Rows:
-    model, query = signals.model, signals.vectors.query(in_session=signals.user.in_session)
-    movies = np.concatenate(
-        (
-            model.movie_vectors.search(query, allowed, from_network, rough=True)[0],
-            signals.top_k(Signal.USER_CF, allowed, FROM_OTHERS),
-            signals.top_k(Signal.EASE_RECENT, allowed, FROM_OTHERS),
-            signals.top_k(Signal.SHORT_TRANSITIONS, allowed, FROM_OTHERS // 2),
-            first_allowed(model.item_stats.by_both_trends, allowed, FROM_OTHERS),
-        )
-    )
+    model, in_session = signals.model, signals.user.in_session
+    query = signals.vectors.query(in_session=in_session)
+    sources = [
+        model.movie_vectors.search(query, allowed, from_network, rough=True)[0],
+        signals.top_k(Signal.EASE_RECENT, allowed, FROM_OTHERS),
+        signals.top_k(Signal.SHORT_TRANSITIONS, allowed, FROM_OTHERS // 2),
+        first_allowed(model.item_stats.by_both_trends, allowed, FROM_OTHERS),
+    ]
+    if not in_session:
+        sources.append(signals.top_k(Signal.USER_CF, allowed, FROM_OTHERS))
+    movies = np.concatenate(sources)
     movies.sort()
     return np.concatenate((movies[:1], movies[1:][movies[1:] != movies[:-1]]))

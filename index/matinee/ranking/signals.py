@@ -53,7 +53,7 @@ class Signals:
         vectors = model.movie_vectors[movies]
         values[Signal.NEXT] = vectors @ with_prior(self.vectors.next)
         values[Signal.LATER] = vectors @ with_prior(self.vectors.later)
-        values[Signal.RATING] = model.factorization.movies.scores(self._factors, movies)
+        values[Signal.RATING] = model.factorization.movies[movies] @ self._factors
         values[Signal.USER_CF : Signal.POPULARITY] = self._sums[movies]
         values[Signal.POPULARITY :] = model.item_stats.table.take(movies, axis=1)
         return values

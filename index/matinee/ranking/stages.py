@@ -29,7 +29,7 @@ from matinee.ranking.features import Features
 from matinee.ranking.signals import Signals
 from matinee.ranking.strategies import Order
 
-HEAD_QUANTILE = 0.03
+HEAD_QUANTILE = 0.02
 """A candidate that ends up below this share of them leaves the head, and competes in the tail.
 
 More would order filtered lists a little better, but fewer of those would fit in a stored list.
@@ -51,19 +51,26 @@ class Ranking:
 
     def __init__(self, model: Model, user: UserContext, wanted: Filter = NO_FILTER) -> None:
         self._model, self._user, self._wanted = model, user, wanted
-        with _ONE_AT_A_TIME:
-            # 1. User state: their history, through the towers and each of the other models.
-            self.signals = Signals(model, user)
-            # 2. Retrieve: what each source puts forward.
-            self.candidates = retrieval.overall(self.signals)
-            self.features = Features(self.signals, reference=self.candidates)
+
+    @cached_property
+    def signals(self) -> Signals:
+        # 1. User state: their history, through the towers and each of the other models.
+        return Signals(self._model, self._user)
+
+    @cached_property
+    def candidates(self) -> Rows:
+        # 2. Retrieve: what each source puts forward.
+        return retrieval.overall(self.signals)
+
+    @cached_property
+    def features(self) -> Features:
+        # 3. Features: what each model says of a movie, beside what it says of the candidates.
+        return Features(self.signals, reference=self.candidates)
 
     def _score(self, movies: Rows, rankers: Rankers) -> tuple[Floats, Floats]:
         """The ranker's scores, and what to take off them."""
-        # 3. Features: what each model says of each movie.
-        features = self.features.of(movies)
         # 4. Rank.
-        scores = rankers.suited_to(self._user)(features)
+        scores = rankers.suited_to(self._user)(self.features.of(movies))
         # 5. Adjust: for dislikes here, and for variety in `next_page`.
         return scores, dislikes.penalties(self._model.item_embeddings, self._user, movies)
 

@@ -1,6 +1,7 @@
 """From a request's fields to the `Recommender`'s own terms."""
 
 from collections.abc import Sequence, Sized
+from functools import lru_cache
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -17,6 +18,7 @@ MAX_GENRES = 100
 MAX_BATCHED, MAX_BATCHED_MOVIES = 1000, 20_000
 MAX_QUERY_LENGTH = 500
 MAX_REQUEST_BYTES = 4 * 2**20  # bytes in a request
+MAX_CACHED = 200  # bytes in a filter that is worth keeping
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _SECONDS = range(*TIMES)
@@ -66,7 +68,17 @@ def query(request: pb.RecommendRequest) -> Query:
 def filter_(request: pb.RecommendRequest | pb.SimilarItemsRequest) -> Filter:
     if not request.HasField("filter"):
         return NO_FILTER
-    wanted = request.filter
+    serialized = request.filter.SerializeToString()
+    return _cached_filter(serialized) if len(serialized) <= MAX_CACHED else _filter(request.filter)
+
+
+@lru_cache(maxsize=1024)
+def _cached_filter(serialized: bytes) -> Filter:
+    """A service sends the same few filters again and again."""
+    return _filter(pb.Filter.FromString(serialized))
+
+
+def _filter(wanted: pb.Filter) -> Filter:
     return Filter(
         texts("movie_ids", wanted.movie_ids),
         texts("exclude_movie_ids", wanted.exclude_movie_ids),
