@@ -20,6 +20,7 @@ def test_a_dataframe_with_only_users_and_movies_builds(tmp_path):
     assert Store(tmp_path).pointer().version == built.manifest.name
 
 
+@pytest.mark.slow
 def test_a_file_is_evaluated_on_the_protocols_that_it_supports(tmp_path):
     VIEWS.to_csv(file := tmp_path / "views.csv", index=False)
     figures = api.evaluate(file, protocols=["next", "cutoff"], columns="user=who", settings=QUICK)

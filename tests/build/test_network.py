@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("check", ["every_part_learns", "numpy_agrees", "softmax_gradient"])
+@pytest.mark.parametrize(
+    "check",
+    [pytest.param("every_part_learns", marks=pytest.mark.slow), "numpy_agrees", "softmax_gradient"],
+)
 def test_in_torch(check):
     subprocess.run([sys.executable, Path(__file__).with_name("torch_checks.py"), check], check=True)

@@ -58,6 +58,7 @@ def test_a_build_records_that_it_beats_popularity(model):
     assert ndcg["default"]["low"] > ndcg["popular"]["value"]
 
 
+@pytest.mark.slow
 def test_a_build_that_yields_nan_changes_nothing(dataset, copy):
     before = contents(copy)
     values = dataset.ratings.values.copy()
@@ -91,6 +92,7 @@ def test_a_second_build_is_refused_and_a_killed_one_changes_nothing(dataset, cop
         assert copy.open(copy.current()).model.dataset.simulated
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rows",
     [
@@ -168,6 +170,7 @@ def test_the_training_curve_is_recorded(model):
     assert model.training[-1]["loss"] < model.training[0]["loss"]
 
 
+@pytest.mark.slow
 def test_a_failing_progress_report_ends_the_build(dataset, tmp_path):
     def closed(*_):
         raise BrokenPipeError

@@ -24,12 +24,12 @@ STEPS = {
     "build": 1,
     "rollback": 3,
 }
-OTHERS = [(1, "sqlite"), (2, "sqlite"), (3, "postgres"), (4, "postgres"), (5, "s3")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "anywhere"),
-    [(0, "sqlite"), *(pytest.param(*each, marks=pytest.mark.slow) for each in OTHERS)],
+    [(0, "sqlite"), (1, "sqlite"), (2, "sqlite"), (3, "postgres"), (4, "postgres"), (5, "s3")],
     indirect=["anywhere"],
 )
 def test_seen_withdrawn_and_erased(anywhere, seed):

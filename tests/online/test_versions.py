@@ -40,6 +40,7 @@ def republish(store):
         return store.prune()
 
 
+@pytest.mark.slow
 def test_events_during_a_rebuild_count_once_and_survive_a_rollback(anywhere):
     with connected(anywhere) as client:
         first = anywhere.current()
@@ -83,6 +84,7 @@ def test_a_rollback_during_a_rebuild_stands(anywhere):
     assert anywhere.current() == first
 
 
+@pytest.mark.slow
 def test_every_rebuilds_only_when_something_has_happened(anywhere):
     first, command = (
         anywhere.current(),
@@ -103,6 +105,7 @@ def test_every_rebuilds_only_when_something_has_happened(anywhere):
     assert len(anywhere.names()) == 2
 
 
+@pytest.mark.slow
 def test_a_purge_leaves_no_trace_and_no_build_brings_the_user_back(small):
     def traces():
         files = (path for path in small.root.rglob("*") if path.is_file())
@@ -131,6 +134,7 @@ def test_a_purge_leaves_no_trace_and_no_build_brings_the_user_back(small):
         assert len(ratings(client, "viewer-2")) >= 6
 
 
+@pytest.mark.slow
 def test_new_files_keep_feedback_unless_they_have_a_later_rating(anywhere):
     rate(anywhere, "viewer-0", "m0", 5, when=1000)
     rate(anywhere, "viewer-0", "m1", 5, when=1000)
@@ -215,6 +219,7 @@ def test_a_version_is_pruned_a_month_after_it_was_replaced(small):
     assert small.names() == ["2-20200101-000000"]
 
 
+@pytest.mark.slow
 def test_a_backup_of_a_store_in_use_serves_and_rebuilds(anywhere, tmp_path):
     with connected(anywhere) as client:
         client.record_feedback("new", {"m0": 5})

@@ -224,6 +224,7 @@ def test_the_commands_that_write(client):
     assert json.loads(run("delete-user", "cli", "--json"))["known"]
 
 
+@pytest.mark.slow
 def test_export_holds_what_the_server_answers_and_no_formula(small, tmp_path):
     with connected(small) as client:
         client.update_movies({"movie_id": "f", "title": '=HYPERLINK("x"), é'})

@@ -147,6 +147,7 @@ def test_a_phone_keeps_its_place(page, server):
     expect(film).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_data_with_no_ratings_is_offered_no_stars(page, tmp_path):
     rows = [(user, movie, None, time) for user, movie, _, time in small_rows()]
     build(dataset_of(rows), Store(tmp_path), Settings(epochs=1))

@@ -8,6 +8,7 @@ from servers import Server, eventually
 from transports import by_http, request, scrape
 
 
+@pytest.mark.slow
 def test_counts_are_summed_over_workers_and_transports_and_outlive_a_worker(small):
     with Server(small, "--http-port", 0, "--workers", 2) as server, Client(server.target) as client:
         for user in ["viewer-1"] * 30 + ["stranger"] * 10:  # Each has a connection of its own.

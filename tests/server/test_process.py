@@ -86,6 +86,7 @@ def listeners(server):
     return [c for c in children if any(each.status == "LISTEN" for each in c.net_connections())]
 
 
+@pytest.mark.slow
 def test_workers_share_a_port_are_replaced_and_end_with_their_supervisor(store):
     with Server(store.root, "--workers", 2) as server, Client(server.target) as client:
         first, second = listeners(server)
