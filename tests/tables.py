@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from matinee.core.dataset import Dataset, Movies, Ratings, Scale, Users
+from matinee.core.dataset import Dataset, Events, Movies, Users, rating_records
+from matinee.core.events import Event
+from matinee.core.scale import Scale
+from matinee.core.writes import Activity
 from matinee.online.user_state import UserState
 from matinee.ranking.recommender import Recommender
 
@@ -12,19 +15,18 @@ def dataset_of(rows, unrated=()):
     users = list(dict.fromkeys(row[0] for row in rows))
     movies = list(dict.fromkeys([*(row[1] for row in rows), *unrated]))
     values = np.array([row[2] for row in rows], np.float32)
-    ratings = Ratings.collect(
-        len(users),
-        np.array([users.index(row[0]) for row in rows], np.int32),
+    records = rating_records(
         np.array([movies.index(row[1]) for row in rows], np.int32),
         values,
         np.array([row[3] for row in rows], np.float64),
     )
+    owners = np.array([users.index(row[0]) for row in rows], np.int32)
     blank = [""] * len(users)
-    return Dataset(
+    return Dataset.of(
         "table",
         Movies(movies, movies, np.zeros(len(movies), np.int32), [[] for _ in movies]),
-        Users(users, blank, np.zeros(len(users), np.int32), blank),
-        ratings,
+        Users(users, blank, np.zeros(len(users), np.int32), blank, [()] * len(users)),
+        Events().merged(len(users), owners, records, in_order=True),
         Scale.of(values),
     )
 
@@ -40,6 +42,15 @@ def small_rows():
 
 def small_dataset():
     return dataset_of(small_rows())
+
+
+def rated(user, movie, value, time):
+    """One rating, as the log takes it."""
+    return Activity(user, [Event.rating(movie, value, time)], Scale(1, 5), time)
+
+
+def entries(log, after=0):
+    return [entry for page in log.read(after) for entry in page.entries]
 
 
 def as_built(model):
@@ -67,3 +78,12 @@ def scores(response):
 
 def find(client, title):
     return client.search_movies(title).results[0].movie.movie_id
+
+
+def everything(client, user):
+    """What is held about a user, by movie, without their id."""
+    page, held = client.get_user(user, 1000), {}
+    for event in page.events:
+        event.ClearField("user_id")
+        held.setdefault(event.movie_id, set()).add(str(event))
+    return held, sorted(map(str, page.ratings))

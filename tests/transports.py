@@ -13,7 +13,7 @@ from matinee.v1 import recommender_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["Recommender"]
 RPCS = list(SERVICE.methods_by_name)
-WRITES = {"RecordFeedback", "UpdateMovies", "DeleteUser"}
+WRITES = {"RecordEvents", "RecordFeedback", "UpdateMovies", "UpdateUser", "DeleteUser"}
 JSON = {"Content-Type": "application/json"}
 
 

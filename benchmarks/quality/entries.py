@@ -87,7 +87,7 @@ def _task(split: Split) -> Task:
         shape=np.array([len(train.users.ids), len(train.movies.ids)]),
         users=ratings.users,
         movies=ratings.movies,
-        stars=train.scale.stars(ratings.values),
+        stars=ratings.stars,
         asked_users=users,
         asked_movies=movies,
     )

@@ -11,8 +11,7 @@ from matinee.build.evaluation.splits import cuts, held_out
 from matinee.core.arrays import Mask
 from matinee.core.catalog import Catalog, Filter
 from matinee.core.dataset import Dataset, Ratings
-from matinee.data.options import Options
-from matinee.data.ratings import read_ratings
+from matinee.data import load
 
 RARE = 0.05  # the share of the ratings below which a genre is rare
 MAX_KEPT = 5  # ratings a user, in thinned data
@@ -66,7 +65,10 @@ def thin(dataset: Dataset, seed: int) -> Dataset:
 
 
 def _listed(dataset: Dataset, file: Path) -> Mask:
-    log, ratings = read_ratings(file, Options()), dataset.ratings
-    pairs = set(zip(log.user_ids, log.movie_ids, strict=True))
-    rows = zip(ratings.users.tolist(), ratings.movies.tolist(), strict=True)
-    return np.array([(dataset.users.ids[u], dataset.movies.ids[m]) in pairs for u, m in rows], bool)
+    listed = set(_pairs(load(file)))
+    return np.array([pair in listed for pair in _pairs(dataset)], bool)
+
+
+def _pairs(dataset: Dataset) -> list[tuple[str, str]]:
+    rows = zip(dataset.ratings.users.tolist(), dataset.ratings.movies.tolist(), strict=True)
+    return [(dataset.users.ids[user], dataset.movies.ids[movie]) for user, movie in rows]

@@ -41,7 +41,7 @@ def peer(dataset: Dataset) -> Handler:
     threadpool_limits(1, "blas")
     ratings, width = dataset.ratings, len(dataset.movies.ids)
     matrix = csr_matrix(
-        (dataset.scale.stars(ratings.values), ratings.movies, ratings.starts),
+        (ratings.stars, ratings.movies, ratings.starts),
         (len(dataset.users.ids), width),
         dtype=np.float32,
         copy=True,

@@ -5,7 +5,7 @@ import pytest
 
 from matinee.build.fitting.factorization import fit_factorization
 from matinee.build.pipeline import fit
-from matinee.core.events import Rating
+from matinee.core.events import Event
 from matinee.core.settings import Settings
 from matinee.ranking.query import Query, Strategy
 from tables import as_built, dataset_of
@@ -45,7 +45,7 @@ def check(dataset, settings):
     recommender = as_built(fit(dataset, settings))
     unseen, movies = len(dataset.movies.ids) - dataset.ratings.lengths[0], dataset.movies.ids
     for strategy in Strategy:
-        for history in ([], [Rating("unrated", dataset.scale.low)]):
+        for history in ([], [Event.rating("unrated", dataset.scale.low)]):
             page = recommender.recommend(
                 Query("u0", 1000, strategy=strategy, history=history, explain=True)
             )

@@ -9,9 +9,9 @@ import pytest
 from matinee.build.pipeline import fit
 from matinee.build.publish import build
 from matinee.core.catalog import Filter
-from matinee.core.dataset import Scale
 from matinee.core.errors import BuildError, DataError, StoreError
-from matinee.core.events import Rating
+from matinee.core.events import Event
+from matinee.core.scale import Scale
 from matinee.core.settings import Settings
 from matinee.index.sparse import SparseRows
 from matinee.models.model import NOTHING_PRECOMPUTED
@@ -110,7 +110,7 @@ def test_the_smallest_data_still_answers(rows):
         page = recommender.recommend(Query("a", strategy=strategy, explain=True))
         assert len(page.movies) == len(page.reasons) == unseen
         assert np.isfinite(page.scores).all()
-    assert recommender.recommend(Query(history=[Rating("z")])).personalized
+    assert recommender.recommend(Query(history=[Event.rating("z")])).personalized
     assert dataset.scale.low <= recommender.favorite("a").rating <= dataset.scale.high
 
 

@@ -51,8 +51,12 @@ def test_a_title_shows_its_year_once(title, year, shown):
 
 
 def test_a_rating_of_zero_is_not_a_missing_rating(capsys):
-    ratings = [pb.Rating(rating=0), pb.Rating()]
-    show.user(pb.GetUserResponse(ratings=ratings, movies=[scored("Heat").movie] * 2))
+    movie = scored("Heat").movie
+    events = [
+        pb.Event(movie_id=movie.movie_id, kind=pb.EVENT_KIND_RATE, rating=0),
+        pb.Event(movie_id=movie.movie_id, kind=pb.EVENT_KIND_PLAY),
+    ]
+    show.user(pb.GetUserResponse(events=events, movies=[movie]))
     assert [row.split()[-1] for row in capsys.readouterr().out.splitlines()[-2:]] == [
         "0",
         "watched",

@@ -26,7 +26,7 @@ def test_every_rpc_has_a_method(kind, rpc):
 
 def test_help_shows_the_arguments():
     assert "exclude_genres" in pydoc.render_doc(Client)
-    assert list(inspect.signature(AsyncClient().get_user).parameters) == ["user_id", "count"]
+    assert list(inspect.signature(AsyncClient().search_movies).parameters) == ["query", "count"]
 
 
 def test_the_target_comes_from_the_argument_then_the_environment(monkeypatch):

@@ -6,12 +6,12 @@ from s3fs import S3FileSystem
 
 from matinee.build.publish import build, rebuild
 from matinee.core.errors import StoreError
-from matinee.core.events import Erasure, Feedback
 from matinee.core.settings import Settings
+from matinee.core.writes import Erasure
 from matinee.store.store import Store
 from servers import Server, connected, eventually, matinee, swapped, where
 from services import PASSWORD
-from tables import small_dataset
+from tables import rated, small_dataset
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_other_files_in_the_bucket_are_left_alone(shared, files, postgres):
 
 def test_a_new_store_does_not_adopt_a_log_with_writes(small, moved, tmp_path):
     first = moved(small, "postgres")
-    first.any_log().append(Erasure("anyone"))
+    first.any_log().append([Erasure("anyone")])
     with pytest.raises(StoreError, match="log has writes"):
         build(small_dataset(), Store(tmp_path / "mistyped", first.events), Settings())
 
@@ -93,7 +93,7 @@ def test_a_scrub_leaves_no_sample_and_does_not_queue_behind_a_dump(small, moved)
     store = moved(small, "postgres")
     log = store.any_log()
     for user in ("a", "b", "c"):
-        log.append(Feedback(user, [], [], (1, 5), 0))
+        log.append([rated(user, "m0", 5, 1.0)])
     with psycopg.connect(store.events) as db:
         db.execute("ANALYZE matinee_events")
         assert not db.execute("SELECT FROM pg_stats WHERE attname = 'body'").rowcount

@@ -3,10 +3,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from matinee.core.dataset import Scale
 from matinee.core.errors import DataError
+from matinee.core.scale import Scale
 from matinee.data import load
-from matinee.data.sources import MAX_UNPACKED_BYTES
+from matinee.data.files import MAX_UNPACKED_BYTES
 
 HEADER = "userId,movieId,rating,timestamp\n"
 RATINGS = "2::20::3::900\n1::20::4::700\n1::10::5::600\n"
@@ -153,7 +153,7 @@ def test_csv_as_a_spreadsheet_saves_it(tmp_path, text):
         ("ratings.dat", RATINGS + "1\0::10::4::9\n", ", line 4: user '1\\x00' has a control"),
         ("ratings.dat", RATINGS + "1::10::4::today", ", line 4: time 'today' is not a time"),
         ("movies.dat", "10::Fog::\n10::Rain::\n", ", line 2: movies.id '10' is listed twice"),
-        ("movies.dat", "10.0::Fog::\n", ": none of its ids, such as '10.0', is in the ratings"),
+        ("movies.dat", "010::Fog::\n", ": none of its ids, such as '010', is in the ratings"),
         ("movies.dat", 'movieId,title,genres\n10,Fog,"War\n20,Rain,War\n', ", line 2: a quote"),
         ("movies.dat", "10|Fog|||url|0|2" + "|0" * 17, ", line 1: Action '2' is not 0 or 1"),
         ("users.dat", "id,age\n1,old\n", ", line 2: age 'old' is not a number"),

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from matinee.core.errors import DataError
-from matinee.data import load, read, sources
+from matinee.data import files, load, read
 
 NOON = datetime(2021, 3, 25, 12, tzinfo=UTC).timestamp()
 MIDNIGHT = NOON - 12 * 3600
@@ -61,7 +61,7 @@ def test_columns_are_found_by_name_or_position(saved, text, value, time):
         ("who,what,rating\n7,8,4\n", "user=COLUMN,movie=COLUMN", "user=who,movie=What", 4),
         ("user,movie,score,stars\n7,8,90,4\n", "could each be the rating", "rating=stars", 4),
         ("user,movie,points\n7,8,4\n", "rating=3 if so", "rating=3", 4),
-        ("user,movie,minutes\n7,8,95\n", "rating=none", "rating=none", None),
+        ("user,movie,mood\n7,8,95\n", "rating=none", "rating=none", None),
         ("x,7,8,y,4\n", "has 5 columns", ",user,movie,,rating", 4),
     ],
 )
@@ -195,7 +195,7 @@ def test_the_summary_accounts_for_every_column_and_row(saved):
     assert reading.dataset.users.ids == ["a", "b"]
     assert (reading.repeats, reading.unlisted_movies, reading.skipped_rows) == (1, 1, 2)
     assert reading.summary()[:2] == [
-        f"{file}: user = 'user', movie = 'movie', rating = 'rating' (2 to 5)",
+        f"{file}: user = 'user', movie = 'movie', rating = 'rating' (1 to 5)",
         "  not used: 'mood'",
     ]
 
@@ -214,7 +214,7 @@ def test_typed_columns_are_read_as_they_would_be_written(saved):
 
 
 def test_gzip_has_a_limit(saved, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 10)
+    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 10)
     with pytest.raises(DataError, match="unpacks to more than"):
         load(saved(gzip.compress(RATINGS.encode())))
 

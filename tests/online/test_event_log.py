@@ -8,10 +8,11 @@ import psycopg
 import pytest
 
 from matinee.core.errors import LogReplacedError, NewerStoreError
-from matinee.core.events import Erasure, Feedback, Rating, tombstone
+from matinee.core.writes import Erasure, tombstone
 from matinee.store.backends import urls
 from matinee.store.commit_notifier import CommitNotifier
-from matinee.store.event_log import PAGE, EventLog
+from matinee.store.event_log import PAGE_ROWS, EventLog
+from tables import entries, rated
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -32,7 +33,7 @@ def connect(database, url, tmp_path):
 
 
 def feedback(user):
-    return Feedback(user, [Rating("m'%s?\0é", 4.5, 1.0)], [], (1, 5), 2.0)
+    return rated(user, "m'%s?\0é", 4.5, 1.0)
 
 
 def tail(log, writers):
@@ -40,7 +41,7 @@ def tail(log, writers):
     seen, position = [], 0
     while True:
         done = all(writer.done() for writer in writers)
-        if fresh := log.read(position).entries:
+        if fresh := entries(log, position):
             position = fresh[-1][0]
             seen += [event.user_id for _, event in fresh]
         if done:
@@ -50,14 +51,16 @@ def tail(log, writers):
 
 
 def test_events_come_back_whole_and_in_order(connect):
-    assert all(connect().append(feedback(user)) for user in "abc")
-    assert connect().read(1).entries == [(2, feedback("b")), (3, feedback("c"))]
+    assert all(connect().append([feedback(user)]) for user in "abc")
+    assert entries(connect(), 1) == [(2, feedback("b")), (3, feedback("c"))]
 
 
 def test_concurrent_writers_are_all_seen_once(connect):
     logs, users = [connect() for _ in range(4)], [f"u{n}" for n in range(300)]
     with ThreadPoolExecutor(16) as pool:
-        writers = [pool.submit(logs[n % 4].append, feedback(user)) for n, user in enumerate(users)]
+        writers = [
+            pool.submit(logs[n % 4].append, [feedback(user)]) for n, user in enumerate(users)
+        ]
         assert sorted(tail(connect(), writers)) == sorted(users)
 
 
@@ -70,10 +73,10 @@ def test_a_writer_that_starts_first_and_is_slow_to_commit_is_seen(connect, url):
             CREATE CONSTRAINT TRIGGER slowly AFTER INSERT ON matinee_events INITIALLY DEFERRED
                 FOR EACH ROW WHEN (NEW.subject = '{tombstone("slow")}') EXECUTE FUNCTION dawdle()
         """)
-        writers = [pool.submit(connect().append, feedback("slow"))]
+        writers = [pool.submit(connect().append, [feedback("slow")])]
         while not db.execute("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'").rowcount:
             assert not writers[0].done()
-        writers.append(pool.submit(connect().append, feedback("quick")))
+        writers.append(pool.submit(connect().append, [feedback("quick")]))
         assert sorted(tail(connect(), writers)) == ["quick", "slow"]
 
 
@@ -82,7 +85,7 @@ def test_a_request_counts_once_even_when_it_races_itself(connect):
 
     def append(log):
         start.wait()
-        return log.append(feedback("a"), "request")
+        return log.append([feedback("a")], "request")
 
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(append, logs)) == 1
@@ -92,31 +95,31 @@ def test_a_request_counts_once_even_when_it_races_itself(connect):
 def test_an_erasure_blanks_only_what_came_before(connect, database):
     log, erasure = connect(), Erasure(tombstone("a"))
     for event in (feedback("a"), feedback("b"), erasure, feedback("a")):
-        log.append(event)
+        log.append([event])
     log.scrub()
-    assert log.read(0).entries == [(2, feedback("b")), (3, erasure), (4, feedback("a"))]
+    assert entries(log) == [(2, feedback("b")), (3, erasure), (4, feedback("a"))]
     assert database.query("SELECT body FROM matinee_events WHERE position = 1") == [(None,)]
 
 
 def test_a_copy_has_every_page_and_remembers_requests(connect, tmp_path):
     log = connect()
     with ThreadPoolExecutor(32) as pool:
-        list(pool.map(lambda n: log.append(feedback(f"u{n}"), "r"), range(PAGE + 1)))
+        list(pool.map(lambda n: log.append([feedback(f"u{n}")], f"r{n}"), range(PAGE_ROWS + 1)))
     (tmp_path / "copy").mkdir()
     log.copy_to(other := urls.database(tmp_path / "copy", None))
     copy = EventLog(other, CommitNotifier(tmp_path / "copy" / "notifier"))
-    assert (copy.identity, copy.read(0).entries) == ("one", log.read(0).entries)
-    assert not copy.append(feedback("u7"), "r")
+    assert (copy.identity, entries(copy)) == ("one", entries(log))
+    assert not copy.append([feedback("u7")], "r7")
 
 
 def test_a_log_that_went_back_is_not_trusted_even_when_it_has_grown_again(connect, database):
     log = connect()
-    log.append(feedback("a"))
+    log.append([feedback("a")])
     log.end()
     database.each("DELETE FROM matinee_events", [()])
-    assert all(connect().append(feedback(user)) for user in "bc")
+    assert all(connect().append([feedback(user)]) for user in "bc")
     with pytest.raises(LogReplacedError):
-        log.append(feedback("d"))
+        log.append([feedback("d")])
 
 
 def test_a_newer_log_is_refused(connect, database):

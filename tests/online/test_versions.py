@@ -13,13 +13,12 @@ from matinee.build import publish
 from matinee.build.publish import build, rebuild, rebuild_if_due
 from matinee.client import Client, NotFoundError
 from matinee.core.errors import BuildError, StoreError
-from matinee.core.events import Feedback, Rating
 from matinee.core.settings import Settings
 from matinee.online.loader import ModelLoader
 from matinee.store.backends.sqlite import Sqlite
 from matinee.store.store import Store
 from servers import MATINEE, Server, connected, eventually, matinee, swapped, where
-from tables import dataset_of, small_dataset, small_rows
+from tables import dataset_of, rated, small_dataset, small_rows
 
 QUICK = Settings(epochs=1)
 
@@ -29,7 +28,7 @@ def ratings(client, user):
 
 
 def rate(store, user, movie, value, when=None):
-    store.any_log().append(Feedback(user, [Rating(movie, value)], [], (1, 5), when or time.time()))
+    store.any_log().append([rated(user, movie, value, when or time.time())])
 
 
 def republish(store):

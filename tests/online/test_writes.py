@@ -146,9 +146,8 @@ def test_a_withdrawn_movie_leaves_every_answer_and_can_come_back(client):
     ]
     assert {len(each.results) for each in lists} == {10}
     assert not gone & {movie for each in lists for movie in ids(each)}
-    assert "Toy Story (1995)" not in str(
-        [*lists, client.search_movies("toy story"), client.get_user("fan")]
-    )
+    assert "Toy Story (1995)" not in str([*lists, client.search_movies("toy story")])
+    assert client.get_user("fan").withdrawn_movie_ids == [story]
     assert client.user_favorite(6).result.movie.movie_id not in gone
     assert set(client.get_movies(gone).unknown_movie_ids) == gone
     with pytest.raises(NotFoundError, match="withdrawn"):

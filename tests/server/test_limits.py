@@ -36,6 +36,7 @@ def holding(path, value):
 VALID = {
     "RecordFeedback": {"user_id": "1", "ratings": [{"movie_id": "1"}]},
     "UpdateMovies": {"withdraw_movie_ids": ["200"]},
+    "UpdateUser": {"user_id": "1", "profile": {}},
     "SimilarItems": {"movie_id": "1"},
     "DeleteUser": {"user_id": "nobody"},
 }
@@ -44,7 +45,8 @@ TEXTS = [
     for rpc in RPCS
     if rpc != "BatchRecommend"
     for path in text_fields(SERVICE.methods_by_name[rpc].input_type)
-    if path[-1].name not in ("query", "title", "page_token")
+    if path[0].name != "events"  # Those fail one by one, and have a test of their own.
+    and path[-1].name not in ("query", "title", "page_token")
 ]
 
 
@@ -69,6 +71,7 @@ def test_every_id_has_a_limit(own, rpc, path):
             lambda n: {"requests": [{"count": 1000, "filter": {"max_year": 1}}] * n},
             20,
         ),
+        ("RecordEvents", lambda n: {"events": [{"movie_id": "1"}] * n}, 10_000),
         ("PredictRatings", lambda n: {"movie_ids": ["1"] * n}, 10_000),
         ("SearchMovies", lambda n: {"query": "a" * n}, 500),
     ],

@@ -21,7 +21,7 @@ from matinee.data.simulator import invented_movies, simulate
 from matinee.store.backends.sqlite import Sqlite
 from matinee.store.store import Store
 from servers import MATINEE, Server, connected, eventually, killed_at, matinee, where
-from tables import ids
+from tables import entries, ids
 
 ROOT = Path(__file__).parents[2]
 FIXTURE = ROOT / "tests/fixtures/format-1"
@@ -103,7 +103,7 @@ def test_before_that_it_can_be_listed_and_backed_up_but_not_served(old, tmp_path
     assert matinee("backup", tmp_path / "backup", *where(old)).returncode == 0
     backup = Store(tmp_path / "backup")
     assert backup.verify(backup.current()) == old.manifest(old.current())
-    assert backup.any_log().read(0) == old.any_log().read(0)
+    assert str(entries(backup.any_log())) == str(entries(old.any_log()))  # NaN != NaN
 
 
 @slow

@@ -9,7 +9,7 @@ import pytest
 from matinee.build.pipeline import fit
 from matinee.build.publish import rebuild
 from matinee.core.errors import OutdatedModelError, StoreError
-from matinee.core.events import Rating
+from matinee.core.events import Event
 from matinee.core.settings import Settings
 from matinee.models.architecture import Architecture
 from matinee.ranking.query import Query
@@ -24,10 +24,9 @@ def test_the_data_can_be_read_by_the_documented_schema_alone(small):
         json.loads((folder / f"data.{name}.json").read_text())
         for name in ("info", "movies", "users")
     )
-    offsets, rows, ratings, times = (
-        np.load(folder / f"data.ratings.{name}.npy")
-        for name in ("user_offset", "movie_row", "rating", "time")
-    )
+    offsets, events = (np.load(folder / f"data.events{n}.npy") for n in (".user_offset", ""))
+    rows, ratings, times = events["movie_row"], events["value"], events["time"]
+    assert set(events["kind"]) == {7}
     assert info == {
         "name": "table",
         "simulated": False,
@@ -35,7 +34,7 @@ def test_the_data_can_be_read_by_the_documented_schema_alone(small):
         "withdrawn_movie_ids": [],
     }
     assert list(movies) == ["movie_id", "title", "year", "genres"]
-    assert list(users) == ["user_id", "gender", "age", "occupation"]
+    assert list(users) == ["user_id", "gender", "age", "occupation", "genres"]
     who, what = np.repeat(users["user_id"], np.diff(offsets)), np.array(movies["movie_id"])[rows]
     assert list(zip(who, what, ratings, times, strict=True)) == small_rows()
 
@@ -69,7 +68,7 @@ def test_versions_of_different_sizes_are_served_side_by_side(small):
         assert (loaded.towers.architecture.width, loaded.movie_vectors.table.shape[1]) == (20, 21)
         assert loaded.factorization.movies.table.shape[1] == 7
 
-        query = Query("viewer-1", history=[Rating("m7", 1)], explain=True)
+        query = Query("viewer-1", history=[Event.rating("m7", 1)], explain=True)
         built, read, other = (
             as_built(each).recommend(query) for each in (model, loaded, usual.model)
         )

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from matinee import client
-from matinee.cli import demo, maintain, operate, query, recommend, serve, terminal, write
+from matinee.cli import demo, importing, maintain, operate, query, recommend, serve, terminal, write
 from matinee.core import errors
 
 app = typer.Typer(
@@ -55,8 +55,11 @@ app.command()(query.status)
 # A rating may be negative, which looks like an option.
 app.command(context_settings={"ignore_unknown_options": True})(write.rate)
 app.command()(write.unrate)
+app.command()(write.record)
+app.command("import")(importing.import_)
 app.command()(write.add_movie)
 app.command()(write.withdraw)
+app.command()(write.update_user)
 app.command()(write.delete_user)
 app.command()(maintain.rebuild)
 app.command()(maintain.versions)

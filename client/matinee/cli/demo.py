@@ -33,7 +33,7 @@ def demo(
     from matinee.store.store import Store
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the store is removed
-    dataset = operate.read(data) if data else demo_dataset()
+    dataset = operate.read(data).dataset if data else demo_dataset()
     with TemporaryDirectory(prefix="matinee-") as folder:
         store = Store(folder)
         build(dataset, store, Settings(epochs=None if data else SIMULATED_EPOCHS), stage)
@@ -66,7 +66,7 @@ def _tour(client: Client, user: str) -> None:
     show.user(client.get_user(user, 5))
     heading("Recommend", f"for user {user}, with reasons")
     show.recommendations(client.recommend(user, 5, explain=True))
-    heading("UserFavorite", f"what user {user} would rate highest")
+    heading("UserFavorite", f"what user {user} would like best")
     show.favorite(client.user_favorite(user))
     heading("SimilarUsers", f"like user {user}")
     show.similar_users(client.similar_users(user, 3))
@@ -80,7 +80,13 @@ def _tour(client: Client, user: str) -> None:
     show.movies(client.similar_items(movie.movie_id, 5).results)
     heading("Recommend", f"for a newcomer who has just loved {show.title(movie)}")
     show.recommendations(
-        client.recommend(count=5, history={movie.movie_id: model.max_rating}, explain=True)
+        client.recommend(
+            count=5,
+            history={movie.movie_id: None if model.watches_only else model.max_rating},
+            explain=True,
+        )
     )
-    heading("PredictRatings", f"user {user} on the most popular movies")
-    show.predictions(client.predict_ratings(user, [each.movie_id for each in popular]), popular)
+    if not model.watches_only:
+        heading("PredictRatings", f"user {user} on the most popular movies")
+        asked = [each.movie_id for each in popular]
+        show.predictions(client.predict_ratings(user, asked), popular)

@@ -43,7 +43,7 @@ def group(**makers: Callable[..., object]) -> Callable[[Callable[..., None]], Ca
     return decorate
 
 
-def _client(
+def client(
     target: Annotated[
         str | None,
         Option(
@@ -102,6 +102,15 @@ def inputs(
     dates: Annotated[
         Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.")
     ] = None,
+    event_kinds: Annotated[
+        str, Option(metavar="WORD=KIND,...", help="Unusual kinds of event, as in view=play.")
+    ] = "",
+    scale: Annotated[
+        str | None, Option(metavar="LOW,HIGH", help="The lowest rating and the highest.")
+    ] = None,
+    unrated: Annotated[
+        float | None, Option(metavar="VALUE", help="A rating that means watched but not rated.")
+    ] = None,
     skip_bad_rows: Annotated[
         bool, Option("--skip-bad-rows", help="Leave out malformed rows, and count them.")
     ] = False,
@@ -111,6 +120,9 @@ def inputs(
         "users": users,
         "columns": columns,
         "dates": dates,
+        "event_kinds": event_kinds,
+        "scale": scale,
+        "unrated": unrated,
         "skip_bad_rows": skip_bad_rows,
     }
 
@@ -130,5 +142,5 @@ def settings(
     return Settings(epochs, neighbors, seed)
 
 
-calling = group(client=_client)
+calling = group(client=client)
 storing = group(store=store)

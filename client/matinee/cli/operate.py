@@ -12,18 +12,18 @@ from matinee.cli.progress import stage
 from matinee.v1 import recommender_pb2 as pb
 
 if TYPE_CHECKING:
-    from matinee.core.dataset import Dataset
     from matinee.core.settings import Settings
-    from matinee.data import Inputs
+    from matinee.data import Inputs, Reading
     from matinee.store.store import Store
     from matinee.store.versions import Version
 
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A folder, a zip, a ratings file, or a name such as ml-1m.")
+    str,
+    Argument(metavar="DATA", help="A folder, a zip, a file of events, or a name such as ml-1m."),
 ]
 
 
-def read(data: str, **inputs: Unpack["Inputs"]) -> "Dataset":
+def read(data: str, **inputs: Unpack["Inputs"]) -> "Reading":
     """Says how the files were read, while a wrong reading is still cheap to stop."""
     with stage("Reading"):
         from matinee.data import read
@@ -31,7 +31,7 @@ def read(data: str, **inputs: Unpack["Inputs"]) -> "Dataset":
         reading = read(data, **inputs)
     for line in reading.summary():
         terminal.note(line)
-    return reading.dataset
+    return reading
 
 
 @groups.group(inputs=groups.inputs, settings=groups.settings, store=groups.store)
@@ -47,7 +47,8 @@ def build(
     from matinee.build import publish
 
     started = time.monotonic()
-    announce(publish.build(read(data, **inputs), store, settings, stage, force=force), json=json)
+    dataset = read(data, **inputs).dataset
+    announce(publish.build(dataset, store, settings, stage, force=force), json=json)
     terminal.note(f"Built in {time.monotonic() - started:.0f} s, into {store.root}.")
 
 
@@ -75,7 +76,7 @@ def evaluate(
     from matinee.build.evaluation.evaluate import evaluate
 
     asked = list(dict.fromkeys(protocols or Protocol))
-    dataset = read(data, **inputs)
+    dataset = read(data, **inputs).dataset
     metrics = list(evaluate(dataset, asked, settings, stage))
     for protocol in asked:
         if not any(each["protocol"] == protocol for each in metrics):

@@ -8,6 +8,9 @@ from matinee.cli import options, show, terminal
 from matinee.cli.groups import calling
 from matinee.cli.lookup import find_ids, find_movie
 from matinee.client import Client
+from matinee.core.errors import MatineeError
+
+PAGE = 1000  # movies, which is the most that GetUser gives
 
 
 @calling
@@ -77,6 +80,10 @@ def predict(
     """Predict the ratings that a user would give."""
     asked = [find_movie(client, text) for text in movies]
     response = client.predict_ratings(user, [movie.movie_id for movie in asked])
+    if response.watches_only:
+        raise MatineeError(
+            "This model's data has no ratings that differ, so it cannot predict any."
+        )
     if json:
         terminal.json(response)
     else:
@@ -103,10 +110,18 @@ def user(
     client: Client,
     user: options.User,
     count: options.Count = 10,
+    everything: Annotated[
+        bool, Option("--all", help="Everything that is held about them.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
-    """Show a user's profile and latest ratings."""
-    response = client.get_user(user, count)
+    """Show a user's profile and latest movies."""
+    response = client.get_user(user, PAGE if everything else count)
+    while everything and (token := response.next_page_token):
+        page = client.get_user(user, PAGE, page_token=token)
+        response.ClearField("next_page_token")
+        page.ClearField("profile")
+        response.MergeFrom(page)
     (terminal.json if json else show.user)(response)
 
 

@@ -13,6 +13,14 @@ _METRICS = {
     "coverage": "Coverage",
     "rmse": "RMSE",
 }
+_DEEDS = {
+    pb.EVENT_KIND_CLICK: "clicked",
+    pb.EVENT_KIND_SAVE: "saved",
+    pb.EVENT_KIND_PLAY: "watched",
+    pb.EVENT_KIND_LIKE: "liked",
+    pb.EVENT_KIND_DISLIKE: "disliked",
+    pb.EVENT_KIND_REMOVE: "taken back",
+}
 
 
 def title(movie: pb.Movie) -> str:
@@ -69,12 +77,11 @@ def similar_users(response: pb.SimilarUsersResponse) -> None:
 
 def favorite(response: pb.UserFavoriteResponse) -> None:
     movie = response.result.movie
-    row = [movie.movie_id, title(movie), ", ".join(movie.genres), f"{response.result.score:.2f}"]
-    terminal.table(
-        ["Id", "Title", "Genres", "Predicted", "Seen"],
-        [[*row, "yes" if response.seen else "no"]],
-        right={"Id", "Predicted"},
-    )
+    row = {"Id": movie.movie_id, "Title": title(movie), "Genres": ", ".join(movie.genres)}
+    if not response.watches_only:
+        row["Predicted"] = f"{response.result.score:.2f}"
+    row["Seen"] = "yes" if response.seen else "no"
+    terminal.table(list(row), [list(row.values())], right={"Id", "Predicted"})
 
 
 def predictions(response: pb.PredictRatingsResponse, asked: Sequence[pb.Movie]) -> None:
@@ -96,36 +103,50 @@ def user(response: pb.GetUserResponse) -> None:
         profile.gender,
         f"age {profile.age}" if profile.age else "",
         profile.occupation,
+        f"likes {' and '.join(profile.genres)}" if profile.genres else "",
         f"{response.rating_count:,} rated or watched",
     ]
     terminal.line(f"User {response.user_id}: {', '.join(filter(None, facts))}")
     terminal.line()
+    names = {each.movie_id: title(each) for each in (*response.movies, *response.unseen_movies)}
+    for movie_id in response.withdrawn_movie_ids:
+        names[movie_id] += " [withdrawn]"
     terminal.table(
-        ["Id", "Title", "Rating", "When (UTC)"],
+        ["Id", "Title", "Event", "When (UTC)"],
         (
             [
-                movie.movie_id,
-                title(movie),
-                f"{rating.rating:g}" if rating.HasField("rating") else "watched",
-                f"{rating.time.ToDatetime():%Y-%m-%d %H:%M}" if rating.HasField("time") else "",
+                event.movie_id,
+                names[event.movie_id],
+                _deed(event),
+                f"{event.time.ToDatetime():%Y-%m-%d %H:%M}" if event.HasField("time") else "",
             ]
-            for rating, movie in zip(response.ratings, response.movies, strict=True)
+            for event in response.events
         ),
-        right={"Id", "Rating"},
+        right={"Id"},
     )
 
 
+def _deed(event: pb.Event) -> str:
+    if event.HasField("rating"):
+        return f"rated {event.rating:g}"
+    if event.HasField("progress"):
+        return f"played {event.progress:.0%}"
+    if event.HasField("amount"):
+        return f"played, amount {event.amount:g}"
+    return _DEEDS.get(event.kind, "")
+
+
 def model(response: pb.GetModelResponse) -> None:
-    scale = f"from {response.min_rating:g} to {response.max_rating:g}"
+    label, scale = "Ratings", f"from {response.min_rating:g} to {response.max_rating:g}"
     if response.watches_only:
-        scale = "which say only what was watched"
+        label, scale = "Pairs", "of a user and a movie, with no ratings that differ"
     facts = {
         "Version": response.model_version,
         "Built": f"{response.build_time.ToDatetime():%Y-%m-%d %H:%M} UTC",
         "Data": response.data_name,
         "Users": f"{response.user_count:,}",
         "Movies": f"{response.movie_count:,}",
-        "Ratings": f"{response.rating_count:,}, {scale}",
+        label: f"{response.rating_count:,}, {scale}",
         "Genres": ", ".join(response.genres) or "none",
     }
     if response.search_recalls:
@@ -141,7 +162,7 @@ def model(response: pb.GetModelResponse) -> None:
         terminal.line("These ratings are simulated: no metric here says anything of real viewers.")
         terminal.line()
     if response.quality:
-        terminal.line("Quality on held-out ratings, with 95% intervals:")
+        terminal.line("Quality on held-out data, with 95% intervals:")
         quality(response.quality)
     else:
         terminal.line("No quality metrics: there was too little data to hold any out.")

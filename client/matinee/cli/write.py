@@ -1,5 +1,6 @@
 """The commands that tell a running server what has changed."""
 
+from datetime import datetime
 from typing import Annotated
 
 from google.protobuf.message import Message
@@ -8,7 +9,8 @@ from typer import Argument, Option
 from matinee.cli import options, show, terminal
 from matinee.cli.groups import calling
 from matinee.cli.lookup import find_movie
-from matinee.client import Client, Movie
+from matinee.client import Client, KindName, Movie, Profile
+from matinee.core.errors import InvalidRequestError
 
 One = Annotated[str, Argument(metavar="MOVIE", help="An id or a whole title.")]
 Many = Annotated[list[str], Argument(metavar="MOVIE", help="Ids or whole titles.")]
@@ -52,6 +54,44 @@ def unrate(
 
 
 @calling
+def record(
+    client: Client,
+    user: options.User,
+    kind: Annotated[KindName, Argument(metavar="KIND", help="Such as click, play or like.")],
+    movie: One,
+    rating: Annotated[float | None, Option(help="For rate.")] = None,
+    progress: Annotated[float | None, Option(help="For play: from 0 to 1.")] = None,
+    amount: Annotated[float | None, Option(help="For play: plays, minutes or hours.")] = None,
+    time: Annotated[
+        datetime | None,
+        Option(
+            "--time",
+            parser=datetime.fromisoformat,
+            metavar="TIME",
+            help="ISO 8601. The default is now.",
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Record one event of any kind."""
+    found = find_movie(client, movie, whole_title=True)
+    response = client.record_events(
+        {
+            "user_id": user,
+            "movie_id": found.movie_id,
+            "kind": kind,
+            "rating": rating,
+            "progress": progress,
+            "amount": amount,
+            "time": time,
+        }
+    )
+    if response.rejections:
+        raise InvalidRequestError(response.rejections[0].error.message)
+    _confirm(response, f"Recorded for user {user}: {kind}, {show.title(found)}.", json=json)
+
+
+@calling
 def add_movie(
     client: Client,
     movie_id: Annotated[str, Argument(metavar="ID")],
@@ -84,6 +124,34 @@ def withdraw(client: Client, movies: Many, json: options.Json = False) -> None:
 
 
 @calling
+def update_user(
+    client: Client,
+    user: options.User,
+    gender: Annotated[str | None, Option(help="As the data writes it.")] = None,
+    age: Annotated[int | None, Option(metavar="YEARS")] = None,
+    occupation: Annotated[str | None, Option(help="As the data writes it.")] = None,
+    favorite_genres: Annotated[
+        list[str] | None, Option("--favorite-genre", metavar="GENRE", help="Repeatable.")
+    ] = None,
+    merge: Annotated[
+        str, Option(metavar="USER", help="Move this user's events here, and remove them.")
+    ] = "",
+    json: options.Json = False,
+) -> None:
+    """Replace a user's whole profile, or merge another user into them."""
+    profile = None
+    if (gender, age, occupation, favorite_genres) != (None,) * 4:
+        profile = Profile(
+            gender=gender or "", age=age or 0, occupation=occupation or "", genres=favorite_genres
+        )
+    response = client.update_user(user, profile=profile, merge_user_id=merge)
+    deeds = ["a new profile"] * (profile is not None) + [f"the events of user {merge}"] * bool(
+        merge
+    )
+    _confirm(response, f"User {user} has {' and '.join(deeds)}.", json=json)
+
+
+@calling
 def delete_user(client: Client, user: options.User, json: options.Json = False) -> None:
     """Erase a user. This cannot be undone."""
     response = client.delete_user(user)
@@ -91,7 +159,7 @@ def delete_user(client: Client, user: options.User, json: options.Json = False) 
         response,
         f"User {user} is erased."
         if response.known
-        else f"User {user!r} was not known, and will not be read from any file.",
+        else f"User {user!r} was not known. Their events so far will be read from no file.",
         json=json,
     )
 

@@ -13,9 +13,9 @@ from matinee.client.errors import (
     UnavailableError,
     raise_for_error,
 )
-from matinee.client.fields import StrategyName
+from matinee.client.fields import KindName, StrategyName
 from matinee.client.requests import recommend as recommend_request
-from matinee.v1.recommender_pb2 import Movie, Profile, Rating
+from matinee.v1.recommender_pb2 import Event, Movie, Profile, Rating
 
 __all__ = [
     "DEFAULT_TARGET",
@@ -24,7 +24,9 @@ __all__ = [
     "Client",
     "ClientError",
     "DeadlineExceededError",
+    "Event",
     "InvalidArgumentError",
+    "KindName",
     "Movie",
     "NotFoundError",
     "PermissionDeniedError",

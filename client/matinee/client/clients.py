@@ -25,8 +25,10 @@ class Client(Connection):
     get_movies = blocking(requests.get_movies, pb.GetMoviesResponse)
     get_user = blocking(requests.get_user, pb.GetUserResponse)
     get_model = blocking(requests.get_model, pb.GetModelResponse)
+    record_events = blocking(requests.record_events, pb.RecordEventsResponse)
     record_feedback = blocking(requests.record_feedback, pb.RecordFeedbackResponse)
     update_movies = blocking(requests.update_movies, pb.UpdateMoviesResponse)
+    update_user = blocking(requests.update_user, pb.UpdateUserResponse)
     delete_user = blocking(requests.delete_user, pb.DeleteUserResponse)
 
     def close(self) -> None:
@@ -54,8 +56,10 @@ class AsyncClient(Connection):
     get_movies = awaitable(requests.get_movies, pb.GetMoviesResponse)
     get_user = awaitable(requests.get_user, pb.GetUserResponse)
     get_model = awaitable(requests.get_model, pb.GetModelResponse)
+    record_events = awaitable(requests.record_events, pb.RecordEventsResponse)
     record_feedback = awaitable(requests.record_feedback, pb.RecordFeedbackResponse)
     update_movies = awaitable(requests.update_movies, pb.UpdateMoviesResponse)
+    update_user = awaitable(requests.update_user, pb.UpdateUserResponse)
     delete_user = awaitable(requests.delete_user, pb.DeleteUserResponse)
 
     async def close(self) -> None:

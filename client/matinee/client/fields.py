@@ -4,7 +4,7 @@ import operator
 import uuid
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any, Literal, Required, SupportsIndex, TypeAlias, TypedDict
+from typing import Any, Literal, Required, SupportsIndex, TypeAlias, TypedDict, get_args
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -14,9 +14,12 @@ from matinee.v1 import recommender_pb2 as pb
 Id: TypeAlias = str | SupportsIndex
 Ids: TypeAlias = Id | Iterable[Id]
 Names: TypeAlias = str | Iterable[str]
-Event: TypeAlias = Id | tuple[Id, float | None] | tuple[Id, float | None, datetime] | pb.Rating
-History: TypeAlias = Id | Iterable[Event] | Mapping[Id, float | None]
+Entry: TypeAlias = Id | tuple[Id, float | None] | tuple[Id, float | None, datetime] | pb.Rating
+History: TypeAlias = Id | Iterable[Entry] | Mapping[Id, float | None]
 StrategyName: TypeAlias = Literal["default", "neural", "user-cf", "popular", "trending"]
+KindName: TypeAlias = Literal[
+    "impression", "click", "save", "play", "like", "dislike", "rate", "remove"
+]
 Strategy: TypeAlias = "str | pb.Strategy.ValueType"
 
 _STRATEGIES: dict[str, "pb.Strategy.ValueType"] = {
@@ -26,6 +29,7 @@ _STRATEGIES: dict[str, "pb.Strategy.ValueType"] = {
     "popular": pb.STRATEGY_POPULAR,
     "trending": pb.STRATEGY_TRENDING,
 }
+_KINDS = {name: pb.EventKind.Value(f"EVENT_KIND_{name.upper()}") for name in get_args(KindName)}
 
 
 class ProfileFields(TypedDict, total=False):
@@ -42,7 +46,20 @@ class MovieFields(TypedDict, total=False):
     genres: Names
 
 
+class EventFields(TypedDict, total=False):
+    user_id: Required[Id]
+    movie_id: Required[Id]
+    kind: Required["str | pb.EventKind.ValueType"]
+    rating: float | None
+    progress: float | None
+    amount: float | None
+    time: datetime | None
+    undated: bool
+    recommendation_id: str
+
+
 Listing: TypeAlias = pb.Movie | MovieFields | Id
+Event: TypeAlias = pb.Event | EventFields
 
 
 def listed(values: object) -> Iterable[Any]:
@@ -91,7 +108,7 @@ def ratings(history: History) -> list[pb.Rating]:
     return [_rating(event) for event in events]
 
 
-def _rating(event: Event) -> pb.Rating:
+def _rating(event: Entry) -> pb.Rating:
     match event:
         case pb.Rating():
             return event
@@ -101,6 +118,22 @@ def _rating(event: Event) -> pb.Rating:
             return pb.Rating(movie_id=id_(movie_id), rating=rating, time=timestamp(time))
         case _:
             return pb.Rating(movie_id=id_(event))
+
+
+def events(given: Event | Iterable[Event]) -> list[pb.Event]:
+    return [_event(each) for each in listed([given] if isinstance(given, dict) else given)]
+
+
+def _event(event: Event) -> pb.Event:
+    if isinstance(event, pb.Event):
+        return event
+    given: dict[str, Any] = {**event, "time": timestamp(event.get("time"))}
+    given |= {name: id_(given[name]) for name in ("user_id", "movie_id") if name in given}
+    if isinstance(kind := given.get("kind"), str):
+        given["kind"] = _KINDS.get(kind.lower().removeprefix("event_kind_"))
+        if given["kind"] is None:
+            raise InvalidArgumentError(f"Unknown kind {kind!r}: use {', '.join(_KINDS)}")
+    return pb.Event(**given)
 
 
 def movies(listings: Listing | Iterable[Listing]) -> list[pb.Movie]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Concatenate, ParamSpec
 
 from matinee.client import fields
-from matinee.client.fields import History, Id, Ids, Listing, Names, ProfileFields, Strategy
+from matinee.client.fields import Event, History, Id, Ids, Listing, Names, ProfileFields, Strategy
 from matinee.v1 import recommender_pb2 as pb
 
 P = ParamSpec("P")
@@ -154,14 +154,27 @@ def get_movies(movie_ids: Ids) -> pb.GetMoviesRequest:
     return pb.GetMoviesRequest(movie_ids=fields.ids(movie_ids))
 
 
-def get_user(user_id: Id, count: int = 10) -> pb.GetUserRequest:
-    """A user's profile and their `count` latest ratings."""
-    return pb.GetUserRequest(user_id=fields.id_(user_id), count=count)
+def get_user(user_id: Id, count: int = 10, *, page_token: str = "") -> pb.GetUserRequest:
+    """A user's profile and their `count` latest ratings. The pages add up to all that is held."""
+    return pb.GetUserRequest(user_id=fields.id_(user_id), count=count, page_token=page_token)
 
 
 def get_model() -> pb.GetModelRequest:
     """What is being served: sizes, genres and quality."""
     return pb.GetModelRequest()
+
+
+def record_events(
+    events: Event | Iterable[Event], *, request_id: str = ""
+) -> pb.RecordEventsRequest:
+    """Record up to 10,000 events of any users. Check `rejections`: a bad entry fails alone.
+
+    Each is an `Event`, or a dict of its fields, whose `kind` may be "impression", "click", "save",
+    "play", "like", "dislike", "rate" or "remove".
+    """
+    return pb.RecordEventsRequest(
+        events=fields.events(events), request_id=fields.request_id(request_id)
+    )
 
 
 def record_feedback(
@@ -183,6 +196,22 @@ def update_movies(
     return pb.UpdateMoviesRequest(
         movies=fields.movies(movies),
         withdraw_movie_ids=fields.ids(withdraw_movie_ids),
+        request_id=fields.request_id(request_id),
+    )
+
+
+def update_user(
+    user_id: Id,
+    *,
+    profile: pb.Profile | ProfileFields | None = None,
+    merge_user_id: Id = "",
+    request_id: str = "",
+) -> pb.UpdateUserRequest:
+    """Replace a user's profile, or move another's events to them, as when a visitor logs in."""
+    return pb.UpdateUserRequest(
+        user_id=fields.id_(user_id),
+        profile=fields.profile(profile),
+        merge_user_id=fields.id_(merge_user_id),
         request_id=fields.request_id(request_id),
     )
 

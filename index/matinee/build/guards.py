@@ -4,7 +4,7 @@ import numpy as np
 
 from matinee.core.dataset import Dataset
 from matinee.core.errors import BuildError, DataError, quoted
-from matinee.core.writes import MAX_ID_LENGTH
+from matinee.core.validation import MAX_ID_LENGTH
 from matinee.models.reports import Metric
 
 MIN_KEPT = 0.5  # of the store's ratings, rated movies and users
@@ -21,10 +21,7 @@ def check_ids(dataset: Dataset) -> None:
 
 def check_successor(new: Dataset, old: Dataset) -> None:
     if new.scale != old.scale:
-        _refuse(
-            f"{new.name} is rated from {new.scale.low:g} to {new.scale.high:g}, and the store's "
-            f"data from {old.scale.low:g} to {old.scale.high:g}"
-        )
+        _refuse(f"{new.name} is rated from {new.scale}, and the store's data from {old.scale}")
     if len(new.ratings) < MIN_KEPT * len(old.ratings):
         _refuse(
             f"with {new.name}, the store's {len(old.ratings):,} ratings "

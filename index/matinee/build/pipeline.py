@@ -20,7 +20,7 @@ from matinee.build.progress import Progress, silent
 from matinee.build.training.inputs import Trained, TrainingInputs
 from matinee.build.training.worker import TorchProcess
 from matinee.core import titles
-from matinee.core.dataset import Dataset, Ratings
+from matinee.core.dataset import Dataset
 from matinee.core.errors import BuildError, DataError
 from matinee.core.settings import Settings
 from matinee.models.architecture import Architecture
@@ -48,7 +48,7 @@ def _fit(
     dataset: Dataset, settings: Settings, progress: Progress, architecture: Architecture
 ) -> Model:
     random = np.random.default_rng(settings.seed)
-    dataset = _shuffle_untimed(dataset, random)
+    dataset = splits.shuffle_undated(dataset, random)
     validation = splits.validation(dataset.ratings, random)
     epochs = settings.epochs or min(MAX_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
     stopping, sweeps = validation.for_stopping(dataset.ratings), gibbs_sweeps(dataset)
@@ -84,20 +84,6 @@ def _fit(
     )
     _check_finite(model)
     return precompute(model, random, progress)
-
-
-def _shuffle_untimed(dataset: Dataset, random: np.random.Generator) -> Dataset:
-    """With no times, a file's order may be that of the movies' ids, which must not be learned."""
-    ratings = dataset.ratings
-    untimed = np.isnan(ratings.times) | (ratings.times == ratings.times[0]).all()
-    if not untimed.any():
-        return dataset
-    places = np.where(untimed, -random.random(len(ratings)), ratings.places + 1)
-    order = np.lexsort((places, ratings.users))
-    shuffled = Ratings(
-        ratings.starts, ratings.movies[order], ratings.values[order], ratings.times[order]
-    )
-    return replace(dataset, ratings=shuffled)
 
 
 def _check_finite(model: Model) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from matinee.build import guards
-from matinee.build.apply_events import apply_events, unsuperseded
+from matinee.build.apply_log import apply_log
 from matinee.build.pipeline import fit
 from matinee.build.progress import Progress, silent
 from matinee.core.dataset import Dataset
-from matinee.core.errors import MatineeError, NewerStoreError, StoreError
+from matinee.core.errors import LogError, MatineeError, NewerStoreError, StoreError
 from matinee.core.settings import Settings
 from matinee.models.model import Model
-from matinee.store.event_log import EventLog
+from matinee.store.compaction import compact
 from matinee.store.store import Pointer, Store
 from matinee.store.versions import Checkpoint, Manifest, Version
 
@@ -36,17 +36,15 @@ def build(
         pointer = store.find_pointer()
         old = _last_intact(store, pointer, force=force) if pointer else None
         log = store.log_of(old[0]) if old else store.any_log()
-        history = log.read(0)
-        if history.end and not pointer and not force:
+        if log.end() and not pointer and not force:
             raise StoreError(
                 f"{store.root} has no model, yet its event log has writes. Check --store and "
                 "--events, or pass --force if the log is this store's own"
             )
-        dataset = apply_events(files, unsuperseded(history.events, files))
+        dataset, checkpoint = apply_log(files, log)
         if old:
-            guards.check_successor(dataset, _updated(log, *old)[0])
+            guards.check_successor(dataset, apply_log(old[1], log, old[0].log)[0])
         model = _checked(fit(dataset, settings, progress), force=force)
-        checkpoint = Checkpoint(log.identity, history.end, history.unread)
         return _publish(store, model, settings, checkpoint, pointer, progress)
 
 
@@ -94,7 +92,7 @@ def _rebuild(store: Store, pointer: Pointer, progress: Progress, *, force: bool)
     manifest, dataset = store.read_data(pointer.version)
     if manifest.outdated:
         logger.info("Migrating: version %s is from an earlier release.", manifest.name)
-    dataset, checkpoint = _updated(store.log_of(manifest), manifest, dataset)
+    dataset, checkpoint = apply_log(dataset, store.log_of(manifest), manifest.log)
     model = _checked(fit(dataset, manifest.settings, progress), force=force)
     return _publish(store, model, manifest.settings, checkpoint, pointer, progress)
 
@@ -109,12 +107,6 @@ def _refit(store: Store, name: str, progress: Progress) -> Version:
     store.log_of(manifest)
     model = fit(dataset, manifest.settings, progress)
     return _publish(store, model, manifest.settings, manifest.log, pointer, progress, manifest)
-
-
-def _updated(log: EventLog, manifest: Manifest, dataset: Dataset) -> tuple[Dataset, Checkpoint]:
-    """A version's data with the events that it lacks."""
-    since = log.read(manifest.log.position, manifest.log.unread)
-    return apply_events(dataset, since.events), Checkpoint(log.identity, since.end, since.unread)
 
 
 def _checked(model: Model, *, force: bool) -> Model:
@@ -135,6 +127,12 @@ def _publish(
     with progress("Publishing"):
         manifest = store.publish(model, settings, log, replacing, refit_of=refit_of)
         store.prune()
+    if log.position and not refit_of:
+        with progress("Compacting the event log"):
+            try:
+                compact(store.log_of(manifest), log)
+            except LogError as error:  # The version is out, and the next build will catch up.
+                logger.warning("The event log was not compacted: %s", error)
     return Version(manifest, model)
 
 

@@ -10,11 +10,17 @@ Offsets: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 wherever it is stored
 Times: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
+Codes: TypeAlias = NDArray[np.uint8]  # members of an enum
 
 
 def offsets(rows: Rows, count: int) -> Offsets:
     """Where each of `count` groups starts, and the last one ends, once `rows` is sorted."""
     return np.concatenate(([0], np.bincount(rows, minlength=count).cumsum()))
+
+
+def owners(starts: Offsets) -> Rows:
+    """The group of each entry: what `offsets` was given."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
 
 
 def without(mask: Mask, rows: Rows | list[int]) -> Mask:

@@ -12,7 +12,7 @@ from matinee.core import titles
 from matinee.core.arrays import Mask, Rows, without
 from matinee.core.dataset import Movies
 from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
-from matinee.core.events import Event, Listing, MovieChanges
+from matinee.core.writes import Listing, MovieChanges, Write
 
 FILTER_CACHE_SIZE = 64  # masks of genres and years that are kept for reuse
 
@@ -45,8 +45,8 @@ class Catalog:
     def __len__(self) -> int:
         return len(self.movies.ids)
 
-    def after(self, events: Iterable[Event]) -> "Catalog":
-        if not (changes := [event for event in events if isinstance(event, MovieChanges)]):
+    def after(self, writes: Iterable[Write]) -> "Catalog":
+        if not (changes := [write for write in writes if isinstance(write, MovieChanges)]):
             return self
         listed: dict[str, Listing] = {}
         withdrawn = set(self.withdrawn)
@@ -123,6 +123,10 @@ class Catalog:
             if wanted.exclude_movie_ids
             else mask
         )
+
+    def in_genres(self, genres: Iterable[str]) -> Mask:
+        """A stored profile may name a genre that no movie has any longer."""
+        return self._in_any(genre for genre in genres if genre.casefold() in self._members)
 
     def search(self, query: str) -> dict[int, float]:
         return titles.matches(query, self.search_keys, self.available)

@@ -10,12 +10,13 @@ from typing import Self
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Offsets, Rows, Times, offsets
-from matinee.core.errors import InvalidRequestError, quoted
-from matinee.core.events import Rating
+from matinee.core import aggregation
+from matinee.core.aggregation import Evidence
+from matinee.core.arrays import Codes, Floats, Mask, Offsets, Rows, Times, offsets, owners
+from matinee.core.events import RECORD, Kind, Records
+from matinee.core.scale import LIKED, Scale
 
-LIKED = 4.0
-"""Stars from which a movie counts as liked. One watched but not rated is given as many."""
+LIKED_SHARE = 0.01  # of the data, that counts as liked even where it is all clicks
 
 
 @dataclass(frozen=True)
@@ -32,30 +33,50 @@ class Users:
     genders: list[str]  # "" where unknown
     ages: Rows  # 0 where unknown
     occupations: list[str]  # "" where unknown
+    genres: list[Sequence[str]]  # their favourites
+
+
+@dataclass(frozen=True)
+class Events:
+    """Those that can still matter. User `u` owns `starts[u]:starts[u + 1]`, oldest first."""
+
+    starts: Offsets = field(default_factory=lambda: np.zeros(1, np.int64))
+    records: Records = field(default_factory=lambda: np.zeros(0, RECORD))
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def of(self, user: int) -> Records:
+        return self.records[self.starts[user] : self.starts[user + 1]]
+
+    def merged(self, user_count: int, users: Rows, new: Records, *, in_order: bool) -> "Events":
+        """With more events, each of one of `users`, who may be new. See `aggregation.merge`."""
+        starts = np.pad(self.starts, (0, user_count + 1 - len(self.starts)), "edge")
+        new, held = new[np.argsort(users, kind="stable")], np.require(self.records, None, "W")
+        return Events(*aggregation.merge(starts, held, offsets(users, user_count), new, in_order))
+
+    def where(self, keep: Mask) -> "Events":
+        return Events(np.concatenate(([0], keep.cumsum()))[self.starts], self.records[keep])
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """Each user's ratings, oldest first: user `u` owns the entries `starts[u]:starts[u + 1]`.
+    """What the models learn: an entry for each user and movie, given or inferred from events.
 
-    A user and a movie meet at most once.
+    User `u` owns the entries `starts[u]:starts[u + 1]`, oldest first.
     """
 
     starts: Offsets
     movies: Rows
-    values: Floats  # on the data's own scale; NaN for watched, not rated
+    values: Floats  # on the data's own scale; NaN where the user gave none
+    stars: Floats
+    evidence: Codes
     times: Times  # seconds since the epoch; NaN where unknown
 
     @classmethod
-    def collect(
-        cls, user_count: int, users: Rows, movies: Rows, values: Floats, times: Times
-    ) -> Self:
-        """Sort ratings given in file order, which breaks ties in time. The last repeat wins."""
-        order = np.lexsort((np.nan_to_num(times, nan=-np.inf), users))
-        pairs = (users[order].astype(np.int64) << 32) | movies[order]
-        _, from_end = np.unique(pairs[::-1], return_index=True)
-        order = order[np.sort(len(order) - 1 - from_end)]
-        return cls(offsets(users[order], user_count), movies[order], values[order], times[order])
+    def of(cls, events: Events, scale: Scale) -> Self:
+        starts, records = events.starts.copy(), np.require(events.records, None, "W")
+        return cls(*aggregation.summarize(starts, records, float(scale.low), float(scale.high)))
 
     def __len__(self) -> int:
         return len(self.movies)
@@ -68,84 +89,69 @@ class Ratings:
     @cached_property
     def users(self) -> Rows:
         """The user of each rating."""
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.lengths)
+        return owners(self.starts)
 
     @property
     def places(self) -> Offsets:
         """How many of its user's ratings come before each rating."""
         return np.arange(len(self)) - self.starts[self.users]
 
+    @cached_property
+    def liked(self) -> Mask:
+        """Those of LIKED stars. Where nearly none has them, as in a log of clicks, the best."""
+        best = np.quantile(self.stars, 1 - LIKED_SHARE, method="lower") if len(self) else LIKED
+        liked: Mask = self.stars >= np.float32(np.clip(best, aggregation.INDIFFERENT, LIKED))
+        return liked
+
+    @property
+    def chosen(self) -> Mask:
+        """Those worth guessing as a user's next movie: any that was rated, and the liked."""
+        chosen: Mask = self.liked | (self.evidence == Evidence.RATED)
+        return chosen
+
     def span(self, user: int) -> slice:
         return slice(*self.starts[user : user + 2].tolist())
 
     def where(self, keep: Mask) -> "Ratings":
         starts = offsets(self.users[keep], len(self.starts) - 1)
-        return Ratings(starts, self.movies[keep], self.values[keep], self.times[keep])
-
-
-@dataclass(frozen=True)
-class Scale:
-    """The range of the data's ratings. The models work in stars, from 1 to 5."""
-
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, values: Floats) -> Self:
-        """The range that `values` span, or 1 to 5 if nothing was rated.
-
-        No usual scale starts above 1, so such values are the top of one: 4s and 5s are all likes.
-        """
-        rated = values[~np.isnan(values)]
-        low, high = (float(rated.min()), float(rated.max())) if len(rated) else (1.0, 5.0)
-        return (
-            cls(1.0, next((top for top in (5.0, 10.0, 100.0) if high <= top), high))
-            if low > 1
-            else cls(low, high)
-        )
-
-    def stars(self, values: Floats) -> Floats:
-        if self.low == self.high:
-            return np.full_like(values, LIKED)
-        stars = 1 + (values - self.low) * 4 / (self.high - self.low)
-        return np.where(np.isnan(stars), LIKED, stars)
-
-    def convert(self, value: float, other: "Scale") -> float:
-        """A rating that was given on the `other` scale."""
-        return value if other == self else self.values(other.stars(np.array([value]))).item()
-
-    def check(self, name: str, ratings: Sequence[Rating]) -> None:
-        for place, (movie_id, value, _) in enumerate(ratings):
-            if value is not None and not self.low <= value <= self.high:
-                raise InvalidRequestError(
-                    f"{name}[{place}]: the rating {value:g} of movie {quoted(movie_id)} is off "
-                    f"the scale, {self.low:g} to {self.high:g}"
-                )
-
-    def values(self, stars: Floats) -> Floats:
-        values: Floats = self.low + (stars.clip(1, 5) - 1) * ((self.high - self.low) / 4)
-        return values
+        values, stars, evidence = self.values[keep], self.stars[keep], self.evidence[keep]
+        return Ratings(starts, self.movies[keep], values, stars, evidence, self.times[keep])
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Movies and users with no ratings are welcome: they are placed by their other features."""
+    """Movies and users with no events are welcome: they are placed by their other features."""
 
     name: str
     movies: Movies
     users: Users
-    ratings: Ratings
+    events: Events
+    ratings: Ratings  # which follow from the events and the scale
     scale: Scale
     simulated: bool = False
-    withdrawn: list[str] = field(
-        default_factory=list
-    )  # movies that are learned from, not available
+    withdrawn: list[str] = field(default_factory=list)  # learned from, but not available
+
+    @classmethod
+    def of(cls, name: str, movies: Movies, users: Users, events: Events, scale: Scale) -> Self:
+        return cls(name, movies, users, events, Ratings.of(events, scale), scale)
 
     @cached_property
     def rating_counts(self) -> Rows:
         """How many ratings each movie has."""
         return np.bincount(self.ratings.movies, minlength=len(self.movies.ids)).astype(np.int32)
 
+    def with_events(self, events: Events) -> Self:
+        return replace(self, events=events, ratings=Ratings.of(events, self.scale))
+
     def where(self, keep: Mask) -> Self:
-        """The same movies, users and scale, with only some of the ratings."""
-        return replace(self, ratings=self.ratings.where(keep))
+        """The same movies, users and scale, with only the events behind some of the ratings."""
+        ratings, events, width = self.ratings, self.events, np.int64(len(self.movies.ids))
+        dropped = ratings.users[~keep] * width + ratings.movies[~keep]
+        pairs = owners(events.starts) * width + events.records["movie"]
+        return self.with_events(events.where(np.isin(pairs, dropped, invert=True)))
+
+
+def rating_records(movies: Rows, values: Floats, times: Times) -> Records:
+    """Ratings as events. One that is NaN is a play."""
+    kinds = np.where(np.isnan(values), Kind.PLAY, Kind.RATE)
+    return np.asarray(np.rec.fromarrays([movies, kinds, values, times], RECORD)).view(RECORD)

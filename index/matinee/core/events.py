@@ -1,52 +1,107 @@
-"""What can happen to a service between builds."""
+"""What a user did with a movie: one event, and many as records in an array."""
 
-import hashlib
-from typing import NamedTuple, TypeAlias
+import math
+import struct
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matinee.core.scale import Scale
 
 TIMES = -62_135_596_800, 253_402_300_800
 """The range of an event's time, in seconds since 1970: the years 1 to 9999."""
+CLOCK_SKEW = 60.0  # seconds by which a caller's clock may run ahead of ours
+TICK = 1e-6  # seconds between events that were given in order, but with no usable times
 
 
-class Rating(NamedTuple):
+class Kind(IntEnum):
+    """These numbers are on disk, and all but the last are on the wire."""
+
+    IMPRESSION = 1
+    CLICK = 2
+    SAVE = 3
+    PLAY = 4  # its value is the progress, from 0 to 1, if that is known
+    LIKE = 5
+    DISLIKE = 6
+    RATE = 7  # its value is the rating
+    REMOVE = 8  # takes back everything up to its time
+    AMOUNT = 9  # a play whose value says how much, in any unit
+
+
+class Event(NamedTuple):
     movie_id: str
-    value: float | None = None  # None: watched, not rated
-    time: float | None = None  # None: now
+    kind: Kind = Kind.PLAY
+    value: float = math.nan
+    time: float | None = None  # None: now. NaN: unknown, and so before every known time
+
+    @classmethod
+    def rating(cls, movie_id: str, rating: float | None = None, time: float | None = None) -> Self:
+        """The short form: a rating, or with none a play."""
+        if rating is None:
+            return cls(movie_id, time=time)
+        return cls(movie_id, Kind.RATE, rating, time)
 
 
-class Listing(NamedTuple):
-    movie_id: str
-    title: str = ""  # "": bring the movie back as it was
-    year: int = 0
-    genres: tuple[str, ...] = ()
+RECORD = np.dtype([("movie", "<i4"), ("kind", "u1"), ("value", "<f4"), ("time", "<f8")])
+Records: TypeAlias = NDArray[np.void]
+"""Events as `RECORD`s, in which a movie is its row."""
+
+_pack = struct.Struct("<iBfd").pack
 
 
-class Feedback(NamedTuple):
-    user_id: str
-    ratings: list[Rating]
-    removed: list[str]
-    scale: tuple[float, float]  # that the ratings were given on
-    time: float  # when it was received
+def pack(events: Iterable[Event], rows: Mapping[str, int]) -> bytes:
+    """The records of the events whose movies have a row. Each event must have a time."""
+    return b"".join(
+        [
+            _pack(rows[movie_id], kind, value, time)
+            for movie_id, kind, value, time in events
+            if movie_id in rows
+        ]
+    )
 
 
-class MovieChanges(NamedTuple):
-    listed: list[Listing]
-    withdrawn: list[str]
+def unpack(packed: bytes) -> Records:
+    return np.frombuffer(packed, RECORD)
 
 
-class Erasure(NamedTuple):
-    tombstone: str
+def as_events(records: Records, movie_ids: list[str]) -> list[Event]:
+    return [
+        Event(movie_ids[movie], Kind(kind), value, time)
+        for movie, kind, value, time in records.tolist()
+    ]
 
 
-Event: TypeAlias = Feedback | MovieChanges | Erasure
+def rescaled(events: list[Event], old: Scale, new: Scale) -> list[Event]:
+    """With their ratings converted from one scale to another."""
+    if old == new:
+        return events
+    return [
+        each._replace(value=new.convert(each.value, old)) if each.kind is Kind.RATE else each
+        for each in events
+    ]
 
 
-def tombstone(user_id: str) -> str:
-    """Recognises a user's id without holding it."""
-    return hashlib.blake2b(user_id.encode(), digest_size=16, person=b"matinee user").hexdigest()
+def dated(events: Iterable[Event], now: float, latest: float = math.inf) -> list[Event]:
+    """Those with no time, or one after `latest`, happened `now`, and stay in order."""
+    events = list(events)
+    times = [now if event.time is None else event.time for event in events]
+    moved = [p for p, event in enumerate(events) if event.time is None or event.time > latest]
+    for ticks, place in enumerate(sorted(moved, key=times.__getitem__)):
+        events[place] = Event(*events[place][:3], now + ticks * TICK)
+    return events
 
 
-def subject(event: Event) -> str:
-    """The tombstone of the user that an event is about, or ""."""
-    if isinstance(event, Feedback):
-        return tombstone(event.user_id)
-    return event.tombstone if isinstance(event, Erasure) else ""
+def before(records: Records, moment: float) -> Records:
+    """For events that were known at `moment`, so that a later time is from a clock that was ahead.
+
+    Such events move to just before it, in order, so that they outrank nothing that follows.
+    """
+    if not len(ahead := np.flatnonzero(records["time"] >= moment)):
+        return records
+    records = records.copy()
+    times, places = np.unique(records["time"][ahead], return_inverse=True)
+    records["time"][ahead] = moment - (len(times) - places) * TICK
+    return records

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Rows, Times
-from matinee.core.dataset import Dataset, Scale
-from matinee.core.events import Rating
+from matinee.core import aggregation
+from matinee.core.aggregation import Evidence
+from matinee.core.arrays import Codes, Floats, Mask, Rows, Times
+from matinee.core.dataset import Dataset
+from matinee.core.events import RECORD, Records
 
 SESSION_GAP = 3600.0
 """Seconds of silence that end a session."""
@@ -26,8 +28,9 @@ class Profile(NamedTuple):
 
 class UserContext(NamedTuple):
     movies: Rows  # oldest first, no repeats
-    values: Floats  # as given; NaN for watched, not rated
+    values: Floats  # as given; NaN where they gave no rating
     stars: Floats
+    evidence: Codes
     times: Times
     profile: Profile
     row: int | None  # in the version's users
@@ -36,59 +39,62 @@ class UserContext(NamedTuple):
     in_session: bool = False  # rather than coming back after a break
 
     def first(self, count: int) -> "UserContext":
-        """As they were after their first `count` ratings."""
+        """As they were after their first `count` movies."""
         return self._replace(
             movies=self.movies[:count],
             values=self.values[:count],
             stars=self.stars[:count],
+            evidence=self.evidence[:count],
             times=self.times[:count],
             as_built=False,
         )
 
-    def changed(self, changes: dict[int, Rating | None], scale: Scale, now: float) -> "UserContext":
-        """With ratings added or replaced, by movie. None takes one back."""
-        added = {movie: rating for movie, rating in changes.items() if rating}
-        movies = np.array(list(added), np.int32)
-        values = np.array([rating.value for rating in added.values()], np.float32)
-        times = np.array(
-            [now if rating.time is None else rating.time for rating in added.values()], float
-        )
-        if len(self.movies):
-            kept = ~np.fromiter(map(changes.__contains__, self.movies.tolist()), bool)
-            movies = np.concatenate((self.movies[kept], movies))
-            values = np.concatenate((self.values[kept], values))
-            times = np.concatenate((self.times[kept], times))
-        order = np.fmax(times, -np.inf).argsort(kind="stable")  # unknown times are the oldest
-        values = values[order]
-        return UserContext(
-            movies[order],
-            values,
-            scale.stars(values),
-            times[order],
-            self.profile,
-            self.row,
-            as_built=False,
-        )
+    @property
+    def seen(self) -> Rows:
+        """Their movies, less those that they only clicked on, saved or started."""
+        return self.movies[self.evidence >= Evidence.WATCHED.value]
 
     def unseen(self, movie_count: int) -> Mask:
         mask = np.ones(movie_count, bool)
-        mask[self.movies] = False
+        mask[self.seen] = False
         return mask
 
 
+NO_RECORDS = np.zeros(0, RECORD)
 _NOTHING = np.zeros(0, np.float32)
-_UNKNOWN = UserContext(np.zeros(0, np.int32), _NOTHING, _NOTHING, np.zeros(0), Profile(), None)
+_UNKNOWN = UserContext(
+    np.zeros(0, np.int32), _NOTHING, _NOTHING, np.zeros(0, np.uint8), np.zeros(0), Profile(), None
+)
 
 
-def user_context(dataset: Dataset, row: int | None) -> UserContext:
-    """A user as the data has them, or with no row an unknown one."""
+def merged(held: Records, new: Records, *, in_order: bool = False) -> Records:
+    """`aggregation.merge`, for one user."""
+    starts = np.array([[0, len(held)], [0, len(new)]])
+    return aggregation.merge(starts[0], held.copy(), starts[1], new.copy(), in_order)[1]
+
+
+def user_context(dataset: Dataset, row: int | None, events: Records | None = None) -> UserContext:
+    """A user as the data has them, or with no row an unknown one; or else with these `events`."""
+    users, profile = dataset.users, _UNKNOWN.profile
+    if row is not None:
+        age, genres = users.ages.item(row), tuple(users.genres[row])
+        profile = Profile(users.genders[row], age, users.occupations[row], genres)
+    if events is not None:
+        low, high = map(float, dataset.scale)
+        columns = aggregation.summarize(np.array([0, len(events)]), events, low, high)[1:]
+        return UserContext(*columns, profile, row, as_built=False)
     if row is None:
         return _UNKNOWN
-    users, ratings, span = dataset.users, dataset.ratings, dataset.ratings.span(row)
-    profile = Profile(users.genders[row], users.ages.item(row), users.occupations[row])
-    values = ratings.values[span]
-    stars = dataset.scale.stars(values)
-    return UserContext(ratings.movies[span], values, stars, ratings.times[span], profile, row)
+    own, span = dataset.ratings, dataset.ratings.span(row)
+    return UserContext(
+        own.movies[span],
+        own.values[span],
+        own.stars[span].copy(),  # writable, as live ones are, so that Numba compiles one loop
+        own.evidence[span],
+        own.times[span],
+        profile,
+        row,
+    )
 
 
 def user_contexts(dataset: Dataset) -> Iterator[UserContext]:

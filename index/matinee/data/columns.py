@@ -20,16 +20,29 @@ _UNIT = "(utc|ms|millis|s|sec|seconds)?"
 # Each role's names, surest first. Two columns that are equally sure are ambiguous.
 _USER = (f"{_PERSON}{_ID}|uid|用户id", f"{_PERSON}(name)?|用户名?")
 _MOVIE = (
-    f"({_WORK}|title){_ID}|[im]id|isbn|asin|电影id",
+    f"({_WORK}|title){_ID}|[im]id|电影id",
+    "isbn|asin",
     "(imdb|tmdb)(id)?|t?const|parentasin|sku",
     f"{_WORK}|电影",
+    f"(artist|track|song|album|game|app){_ID}?",
 )
 _TITLE = (f"({_WORK}|primary)?title|{_WORK}name|片名|电影名称?", f"name|originaltitle|{_WORK}")
 _ABOUT = {
-    "year": (f"(release|start|{_WORK})?year|yearof(publication|release)|年份", "released?(date)?"),
+    "year": (
+        f"(release|start|title|{_WORK})?year|yearof(publication|release)|年份",
+        "released?(date)?",
+    ),
     "genres": (f"{_WORK}?genres?(names?)?|类型", "class|categor(y|ies)|listedin"),
 }
-RATING_NAMES = {
+_LENGTH = "(ms|millis|milliseconds|s|secs?|seconds|mins?|minutes|hrs?|hours)"
+_SEEN = "(watch|watched|play|played|playback|view|viewed|viewing|listen|listened|streamed)"
+TIME_WATCHED = (
+    f"(total)?({_SEEN}(time|duration|position|{_LENGTH}){_LENGTH}?|(time|duration|{_LENGTH}){_SEEN}"
+    f"{_LENGTH}?|seconds|minutes|hours|position{_LENGTH}|playtimeforever)"
+)
+_DONE = f"({_SEEN}|completed?)"
+_SHARE = "(pct|percent|percentage|ratio|rate|share|fraction|frac)"
+EVENT_NAMES = {
     "user": _USER,
     "movie": _MOVIE,
     "rating": (
@@ -39,12 +52,25 @@ RATING_NAMES = {
     "time": (
         f"{_STAMP}{_UNIT}|date{_ACT}|(评分)?时间",
         f"(date|time|datetime|when){_UNIT}|日期",
+        f"(start|started|playbackstart|sessionstart|occurred){_WHEN}{_UNIT}",
         f"(created|updated|modified){_WHEN}?",
     ),
+    "event": ("event(type|name|kind)?|(action|activity|behaviou?r|feedback|interaction)type",),
+    "progress": (
+        f"{_SEEN}?(progress|completion){_SHARE}?|{_DONE}{_SHARE}|{_SHARE}{_DONE}",
+        "pct|percent|percentage",
+    ),
+    "amount": (
+        f"(num|n|total)?(plays|listens|watches|streams)|({_SEEN}|stream)(count|cnt)|times{_SEEN}",
+        "amount|weight",
+        "count|(num|n|total)?views",
+    ),
+    "duration": (f"({_WORK}|title|total)?(duration|runtime|length){_LENGTH}?",),
+    "value": ("(event)?value",),
     "title": (_TITLE[0],),
     **_ABOUT,
 }
-MOVIE_NAMES = {"movies.id": (_MOVIE[0], "id", *_MOVIE[1:]), "title": _TITLE, **_ABOUT}
+MOVIE_NAMES = {"movies.id": (*_MOVIE[:2], "id", *_MOVIE[2:]), "title": _TITLE, **_ABOUT}
 USER_NAMES = {
     "users.id": (_USER[0], "id", _USER[1]),
     "gender": (f"{_PERSON}?(gender|sex)|性别",),

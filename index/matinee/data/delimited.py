@@ -52,6 +52,11 @@ class _Shape:
 def read_delimited(source: str, content: io.BytesIO, recognizes: Recognizer) -> Grid:
     """`content` is UTF-8 with LF line ends. It gets closed, so that only one copy stays."""
     head = content.getvalue()[:_HEAD_BYTES].decode(errors="ignore")
+    if re.match(r"\s*\d+: *\n[^\n]*,", head):
+        raise ShapeError(
+            f"{source}: has each movie's id on a line of its own, as the Netflix Prize's files do; "
+            "rewrite it with the movie's id on every row"
+        )
     shapes = [shape for each in _SEPARATORS if (shape := _shape(head, each, recognizes))]
     if not shapes:
         first = head.strip().partition("\n")[0]

@@ -4,17 +4,21 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import Iterator
 from typing import TypeAlias
 
 import chardet
 import pandas as pd
 import pyarrow as pa
+from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
 from matinee.core.errors import DataError, quoted
 from matinee.data.delimited import read_delimited
+from matinee.data.files import File, check_size, read_bytes, reading
 from matinee.data.grid import (
     SAMPLE,
+    EmptyError,
     Grid,
     Recognizer,
     ShapeError,
@@ -24,13 +28,42 @@ from matinee.data.grid import (
     spell,
     title_note,
 )
-from matinee.data.sources import File, check_size, read_bytes
 
 Tabular: TypeAlias = File | pd.DataFrame
+
+PIECE = 1_000_000  # rows of a Parquet file that are read at a time
 
 # Left to choose among all encodings, a detector takes Western titles for Central European ones.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 _JSON = re.compile(rb'\s*((#|//|```).*\s*)?(\[\s*)?\{\s*"')  # perhaps under a comment
+
+
+def read_pieces(file: Tabular, recognizes: Recognizer) -> Iterator[Grid]:
+    """A large Parquet file a piece at a time, and any other whole."""
+    if not isinstance(file, pd.DataFrame):
+        try:
+            # A pipe can be read only once.
+            with reading(file), file.open("rb") if file.is_file() else io.BytesIO() as stream:
+                if stream.read(4) == b"PAR1":
+                    table = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+                    if table.metadata.num_rows > PIECE:
+                        yield from _batches(str(file), table)
+                        return
+        except pa.ArrowException as error:
+            raise DataError(f"{file}: cannot be read: {quoted(str(error))}") from error
+    yield read_grid(file, recognizes)
+
+
+def _batches(source: str, table: parquet.ParquetFile) -> Iterator[Grid]:
+    def nullable(kind: pa.DataType) -> pd.ArrowDtype | None:
+        """Or else one null would round a column of ids to floats."""
+        return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+
+    names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
+    first = 1
+    for batch in table.iter_batches(PIECE, columns=names):
+        yield _frame(source, batch.to_pandas(ignore_metadata=True, types_mapper=nullable), first)
+        first += len(batch)
 
 
 def read_grid(file: Tabular, recognizes: Recognizer) -> Grid:
@@ -49,7 +82,7 @@ def read_grid(file: Tabular, recognizes: Recognizer) -> Grid:
     text = _utf8(file, content)
     del content
     if not re.search(rb"\S", text.getvalue()):
-        raise ShapeError(f"{file}: is empty")
+        raise EmptyError(f"{file}: is empty")
     if _JSON.match(text.getvalue()):
         return _json_lines(str(file), text.getvalue())
     return read_delimited(str(file), text, recognizes)
@@ -70,11 +103,11 @@ def _utf8(file: File, raw: bytes) -> io.BytesIO:
     return converted
 
 
-def _frame(source: str, frame: pd.DataFrame) -> Grid:
+def _frame(source: str, frame: pd.DataFrame, first: int = 1) -> Grid:
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     named = not all(isinstance(name, int) for name in frame.columns)
-    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(first, first + len(frame)))
     return Grid(source, list(map(str, frame.columns)) if named else None, cells, "row")
 
 

@@ -27,6 +27,10 @@ class ShapeError(DataError):
     """The file as a whole is not a table that we know."""
 
 
+class EmptyError(ShapeError):
+    """It has no rows."""
+
+
 @dataclass(frozen=True)
 class Grid:
     source: str

@@ -1,25 +1,28 @@
-"""Joins the ratings to the movies and users that they name."""
+"""Joins the events to the movies and users that they name."""
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import TypeAlias, TypedDict, TypeVar, Unpack
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from matinee.core.arrays import Rows
-from matinee.core.dataset import Dataset, Movies, Ratings, Scale, Users
+from matinee.core.arrays import Rows, owners
+from matinee.core.dataset import Dataset, Events, Movies, Users
 from matinee.core.errors import DataError, quoted
+from matinee.data.events import read_events
+from matinee.data.files import File
 from matinee.data.formats import Tabular
 from matinee.data.grid import ShapeError
+from matinee.data.kinds import parse_kinds
 from matinee.data.movies import read_movies
-from matinee.data.options import DateOrder, Options, parse_columns
-from matinee.data.ratings import read_ratings
-from matinee.data.sources import File, open_source
-from matinee.data.tables import Ids, ReadReport
+from matinee.data.options import DateOrder, Options, parse_columns, parse_scale
+from matinee.data.sources import open_source
+from matinee.data.tables import ReadReport
 from matinee.data.users import read_users
 
 Input: TypeAlias = str | Path | pd.DataFrame
@@ -36,6 +39,9 @@ class Inputs(TypedDict, total=False):
     columns: str | Mapping[str, str | int]
     dates: DateOrder | None
     skip_bad_rows: bool
+    event_kinds: str | Mapping[str, str]
+    scale: str | tuple[float, float] | None
+    unrated: float | None
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,9 @@ class Reading:
     dataset: Dataset
     reports: list[ReadReport]
     notices: list[str]
-    repeats: int  # ratings that a later one of the same user and movie replaced
+    repeats: int  # events beyond the first of a user and a movie
     unlisted_movies: int  # rated, but missing from the movie table
+    scale_known: bool  # rather than taken from the ratings that happen to be there
 
     @property
     def skipped_rows(self) -> int:
@@ -54,8 +61,8 @@ class Reading:
 
     def summary(self) -> list[str]:
         counts = (
-            f"Repeated ratings replaced by the latest: {self.repeats:,}. "
-            f"Rated movies not in a movie file: {self.unlisted_movies:,}. "
+            f"Events that repeat a user and a movie: {self.repeats:,}. "
+            f"Movies not in a movie file: {self.unlisted_movies:,}. "
             f"Bad rows skipped: {self.skipped_rows:,}."
         )
         return [*(line for each in self.reports for line in each.lines()), *self.notices, counts]
@@ -74,46 +81,71 @@ def read(
     columns: str | Mapping[str, str | int] = "",
     dates: DateOrder | None = None,
     skip_bad_rows: bool = False,
+    event_kinds: str | Mapping[str, str] = "",
+    scale: str | tuple[float, float] | None = None,
+    unrated: float | None = None,
 ) -> Reading:
-    """Read a folder, zip, ratings file or DataFrame, or download a set by name, such as "ml-1m".
+    """Read a folder, zip, file of events or DataFrame, or download a set by name, such as "ml-1m".
 
     `movies` and `users` take the place of the source's own files. Rows follow those files, and
-    then come the ids that only the ratings name. Any fault is a `DataError`.
+    then come the ids that only the events name. Any fault is a `DataError`.
     """
-    options = Options(parse_columns(columns), dates, skip_bad_rows)
+    options = Options(
+        parse_columns(columns),
+        dates,
+        skip_bad_rows,
+        parse_kinds(event_kinds),
+        parse_scale(scale),
+        unrated,
+    )
     notices: list[str] = []
     with nullcontext() if isinstance(source, pd.DataFrame) else open_source(source) as found:
-        listed_movies, movie_report = _listing(
-            read_movies, movies, found.movies if found else None, options, notices
-        )
+        parts, movie_file = (found.events, found.movies) if found else ([_tabular(source)], None)
         listed_users, user_report = _listing(
             read_users, users, found.users if found else None, options, notices
         )
-        log = read_ratings(
-            found.ratings if found else _tabular(source), options, with_movies=not listed_movies
+        log = read_events(parts, options, with_movies=movies is None and movie_file is None)
+        listed_movies, movie_report = _listing(
+            partial(read_movies, key=log.movie_column), movies, movie_file, options, notices
         )
-    pa.default_memory_pool().release_unused()  # the text is gone, and sorting needs the room
+        if movie_file and not listed_movies:
+            log = read_events(parts, options, with_movies=True)
     if found and found.others:
         notices.append(f"Other files there, not read: {', '.join(found.others)}")
 
     listed_movies = listed_movies or log.movies or Movies([], [], _NONE, [])
-    listed_users = listed_users or Users([], [], _NONE, [])
+    listed_users = listed_users or Users([], [], _NONE, [], [])
     movie_rows, unlisted_movies = _number(log.movie_ids, listed_movies.ids, movie_report, notices)
     user_rows, unlisted_users = _number(log.user_ids, listed_users.ids, user_report, notices)
     all_users = _with_users(listed_users, unlisted_users)
-    all_movies = _with_movies(listed_movies, unlisted_movies)
-    ratings = Ratings.collect(len(all_users.ids), user_rows, movie_rows, log.values, log.times)
+    dataset = Dataset.of(
+        found.name if found else "DataFrame",
+        _with_movies(listed_movies, unlisted_movies),
+        all_users,
+        _renumbered(log.events, user_rows, len(all_users.ids), movie_rows),
+        log.scale,
+    )
     for kind, ids in (("user", log.user_ids), ("movie", log.movie_ids)):
-        if len(ids.categories) == 1:
+        if len(ids) == 1:
             notices.append(f"The ratings have only one {kind}: too few to learn anything from.")
-    name = found.name if found else "DataFrame"
     return Reading(
-        Dataset(name, all_movies, all_users, ratings, Scale.of(ratings.values)),
+        dataset,
         [report for report in (log.report, movie_report, user_report) if report],
         notices,
-        repeats=len(log.values) - len(ratings),
+        repeats=log.count - len(dataset.ratings),
         unlisted_movies=len(unlisted_movies),
+        scale_known=log.scale_known,
     )
+
+
+def _renumbered(events: Events, users: Rows, user_count: int, movies: Rows) -> Events:
+    """Changes `events`, which may be most of the memory in use."""
+    records, lengths = events.records, np.zeros(user_count + 1, np.int64)
+    records["movie"] = movies[records["movie"]]
+    lengths[users + 1] = np.diff(events.starts)
+    if (np.diff(users) < 0).any():
+        records = records[np.argsort(users[owners(events.starts)], kind="stable")]
+    return Events(lengths.cumsum(), records)
 
 
 def _tabular(given: Input) -> Tabular:
@@ -138,20 +170,20 @@ def _listing(
 
 
 def _number(
-    ids: Ids, listed: list[str], report: ReadReport | None, notices: list[str]
+    ids: list[str], listed: list[str], report: ReadReport | None, notices: list[str]
 ) -> tuple[Rows, list[str]]:
     """The row of each of `ids`, and those that `listed` lacks, which take the rows after it."""
-    rows = pd.Index(listed, dtype=str).get_indexer(ids.categories).astype(np.int32)
+    rows = pd.Index(listed, dtype=str).get_indexer(pd.Index(ids, dtype=str)).astype(np.int32)
     unlisted = rows < 0
-    if report and unlisted.all():
+    if report and ids and unlisted.all():
         raise DataError(
             f"{report.source}: none of its ids, such as {quoted(listed[0])}, is in the ratings, "
-            f"which have {quoted(ids.categories[0])}; check that the two files belong together"
+            f"which have {quoted(ids[0])}; check that the two files belong together"
         )
-    if report and unlisted.mean() > 0.5:
+    if report and 2 * unlisted.sum() > len(ids):
         notices.append(f"{report.source} lacks most ids in the ratings: do they belong together?")
     rows[unlisted] = len(listed) + np.arange(unlisted.sum())
-    return rows[ids.codes], ids.categories[unlisted].tolist()
+    return rows, list(compress(ids, unlisted))
 
 
 def _with_movies(movies: Movies, ids: list[str]) -> Movies:
@@ -170,4 +202,5 @@ def _with_users(users: Users, ids: list[str]) -> Users:
         genders=users.genders + unknown,
         ages=np.pad(users.ages, (0, len(ids))),
         occupations=users.occupations + unknown,
+        genres=users.genres + [()] * len(ids),
     )

@@ -27,8 +27,12 @@ _GENRES = rf"(?i)(?:{'|'.join(_FLAGS)})(?: *[|,;/].*)?"
 _NO_GENRE = {*MISSING, "(no genres listed)", "unknown"}
 
 
-def read_movies(file: Tabular, options: Options) -> tuple[Movies, ReadReport]:
-    grid, places = locate(file, Layout(MOVIE_NAMES, _by_position), options)
+def read_movies(file: Tabular, options: Options, key: str = "") -> tuple[Movies, ReadReport]:
+    """`key` names the events' movie column. One of that name wins over other columns of ids."""
+    ids = MOVIE_NAMES["movies.id"]
+    if any(re.fullmatch(pattern, plain(key)) for pattern in ids[:4]):
+        ids = (plain(key), *ids)
+    grid, places = locate(file, Layout({**MOVIE_NAMES, "movies.id": ids}, _by_position), options)
     require(grid, places, "movies.id")
     names = list(map(plain, grid.header or []))
     if "belongstocollection" in names and "movies.id" not in options.columns:
@@ -51,7 +55,7 @@ def read_movies(file: Tabular, options: Options) -> tuple[Movies, ReadReport]:
     spaced = bool(grid.header and "genres" in places and "_seq" in grid.header[places["genres"]])
     table = Table(grid, places, options)
     table.check_listing("movies.id", "title")
-    return movies_in(table, "movies.id", list(numbered), spaced=spaced), table.finish()
+    return movies_in(table, "movies.id", list(numbered), spaced=spaced), table.report()
 
 
 def movies_in(

@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from matinee.core.errors import DataError, quoted
+from matinee.core.scale import Scale
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
 NONE = "none"  # in place of a column: the file has none for that role
 ROLES = (
-    "user", "movie", "rating", "time",
+    "user", "movie", "rating", "time", "event", "progress", "amount", "duration", "value",
     "movies.id", "title", "year", "genres",
     "users.id", "gender", "age", "occupation",
 )  # fmt: skip
@@ -21,6 +24,10 @@ class Options:
     columns: Mapping[str, str] = field(default_factory=dict)  # a name, or a place from 1, by role
     dates: DateOrder | None = None
     skip_bad_rows: bool = False
+    event_kinds: Mapping[str, int] = field(default_factory=dict)  # by word
+    scale: Scale | None = None
+    unrated: float | None = None  # a rating that means watched, but not rated
+    unseen: float | None = None  # one that means nothing at all
 
     def __post_init__(self) -> None:
         for role in self.columns:
@@ -45,3 +52,16 @@ def parse_columns(columns: str | Mapping[str, str | int]) -> dict[str, str]:
         if entry.strip():
             chosen[role] = (column or NONE) if named else str(place)
     return chosen
+
+
+def parse_scale(scale: str | tuple[float, float] | None) -> Scale | None:
+    """From "1,5". Its ends are rounded as ratings are, so that a rating can reach them."""
+    if scale is None:
+        return None
+    try:
+        ends = [float(end) for end in (scale.split(",") if isinstance(scale, str) else scale)]
+    except ValueError:
+        ends = []
+    if len(ends) != 2 or not -1e30 < ends[0] < ends[1] < 1e30:
+        raise DataError("--scale is the lowest rating and then the highest, as in --scale 0.5,5")
+    return Scale(*np.array(ends, np.float32).tolist())

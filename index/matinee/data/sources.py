@@ -1,40 +1,32 @@
-"""Finds the ratings, movie and user files behind a folder, a zip, a file or a name."""
+"""Finds the event, movie and user files behind a folder, a zip, a file or a name."""
 
-import gzip
-import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from matinee.core.errors import DataError, quoted
 from matinee.data.downloads import CHECKSUMS, download
+from matinee.data.files import File, check_size, reading
+from matinee.data.parts import TABLE, alike, tables_in
 
-File: TypeAlias = Path | zipfile.Path
-
-MAX_UNPACKED_BYTES = 2 * 2**30  # twice the ratings of ML-32M, the largest set
-
-_TABLE = r"\.(csv|tsv|txt|dat|psv|parquet|jsonl|ndjson|xlsx)(\.gz)?"
-_TABLES = (f".*{_TABLE}",)
+_LOG = "ratings?|interactions|events|plays|history"
 # The usual names of each file in a folder, surest first.
-_RATINGS = (
-    rf"u\.data|.*\.inter|ratings?{_TABLE}",
-    rf".*(ratings?|interactions).*{_TABLE}",
+_EVENTS = (
+    rf"u\.data|.*\.inter|ratings?{TABLE}",
+    rf".*(ratings?|interactions).*{TABLE}",
+    rf".*({_LOG}).*{TABLE}",
 )
-_MOVIES = (rf"u\.item|.*\.item|(movies?|items?|films?|anime|(bx-)?books){_TABLE}",)
-_USERS = (rf"u\.user|.*\.user|(bx-)?(users?|customers){_TABLE}",)
-# zipfile raises RuntimeError for a password, or for a compression method that it lacks.
-_READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_MOVIES = (rf"u\.item|.*\.item|(movies?|items?|films?|anime|(bx-)?books){TABLE}",)
+_USERS = (rf"u\.user|.*\.user|(bx-)?(users?|customers){TABLE}",)
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
-    ratings: File
+    events: Sequence[File]  # one file, or its parts
     movies: File | None = None
     users: File | None = None
     others: tuple[str, ...] = ()  # tables beside them that play no part
@@ -46,7 +38,7 @@ def open_source(source: str | Path) -> Iterator[Source]:
     if not source:
         raise DataError("no data was named; pass a folder, a zip, a ratings file or a name")
     path = Path(source)
-    with _reading(path):
+    with reading(path):
         if not path.exists():
             if str(source) not in CHECKSUMS:
                 raise DataError(
@@ -61,60 +53,59 @@ def open_source(source: str | Path) -> Iterator[Source]:
                 check_size(path, archive)
                 yield _search(zipfile.Path(archive), path.stem)
         else:
-            yield Source(path.name, path)
-
-
-def read_bytes(file: File) -> bytes:
-    """The file's content, unpacked if it is gzip."""
-    with _reading(file):
-        raw = file.read_bytes()
-        if raw.startswith(b"\x1f\x8b"):
-            unpacked = io.BytesIO()
-            with gzip.open(io.BytesIO(raw)) as packed:
-                while unpacked.write(packed.read(2**24)):
-                    _limit(file, unpacked.tell())
-            return unpacked.getvalue()
-        return raw
-
-
-def check_size(file: File, archive: zipfile.ZipFile) -> None:
-    """The declared sizes can be trusted, because zipfile returns no more than them."""
-    _limit(file, sum(member.file_size for member in archive.infolist()))
+            yield Source(path.name, [path])
 
 
 def _search(root: File, name: str) -> Source:
-    """The one data set in `root`, or failing that in the folders directly under it."""
-    found = _sources_in(root, name) or [
-        source
-        for folder in root.iterdir()
-        if folder.is_dir()
-        for source in _sources_in(folder, folder.name)
-    ]
-    if not found:
-        only = _only(_named(_files(root), _TABLES))
-        if only and not _named([only], _MOVIES + _USERS):
-            return Source(name, only)
-        raise DataError(f"{root}: found no file named like ratings.csv; pass the file itself")
-    if len(found) > 1:
-        choices = ", ".join(sorted(str(source.ratings) for source in found))
-        raise DataError(f"{root}: holds several data sets ({choices}); pass one of them")
-    return found[0]
+    """The one data set in `root`, or else in the folders directly under it.
+
+    One that is named as such wins over one that is merely the only table in its place.
+    """
+    for named in (True, False):
+        found = _sources_in(root, name, named=named) or [
+            source
+            for folder in _folders(root)
+            for source in _sources_in(folder, folder.name, named=named, parent=root)
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found and named:
+            choices = ", ".join(sorted(str(source.events[0]) for source in found))
+            raise DataError(f"{root}: holds several data sets ({choices}); pass one of them")
+    raise DataError(
+        f"{root}: found no file named like ratings.csv or events.csv, and no parts named alike; "
+        "pass the file itself"
+    )
 
 
-def _files(folder: File) -> list[File]:
-    # Dots and "~$" mark what macOS and Excel leave beside the real files.
-    return [f for f in folder.iterdir() if f.is_file() and not f.name.startswith((".", "~$"))]
-
-
-def _sources_in(folder: File, name: str) -> list[Source]:
-    files = _files(folder)
-    tables = _named(files, _TABLES)
-    movies, users = _only(_named(files, _MOVIES)), _only(_named(files, _USERS))
+def _sources_in(
+    folder: File, name: str, *, named: bool, parent: File | None = None
+) -> list[Source]:
+    """A folder that has no movie or user file of its own takes its `parent`'s."""
+    tables = list(tables_in(folder))
+    around = tables + list(tables_in(parent) if parent else ())
+    movies, users = (
+        _only(_named(tables, each) or _named(around, each)) for each in (_MOVIES, _USERS)
+    )
+    listings = _named(tables, _MOVIES) + _named(tables, _USERS)
+    candidates = [file for file in tables if file not in listings]
+    groups = alike(_named(candidates, _EVENTS) if named else candidates)
+    if named and not groups and parent and re.search(_LOG, folder.name.lower()):
+        groups = alike(candidates)
+    if named and not groups and not parent:
+        groups = [parts for parts in alike(candidates) if parts[0].name.lower().startswith("part")]
     sources = []
-    for ratings in _named(files, _RATINGS):
-        others = sorted(file.name for file in tables if file not in (ratings, movies, users))
-        sources.append(Source(name, ratings, movies, users, tuple(others)))
+    for parts in groups:
+        used = {str(file) for file in (*parts, movies, users)}
+        others = sorted(file.name for file in tables if str(file) not in used)
+        sources.append(Source(name, parts, movies, users, tuple(others)))
     return sources
+
+
+def _folders(root: File) -> list[File]:
+    return [
+        each for each in root.iterdir() if each.is_dir() and not each.name.startswith((".", "_"))
+    ]
 
 
 def _named(files: Sequence[File], patterns: Sequence[str]) -> list[File]:
@@ -124,20 +115,3 @@ def _named(files: Sequence[File], patterns: Sequence[str]) -> list[File]:
 
 def _only(files: list[File]) -> File | None:
     return files[0] if len(files) == 1 else None
-
-
-def _limit(file: File, unpacked_bytes: int) -> None:
-    if unpacked_bytes > MAX_UNPACKED_BYTES:
-        raise DataError(
-            f"{file}: unpacks to more than {MAX_UNPACKED_BYTES >> 30} GiB; "
-            "if you trust it, unpack it first"
-        )
-
-
-@contextmanager
-def _reading(file: File) -> Iterator[None]:
-    try:
-        yield
-    except _READ_ERRORS as error:
-        cause = getattr(error, "strerror", None) or error
-        raise DataError(f"{file}: cannot be read: {cause}") from error

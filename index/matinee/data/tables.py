@@ -7,12 +7,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from matinee.core.arrays import Mask, Rows
 from matinee.core.errors import DataError, quoted
 from matinee.data.columns import Layout
 from matinee.data.formats import Tabular, read_grid
-from matinee.data.grid import NULLS, Column, Grid, ShapeError, as_text, spell
+from matinee.data.grid import NULLS, SAMPLE, Column, EmptyError, Grid, ShapeError, as_text, spell
 from matinee.data.options import Options
 
 Ids: TypeAlias = "pd.Categorical[str]"
@@ -30,17 +31,32 @@ class ReadReport:
     columns: dict[str, str]  # by role
     notes: list[str]
     skipped: int
+    first_fault: str = ""  # of the rows that were skipped
 
     def lines(self) -> list[str]:
         roles = ", ".join(f"{role} = {column}" for role, column in self.columns.items())
-        return [f"{self.source}: {roles}", *(f"  {note}" for note in self.notes)]
+        skipped = [f"skipped {self.skipped:,}, starting with {self.first_fault}"] * bool(
+            self.skipped
+        )
+        return [f"{self.source}: {roles}", *(f"  {note}" for note in self.notes + skipped)]
+
+    def unusable(self) -> DataError:
+        """For a table with no good row."""
+        if self.skipped:
+            return DataError(f"{self.source}, {self.first_fault}; no row can be read")
+        return EmptyError(f"{self.source}: has no rows")
 
 
 def locate(file: Tabular, layout: Layout, options: Options) -> tuple[Grid, dict[str, int]]:
     """The file's cells, and the column of each role that it has."""
     grid = read_grid(file, lambda name: layout.recognizes(name, options.columns))
+    check_shape(grid, file, layout, options)
+    return grid, layout.places(grid, options.columns)
+
+
+def check_shape(grid: Grid, file: Tabular, layout: Layout, options: Options) -> None:
     if grid.cells.empty and not grid.faults:
-        raise ShapeError(f"{grid.source}: has a header but no rows")
+        raise EmptyError(f"{grid.source}: has a header but no rows")
     if grid.header is None and not isinstance(file, pd.DataFrame) and (doubt := _doubt(grid)):
         doubt = f"{grid.unit} {grid.cells.index[0]}: may be {doubt}"
         if not any(role in layout.names for role in options.columns):
@@ -50,7 +66,6 @@ def locate(file: Tabular, layout: Layout, options: Options) -> tuple[Grid, dict[
                 f"give the order, as in --columns {order}"
             )
         grid.notes.append(f"{doubt}, but is read as data")
-    return grid, layout.places(grid, options.columns)
 
 
 def _doubt(grid: Grid) -> str:
@@ -76,9 +91,19 @@ def require(grid: Grid, places: Mapping[str, int], *roles: str) -> None:
 class Table:
     """Text by role, without blank rows. Readers `refuse` bad values, then keep the `good` rows."""
 
-    def __init__(self, grid: Grid, places: Mapping[str, int], options: Options) -> None:
-        """Takes the columns out of `grid`, so that a large one is not held twice."""
-        self.source, self.options = grid.source, options
+    def __init__(
+        self,
+        grid: Grid,
+        places: Mapping[str, int],
+        options: Options,
+        settled: dict[str, str] | None = None,
+    ) -> None:
+        """Takes the columns out of `grid`, so that a large one is not held twice.
+
+        The pieces of one table share `settled`: what the first to tell has shown of a column.
+        """
+        self.source, self.options, self._places = grid.source, options, places
+        self.settled = {} if settled is None else settled
         self._unit, self._faults = grid.unit, list(grid.faults)
         self._labels = {role: grid.label(place) for role, place in places.items()}
         self._skipped = len(grid.faults)
@@ -96,8 +121,13 @@ class Table:
         }
         columns = {}
         for place in set(places.values()):
-            columns[place] = as_text(grid.cells[place])
+            columns[place] = grid.cells[place]
             del grid.cells[place]
+            if _typed(columns[place]):  # As text, it would take many times as long.
+                blank &= columns[place].isna().to_numpy()
+                repeats_header[:] = False
+                continue
+            columns[place] = as_text(columns[place])
             pa.default_memory_pool().release_unused()
             blank &= (columns[place] == "").to_numpy()
             if grid.header and repeats_header.any():
@@ -111,15 +141,40 @@ class Table:
     def __contains__(self, role: str) -> bool:
         return role in self._columns
 
+    def label(self, role: str) -> str:
+        return self._labels[role]
+
+    def shares_column(self, role: str) -> bool:
+        """With a role other than `value`, which any may share."""
+        others = (place for other, place in self._places.items() if other not in (role, "value"))
+        return self._places[role] in others
+
     def text(self, role: str) -> Column:
         """Empty strings, if no column has the role."""
-        return self._columns[role] if role in self else pd.Series("", self._lines, dtype="str")
+        if role not in self:
+            return pd.Series("", self._lines, dtype="str")
+        if _typed(self._columns[role]):
+            self._columns[role] = as_text(self._columns[role])
+        return self._columns[role]
+
+    def sample(self, role: str) -> Column:
+        return as_text(self._columns[role].head(SAMPLE))
+
+    def numbers(self, role: str) -> NDArray[np.float64] | None:
+        """A copy of a column that the file itself holds as numbers."""
+        if (column := self._columns[role]).dtype.kind not in "iuf":
+            return None
+        return np.array(column.to_numpy(np.float64, na_value=np.nan))
+
+    def moments(self, role: str) -> "pd.Series[pd.Timestamp] | None":
+        """A column that the file itself holds as times."""
+        return self._columns[role] if self._columns[role].dtype.kind == "M" else None
 
     def distinct(self, role: str) -> tuple[Column, Rows]:
         """The column's different values, and which of them each row has: parse each only once."""
-        codes, values = self.text(role).factorize()
+        codes, values = self._columns[role].factorize(use_na_sentinel=False)
         pa.default_memory_pool().release_unused()
-        return pd.Series(values, dtype="str"), codes.astype(np.int32)
+        return as_text(pd.Series(values)), codes.astype(np.int32)
 
     def ids(self, role: str) -> Ids:
         if role in self._nested:
@@ -135,14 +190,16 @@ class Table:
         ):
             if bad.any():
                 self.refuse(role, bad.to_numpy()[codes], cause)
-        if values.str.fullmatch(r"\d+\.0").all():
-            self.note(f"every {role} ends in .0, which stays part of the id")
+        if values.str.endswith(".0").any() and values.str.fullmatch(r"-?\d+\.0|").all():
+            self.describe(role, "integers, without their .0")  # One empty cell makes pandas add it.
+            self._columns[role] = self.text(role).str.removesuffix(".0")
+            values = values.str.removesuffix(".0")
         return pd.Categorical.from_codes(codes, pd.Index(values))
 
     def refuse(self, role: str, bad: Flags, cause: str) -> None:
         rows = np.flatnonzero(np.asarray(bad) & self.good)
         if len(rows):
-            value = self.text(role).iloc[rows[0]]
+            value = as_text(self._columns[role].iloc[rows[:1]]).iloc[0]
             fault = f"{quoted(value)} {cause}" if value else "is missing"
             self._faults.append((self._lines[rows[0]], f"{role} {fault}"))
             self._skipped += len(rows)
@@ -174,19 +231,20 @@ class Table:
         first, *_, last = [self._labels.pop(each) for each in roles]
         self._labels[role] = f"{len(roles)} flags, {first} to {last}"
 
-    def finish(self) -> ReadReport:
-        """Raise for the first bad row, unless they may be skipped."""
-        if self._faults:
-            line, cause = min(self._faults)
-            first = f"{self._unit} {line}: {cause}"
-            if not self.good.any():
-                raise DataError(f"{self.source}, {first}; no row can be read")
-            if not self.options.skip_bad_rows:
-                raise DataError(
-                    f"{self.source}, {first}; fix it, or pass --skip-bad-rows "
-                    f"to leave out {self._skipped:,} in all"
-                )
-            self.note(f"skipped {self._skipped:,}, starting with {first}")
-        if not self.good.any():
-            raise ShapeError(f"{self.source}: has no rows")
-        return ReadReport(self.source, self._labels, self._notes, self._skipped)
+    def report(self, *, whole: bool = True) -> ReadReport:
+        """Raise for the first bad row, unless they may be skipped, or if the `whole` is bad."""
+        line, cause = min(self._faults, default=(0, ""))
+        first = f"{self._unit} {line}: {cause}" if cause else ""
+        report = ReadReport(self.source, self._labels, self._notes, self._skipped, first)
+        if whole and not self.good.any():
+            raise report.unusable()
+        if self._faults and not self.options.skip_bad_rows:
+            raise DataError(
+                f"{self.source}, {first}; fix it, or pass --skip-bad-rows "
+                f"to leave out {self._skipped:,} in all"
+            )
+        return report
+
+
+def _typed(column: pd.Series) -> bool:
+    return column.dtype.kind in "iufM"

@@ -1,16 +1,22 @@
 """Times as seconds since 1970. One with no zone is taken as UTC."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
 from matinee.core.arrays import Rows, Times
 from matinee.core.errors import DataError, quoted
+from matinee.core.events import CLOCK_SKEW
 from matinee.data.grid import Column, is_missing
 from matinee.data.numerals import as_floats, parse_numbers
 from matinee.data.tables import Table
 
 LOOKS_LIKE = r"\d{8,19}(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}.*|.*[A-Za-z]{3}.*\b\d{4}\b.*"
 
+MAX_ZONE = 14 * 3600  # seconds by which a time zone can be ahead of UTC
+
+_ZONE = r"(?:Z|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d:?(?:\d\d)?)$"
 _UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 _UNIT_LIMITS = (1e11, 1e14, 1e17)  # the year 5138 in one unit, but only 1973 in the next
 _SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119, in a spreadsheet's count of days
@@ -24,11 +30,26 @@ _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
 def read_times(table: Table) -> Times:
-    text = table.text("time")
-    if text.str.isdecimal().all() and text.str.isascii().all():
+    times, how = _parse(table)
+    table.describe("time", how)
+    # A date with no zone is taken as UTC, but may have been written in one that is ahead of it.
+    zoneless = "1970" not in how and not table.sample("time").str.contains(_ZONE).any()
+    latest = time.time() + CLOCK_SKEW + MAX_ZONE * zoneless
+    table.refuse("time", times > latest, "is in the future")
+    return times
+
+
+def _parse(table: Table) -> tuple[Times, str]:
+    if (moments := table.moments("time")) is not None:
+        return _since_epoch(pd.to_datetime(moments, utc=True)), "dates"
+    numbers = table.numbers("time")
+    if numbers is None and (text := table.text("time")).str.isdecimal().all():
         # The common case, and too many different values to be worth finding.
-        times, how = _from_numbers(as_floats(text))
-        table.refuse("time", ~np.isfinite(times), "is not a time")
+        numbers = as_floats(text) if text.str.isascii().all() else None
+    if numbers is not None:
+        given = ~np.isnan(numbers)
+        times, how = _from_numbers(numbers)
+        table.refuse("time", given & ~np.isfinite(times), "is not a time")
     else:
         values, codes = table.distinct("time")
         times, how = _from_numbers(parse_numbers(values))
@@ -39,8 +60,7 @@ def read_times(table: Table) -> Times:
             times[written] = _from_dates(dates[written])
         table.refuse("time", (written & ~np.isfinite(times))[codes], "is not a time")
         times = times[codes]
-    table.describe("time", how)
-    return times
+    return times, how
 
 
 def _from_numbers(numbers: Times) -> tuple[Times, str]:
@@ -70,7 +90,7 @@ def _year_first(table: Table, dates: Column, codes: Rows) -> tuple[Column, str]:
     if parts.empty:
         return dates, "dates"
     first, second, year = (parts[group].astype(int) for group in (0, 2, 3))
-    order = table.options.dates
+    order = table.options.dates or table.settled.get("dates")
     if order is None:
         # Nobody writes the month first with dots.
         day_first, month_first = (first > 12).any() or (parts[1] == ".").all(), (second > 12).any()
@@ -82,6 +102,8 @@ def _year_first(table: Table, dates: Column, codes: Rows) -> tuple[Column, str]:
                 "pass --dates day-first or --dates month-first"
             )
         order = "day-first" if day_first else "month-first"
+        if day_first != month_first:
+            table.settled["dates"] = order
     day, month = (first, second) if order == "day-first" else (second, first)
     year += np.select([year < 69, year < 100], [2000, 1900])  # as POSIX reads two digits
     iso = year.astype(str) + "-" + month.astype(str) + "-" + day.astype(str) + parts[4]
@@ -102,5 +124,8 @@ def _from_dates(dates: Column) -> Times:
 
 
 def _seconds(dates: Column, form: str) -> Times:
-    moments = pd.to_datetime(dates, format=form, utc=True, errors="coerce")
+    return _since_epoch(pd.to_datetime(dates, format=form, utc=True, errors="coerce"))
+
+
+def _since_epoch(moments: "pd.Series[pd.Timestamp]") -> Times:
     return np.array((moments - _EPOCH).dt.total_seconds(), dtype=np.float64)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from matinee.core.dataset import Users
+from matinee.core.validation import MAX_AGE
 from matinee.data.columns import USER_NAMES, Layout
 from matinee.data.formats import Tabular
 from matinee.data.grid import Grid, ShapeError, as_prose, is_missing
@@ -17,7 +18,6 @@ _OCCUPATIONS = (
     "K-12 student", "lawyer", "programmer", "retired", "sales/marketing", "scientist",
     "self-employed", "technician/engineer", "tradesman/craftsman", "unemployed", "writer",
 )  # fmt: skip
-_MAX_AGE = 150
 
 
 def read_users(file: Tabular, options: Options) -> tuple[Users, ReadReport]:
@@ -35,7 +35,7 @@ def read_users(file: Tabular, options: Options) -> tuple[Users, ReadReport]:
     table.refuse("age", np.isnan(ages) & ~unknown, "is not a number")
     rows = table.first_rows("users.id")
     ages = np.nan_to_num(ages[rows])
-    if (impossible := (ages < 0) | (ages > _MAX_AGE)).any():
+    if (impossible := (ages < 0) | (ages > MAX_AGE)).any():
         table.note(f"impossible ages, left unknown: {impossible.sum():,}")
 
     genders, jobs = (as_prose(table.text(role).iloc[rows]) for role in ("gender", "occupation"))
@@ -49,8 +49,9 @@ def read_users(file: Tabular, options: Options) -> tuple[Users, ReadReport]:
         genders=genders.tolist(),
         ages=np.where(impossible, 0, ages).astype(np.int32),
         occupations=jobs.tolist(),
+        genres=[()] * len(rows),
     )
-    return users, table.finish()
+    return users, table.report()
 
 
 def _by_position(grid: Grid) -> dict[str, int]:

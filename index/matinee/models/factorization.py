@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
+from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Offsets, Rows
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
@@ -38,8 +39,8 @@ class Factorization:
     def fold_in(self, user: UserContext, evidence: Floats) -> Floats:
         """The user's (factors, bias, 1): what to search `movies` for."""
         prior = self.user_prior(evidence)[None]
-        rated = ~np.isnan(user.values)
-        movies, stars = self.movies[user.movies[rated]], user.stars[rated]
+        measured = user.evidence >= Evidence.PLAYED.value
+        movies, stars = self.movies[user.movies[measured]], user.stars[measured]
         starts, rows = np.array([0, len(stars)]), np.arange(len(stars), dtype=np.int32)
         solved = posterior(
             starts, rows, stars, movies, prior, self.prior_precision.copy(), np.zeros_like(prior)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats
 from matinee.core.dataset import Dataset, Movies
 from matinee.core.user import UserContext
@@ -68,10 +69,15 @@ class Model:
         return vectors, self.factorization.fold_in(user, user_evidence(vectors, history))
 
     @cached_property
-    def ratings_differ(self) -> bool:
-        """If not, predicted ratings are all the same, and cannot pick a favourite."""
-        values = self.dataset.ratings.values
-        return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+    def predicts_ratings(self) -> bool:
+        """Whether the data has ratings that differ. If not, no predicted one is fit to show."""
+        return _differ(self.dataset.ratings.values)
+
+    @cached_property
+    def stars_differ(self) -> bool:
+        """If not, predicted stars are all the same, and cannot pick a favourite."""
+        ratings = self.dataset.ratings
+        return _differ(ratings.stars[ratings.evidence >= Evidence.PLAYED])
 
     @cached_property
     def typical_factors(self) -> Floats:
@@ -120,3 +126,7 @@ class Model:
             item_embeddings=replace(self.item_embeddings, added=embeddings),
             item_stats=self.item_stats.extended(len(movies.ids)),
         )
+
+
+def _differ(values: Floats) -> bool:
+    return bool(len(values) and np.fmin.reduce(values) < np.fmax.reduce(values))

@@ -82,7 +82,7 @@ class UserTower:
         stars: Floats,
     ) -> UserVectors:
         """`movies` has a row for each of the user's movies, oldest first, led by its vector."""
-        steps = _steps(movies, stars.copy(), self.gates, self.shifts)[-architecture.history :]
+        steps = _steps(movies, stars, self.gates, self.shifts)[-architecture.history :]
         state = lstm_state(self.lstm(steps[-architecture.lstm_steps :]), self.recurrent)
         sums = architecture.decays[len(steps) - 1] @ steps
         history = np.concatenate((steps[-1], sums.ravel(), state))

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Offsets, Rows, without
-from matinee.core.dataset import LIKED
+from matinee.core.scale import LIKED
 from matinee.core.user import UserContext
 from matinee.index.sparse import EMPTY_ROW, SparseRows
 from matinee.index.top_k import top_k

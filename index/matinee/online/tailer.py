@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from matinee.core.errors import LogError
-from matinee.core.events import Event
+from matinee.core.writes import Write
 from matinee.online.user_state import UserState
 from matinee.ranking.recommender import Recommender
 from matinee.store.event_log import EventLog, LogSlice
@@ -27,7 +27,7 @@ class Snapshot(NamedTuple):
 
     @property
     def pending(self) -> int:
-        """How many events there have been since the build."""
+        """How many writes there have been since the build."""
         return self.log.furthest - self.manifest.log.position
 
 
@@ -43,9 +43,9 @@ class LogTailer:
             self._executor = ThreadPoolExecutor(1) if store.events else None
             self.caught_up = time.time()
             """When every event in the log was last known to be applied."""
-            backlog = log.read(manifest.log.position, manifest.log.unread)
-            self._apply(backlog.events)
-            self._position = backlog.end
+            for page in log.read(manifest.log.position, manifest.log.unread):
+                self._apply(page.writes)
+                self._position = page.end
             self.release = stack.pop_all().close
 
     def snapshot(self, *, fresh: bool = True) -> Snapshot:
@@ -54,34 +54,36 @@ class LogTailer:
             with self._lock:
                 if (token := self._token()) != self._seen:
                     with suppress(LogError, TimeoutError):  # Reads go on; `catch_up` reports it.
-                        self._advance(self._read_promptly())
+                        self._advance_promptly()
                     self._seen = token
         return self._snapshot
 
     def catch_up(self) -> None:
         """Apply every write so far, from any machine."""
-        began, tail = time.time(), self._read()
-        with self._lock:
-            self._advance(tail)
+        began = time.time()
+        for page in self._snapshot.log.read(self._position):
+            with self._lock:
+                self._advance(page)
         self.caught_up = began
 
-    def _read(self) -> LogSlice:
-        return self._snapshot.log.read(self._position)
-
-    def _read_promptly(self) -> LogSlice:
+    def _advance_promptly(self) -> None:
         """A remote log may hang, so another thread asks it."""
-        if self._executor:
-            return self._executor.submit(self._read).result(READ_TIMEOUT)
-        return self._read()
+        read, executor = self._snapshot.log.read(self._position).__next__, self._executor
+        while True:
+            self._advance(
+                page := executor.submit(read).result(READ_TIMEOUT) if executor else read()
+            )
+            if page.last:
+                return
 
-    def _advance(self, tail: LogSlice) -> None:
-        if tail.end > self._position:  # Another thread may have applied some of it, or all.
-            self._apply([event for position, event in tail.entries if position > self._position])
-            self._position = tail.end
+    def _advance(self, page: LogSlice) -> None:
+        if page.end > self._position:  # Another thread may have applied some of it, or all.
+            self._apply([write for position, write in page.entries if position > self._position])
+            self._position = page.end
 
-    def _apply(self, events: list[Event]) -> None:
+    def _apply(self, writes: list[Write]) -> None:
         _, recommender, users, _ = self._snapshot
-        catalog = recommender.catalog.after(events)
-        users.apply(events, catalog)
+        catalog = recommender.catalog.after(writes)
+        users.apply(writes, catalog)
         if catalog is not recommender.catalog:
             self._snapshot = self._snapshot._replace(recommender=recommender.with_catalog(catalog))

@@ -21,7 +21,7 @@ def penalties(embeddings: VectorIndex, user: UserContext, movies: Rows) -> Float
     stars, history = user.stars[-MAX_HISTORY:], user.movies[-MAX_HISTORY:]
     if stars.min() > DISLIKED:
         return np.zeros(len(movies), np.float32)
-    return _penalties(embeddings[movies] @ embeddings[history].T, stars.copy())
+    return _penalties(embeddings[movies] @ embeddings[history].T, stars)
 
 
 @numba.njit(cache=True, fastmath=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from matinee.core.arrays import Floats, Rows
 from matinee.core.catalog import NO_FILTER, Filter
 from matinee.core.errors import InvalidRequestError
-from matinee.core.events import Rating
+from matinee.core.events import Event
 from matinee.core.user import Profile
 
 DEFAULT_COUNT, MAX_COUNT = 10, 1000
@@ -36,7 +36,7 @@ class Query(NamedTuple):
     size: int = 0
     filter: Filter = NO_FILTER
     strategy: Strategy = Strategy.DEFAULT
-    history: Sequence[Rating] = ()
+    history: Sequence[Event] = ()
     profile: Profile | None = None
     as_of: float | None = None
     diversity: float = 0.0

@@ -1,10 +1,10 @@
 """Why a movie is in a list: the signal that lifts its score most, and the movies behind that."""
 
-import math
 from functools import cached_property
 
 import numpy as np
 
+from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Rows
 from matinee.core.catalog import Catalog
 from matinee.core.user import UserContext
@@ -22,6 +22,15 @@ _MUTED = np.eye(len(Signal), FEATURES, dtype=bool) | np.eye(
     len(Signal), FEATURES, len(Signal), bool
 )
 
+_DEEDS: dict[int, str] = {
+    Evidence.CLICKED: "looked at {title}",
+    Evidence.SAVED: "saved {title}",
+    Evidence.STARTED: "started {title}",
+    Evidence.WATCHED: "watched {title}",
+    Evidence.PLAYED: "watched {title}",
+    Evidence.THUMBED: "liked {title}",
+    Evidence.RATED: "rated {title} {rating:g}",
+}
 
 POPULAR, WHOLE_HISTORY = Reason("popular"), Reason("fits your history as a whole")
 
@@ -71,7 +80,7 @@ class Explainer:
         return WHOLE_HISTORY if retrieved else self.alone(Strategy.NEURAL, movie)
 
     def _trace(self, signals: Signals, signal: Signal, movie: int, value: float) -> Reason | None:
-        high = value >= _HIGH and self._model.ratings_differ
+        high = value >= _HIGH and self._model.predicts_ratings
         match signal:
             case Signal.NEXT | Signal.LATER:
                 return self._network(movie, signal)
@@ -92,7 +101,7 @@ class Explainer:
         if not raters:
             return None
         verb, count = (
-            ("liked", fans) if fans and self._model.ratings_differ else ("watched", raters)
+            ("liked", fans) if fans and self._model.predicts_ratings else ("watched", raters)
         )
         # Neighbours are matched on what they watched, which says little if it was all hated.
         who = "with your taste" if self._user.stars.max() > DISLIKED else "who saw what you saw"
@@ -113,7 +122,7 @@ class Explainer:
         if not cited:
             return None
         title, value = self._catalog.movies.titles[movies[cited[0]]], values[cited[0]]
-        deed = f"watched {title}" if math.isnan(value) else f"rated {title} {value:g}"
+        deed = _DEEDS[user.evidence[latest].item(cited[0])].format(title=title, rating=value)
         return Reason(f"because you {deed}", tuple(movies[cited].tolist()))
 
     @cached_property

@@ -10,7 +10,7 @@ import numpy as np
 from matinee.core.arrays import Floats, Mask, Rows, without
 from matinee.core.catalog import NO_FILTER, Catalog, Filter
 from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
-from matinee.core.events import Rating
+from matinee.core.events import Event, Kind
 from matinee.core.user import Profile, UserContext, in_session
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
@@ -37,7 +37,7 @@ class UserSource(Protocol):
         catalog: Catalog,
         user_id: str,
         now: float = math.inf,
-        history: Sequence[Rating] = (),
+        history: Sequence[Event] = (),
         profile: Profile | None = None,
     ) -> UserContext:
         """The user, who may be unknown, with `history` added and `profile` laid over their own."""
@@ -68,7 +68,7 @@ class Recommender:
         """Load the compiled loops and fill the caches, so that the first call is as fast as any."""
         dataset = self.model.dataset
         user_id = dataset.users.ids[dataset.ratings.lengths.argmax()]
-        disliked = Rating(dataset.movies.ids[0], dataset.scale.low)
+        disliked = Event(dataset.movies.ids[0], Kind.DISLIKE)
         self.recommend(Query(user_id, as_of=math.inf))
         self.recommend(Query(user_id, MAX_COUNT))
         for strategy in Strategy:
@@ -173,7 +173,7 @@ class Recommender:
         user = self._users.context(catalog, query.user_id, now, query.history, query.profile)
         allowed = catalog.allowed(query.filter)
         if not query.filter.include_seen:
-            allowed = without(allowed, user.movies)
+            allowed = without(allowed, user.seen)
         strategy, order = self._order(query, user)
         movies, scores = stages.next_page(
             model, order, allowed, catalog.known(served), count, query.diversity
@@ -192,8 +192,6 @@ class Recommender:
     def _order(self, query: Query, user: UserContext) -> tuple[Strategy, Order]:
         """The strategy asked for, or the nearest one that what we know of the user supports."""
         model, strategy, profile = self.model, query.strategy, user.profile
-        # Worked out whatever the strategy, so that an unknown genre is always an error.
-        favorites = self.catalog.allowed(Filter(genres=profile.genres)) if profile.genres else None
         if strategy is Strategy.TRENDING:
             return strategy, strategies.trending(model)
         if len(user.movies):
@@ -206,20 +204,21 @@ class Recommender:
         elif strategy in (Strategy.DEFAULT, Strategy.NEURAL) and (
             profile.genres or any(model.towers.traits(profile))
         ):
+            favorites = self.catalog.in_genres(profile.genres) if profile.genres else None
             return Strategy.NEURAL, strategies.neural(model, user, favorites)
         return Strategy.POPULAR, strategies.popular(model)
 
     def _live_favorite(self, user_id: str, *, unseen_only: bool) -> Favorite:
         model, user = self.model, self._users.known(self.catalog, user_id)
-        allowed = without(self.catalog.available, user.movies if unseen_only else [])
+        allowed = without(self.catalog.available, user.seen if unseen_only else [])
         if not allowed.any():
             raise NotFoundError(f"no movie is left for user {quoted(user_id)}")
         if (trusted := allowed & model.item_stats.trusted).any():
             allowed = trusted
         vectors, factors = model.encode(user)
-        if model.ratings_differ:
+        if model.stars_differ:
             movies, _ = model.factorization.movies.search(factors, allowed, 1)
         else:
             movies, _ = model.movie_vectors.search(vectors.query(in_session=False), allowed, 1)
         rating = model.dataset.scale.values(model.factorization.movies.scores(factors, movies))
-        return Favorite(movies.item(), rating.item(), movies.item() in user.movies)
+        return Favorite(movies.item(), rating.item(), movies.item() in user.seen)

@@ -92,7 +92,7 @@ class Ranking:
     def head(self) -> Head:
         movies, retrieved = self.candidates, slice(len(self.candidates))
         if self._wanted.include_seen:  # These join the candidates, and move none of them.
-            movies = np.concatenate((movies, np.setdiff1d(self._user.movies, movies)))
+            movies = np.concatenate((movies, np.setdiff1d(self._user.seen, movies)))
         scores, penalties = self._score(movies, self._model.head_rankers)
         # A penalty that nearly every candidate has would fall on the tail too, so it demotes none.
         floor = _low(scores[retrieved]) - _low(penalties[retrieved])

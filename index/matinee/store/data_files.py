@@ -8,21 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from matinee.core.dataset import Dataset, Movies, Ratings, Scale, Users
+from matinee.core.dataset import Dataset, Events, Movies, Ratings, Users
+from matinee.core.events import RECORD
+from matinee.core.scale import Scale
 from matinee.store.files import map_array, write_array, write_json
 
 DATA_PREFIX = "data."
 
-_RATINGS = {
-    "data.ratings.user_offset.npy": np.int64,
-    "data.ratings.movie_row.npy": np.int32,
-    "data.ratings.rating.npy": np.float32,
-    "data.ratings.time.npy": np.float64,
-}
+_OFFSETS, _EVENTS = "data.events.user_offset.npy", "data.events.npy"
+_EVENT = np.dtype([("movie_row", "<i4"), ("kind", "u1"), ("value", "<f4"), ("time", "<f8")])
 
 
 def write_dataset(dataset: Dataset, folder: Path) -> None:
-    movies, users, ratings, scale = dataset.movies, dataset.users, dataset.ratings, dataset.scale
+    movies, users, events, scale = dataset.movies, dataset.users, dataset.events, dataset.scale
     write_json(
         folder / "data.info.json",
         {
@@ -48,25 +46,30 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
             "gender": users.genders,
             "age": users.ages.tolist(),
             "occupation": users.occupations,
+            "genres": users.genres,
         },
     )
-    columns = ratings.starts, ratings.movies, ratings.values, ratings.times
-    for (name, kind), column in zip(_RATINGS.items(), columns, strict=True):
-        write_array(folder / name, np.asarray(column, kind))
+    write_array(folder / _OFFSETS, np.asarray(events.starts, np.int64))
+    write_array(folder / _EVENTS, events.records.view(_EVENT))
 
 
-def read_dataset(folder: Path) -> Dataset:
+def read_dataset(folder: Path, ratings: Ratings | None = None) -> Dataset:
+    """The `ratings` are worked out from the events, unless they are at hand."""
     info, movies, users = (
         json.loads((folder / f"data.{name}.json").read_bytes())
         for name in ("info", "movies", "users")
     )
     years, ages = np.array(movies["year"], np.int32), np.array(users["age"], np.int32)
+    events = Events(map_array(folder / _OFFSETS), map_array(folder / _EVENTS).view(RECORD))
+    scale = Scale(info["scale"]["low"], info["scale"]["high"])
+    favorites = [genres or () for genres in users["genres"]]  # Most share the one empty tuple.
     return Dataset(
         info["name"],
         Movies(movies["movie_id"], movies["title"], years, movies["genres"]),
-        Users(users["user_id"], users["gender"], ages, users["occupation"]),
-        Ratings(*(map_array(folder / name) for name in _RATINGS)),
-        Scale(info["scale"]["low"], info["scale"]["high"]),
+        Users(users["user_id"], users["gender"], ages, users["occupation"], favorites),
+        events,
+        Ratings.of(events, scale) if ratings is None else ratings,
+        scale,
         info["simulated"],
         info["withdrawn_movie_ids"],
     )

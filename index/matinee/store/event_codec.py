@@ -1,136 +1,211 @@
-"""Events as the log holds them: a kind, and a JSON object. docs/store.md states this schema.
+"""Writes as the log holds them: a kind, and a JSON object. docs/store.md states this schema.
 
 A kind may gain a field only if an earlier release can safely ignore it. Any other change is a new
-kind, which an earlier release skips.
+kind, which an earlier release skips. The structs here are the schema, so never rename a field.
 """
 
-import json
-import re
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+import math
+from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
-from matinee.core.events import TIMES, Erasure, Event, Feedback, Listing, MovieChanges, Rating
+import msgspec
+from msgspec import Meta
+
+from matinee.core.events import TIMES, Event, Kind, dated
+from matinee.core.scale import Scale
+from matinee.core.user import Profile
+from matinee.core.writes import (
+    Activity,
+    Erasure,
+    Listing,
+    Merge,
+    MovieChanges,
+    ProfileChange,
+    Write,
+)
 from matinee.store import format1
 
-ERASURE = "erasure"
+EVENTS, HISTORY, FEEDBACK = "events", "history", "feedback"  # each is an `Activity`
+PROFILE, MERGE, ERASURE, MOVIES = "profile", "merge", "erasure", "movies"
 
-_Check: TypeAlias = Callable[[Any], bool]
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_FLOAT32 = 3.5e38
+_Time: TypeAlias = Annotated[float, Meta(ge=TIMES[0], le=TIMES[1])]
+_Number: TypeAlias = Annotated[float, Meta(ge=-3.4e38, le=3.4e38)]  # so that it fits a float32
+_NAMES = {
+    Kind.CLICK: "click",
+    Kind.SAVE: "save",
+    Kind.PLAY: "play",
+    Kind.AMOUNT: "amount",
+    Kind.LIKE: "like",
+    Kind.DISLIKE: "dislike",
+    Kind.RATE: "rate",
+    Kind.REMOVE: "remove",
+}
+_KINDS = {name: kind for kind, name in _NAMES.items()}
+
+
+class _Fields(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    pass
+
+
+class _Scale(_Fields):
+    low: _Number
+    high: _Number
+
+
+class _Event(_Fields):
+    movie_id: str
+    kind: str
+    time: _Time | None  # None: unknown
+    value: _Number | None = None
+
+
+class _Events(_Fields):
+    user_id: str
+    events: list[_Event]
+    scale: _Scale
+    time: _Time
+
+
+class _Rating(_Fields):
+    movie_id: str
+    rating: _Number | None
+    time: _Time | None  # None: when it was received
+
+
+class _Feedback(_Fields):
+    user_id: str
+    ratings: list[_Rating]
+    removed_movie_ids: list[str]
+    scale: _Scale
+    time: _Time
+
+
+class _Profile(_Fields):
+    user_id: str
+    gender: str
+    age: Annotated[int, Meta(ge=0, lt=2**31)]
+    occupation: str
+    genres: tuple[str, ...]
+
+
+class _Merge(_Fields):
+    user_id: str
+    merged_user_id: str
+    time: _Time
+
+
+class _Erasure(_Fields):
+    tombstone: str
+    time: _Time | None = None
+
+
+class _Listing(_Fields):
+    movie_id: str
+    title: str
+    year: Annotated[int, Meta(ge=0, le=9999)]
+    genres: tuple[str, ...]
+
+
+class _Movies(_Fields):
+    movies: list[_Listing]
+    withdrawn_movie_ids: list[str]
+
+
+_SCHEMAS: dict[str, type[_Fields]] = {
+    EVENTS: _Events,
+    HISTORY: _Events,
+    FEEDBACK: _Feedback,
+    PROFILE: _Profile,
+    MERGE: _Merge,
+    ERASURE: _Erasure,
+    MOVIES: _Movies,
+}
+_DECODERS = {kind: msgspec.json.Decoder(schema).decode for kind, schema in _SCHEMAS.items()}
 
 
 class Decoded(NamedTuple):
-    event: Event | None  # as much as this release understands
+    write: Write | None  # as much as this release understands
     whole: bool  # that is all there is to it
 
 
-def encode(event: Event) -> tuple[str, str]:
+def encode(write: Write) -> tuple[str, str]:
     """Its kind and its body."""
-    fields: dict[str, object]
-    match event:
-        case Feedback(user_id, ratings, removed, (low, high), time):
-            kind, fields = "feedback", {
-                "user_id": user_id,
-                "ratings": [
-                    {"movie_id": each.movie_id, "rating": each.value, "time": each.time}
-                    for each in ratings
-                ],
-                "removed_movie_ids": removed,
-                "scale": {"low": low, "high": high},
-                "time": time,
-            }  # fmt: skip
+    fields: _Fields
+    match write:
+        case Activity(user_id, events, scale, time):
+            entries = [  # JSON has no NaN, so an unknown time is written as null.
+                _Event(movie_id, _NAMES[what], when, None if math.isnan(value) else value)
+                for movie_id, what, value, when in events
+            ]
+            kind, fields = EVENTS, _Events(user_id, entries, _Scale(*scale), time)
+        case ProfileChange(user_id, profile):
+            kind, fields = PROFILE, _Profile(user_id, *profile)
+        case Merge():
+            kind, fields = MERGE, _Merge(*write)
+        case Erasure():
+            kind, fields = ERASURE, _Erasure(*write)
         case MovieChanges(listed, withdrawn):
-            kind, fields = "movies", {
-                "movies": [
-                    {"movie_id": movie_id, "title": title, "year": year, "genres": genres}
-                    for movie_id, title, year, genres in listed
-                ],
-                "withdrawn_movie_ids": withdrawn,
-            }  # fmt: skip
-        case Erasure(digest):
-            kind, fields = ERASURE, {"tombstone": digest}
-    return kind, json.dumps(fields, separators=(",", ":"))
+            kind, fields = MOVIES, _Movies([_Listing(*each) for each in listed], withdrawn)
+    return kind, msgspec.json.encode(fields).decode()
 
 
 def decode(kind: str, subject: str | None, body: str) -> Decoded:
-    """Never fails, so that no event can hold up those behind it."""
-    reader = _Reader()
+    """Never fails, so that no write can hold up those behind it."""
     try:
-        fields = json.loads(body)
+        try:
+            return Decoded(_write(_DECODERS[kind](body)), whole=True)
+        except msgspec.ValidationError:
+            fields = msgspec.json.decode(body)
         if isinstance(fields, list):
             fields = format1.name_fields(kind, fields)
-        return Decoded(reader.event(kind, fields), reader.whole)
-    except (ValueError, LookupError, TypeError, RecursionError):
+        known = _known(fields, _SCHEMAS[kind])
+        return Decoded(_write(msgspec.convert(known, _SCHEMAS[kind])), whole=known == fields)
+    except (msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError):
         # Whatever else an erasure may come to say, its row names the user.
         return Decoded(Erasure(subject) if kind == ERASURE and subject else None, whole=False)
 
 
-def _text(value: object) -> bool:
-    return isinstance(value, str) and not _SURROGATE.search(value)
+def _known(value: Any, schema: Any) -> Any:  # noqa: ANN401
+    """Without the fields that the schema lacks."""
+    if isinstance(value, list) and get_args(schema):
+        return [_known(each, get_args(schema)[0]) for each in value]
+    if isinstance(value, dict):
+        types = schema.__annotations__ if hasattr(schema, "__struct_fields__") else {}
+        return {name: _known(each, types[name]) for name, each in value.items() if name in types}
+    return value
 
 
-def _texts(value: object) -> bool:
-    return isinstance(value, list) and all(map(_text, value))
-
-
-def _number(low: float = -_FLOAT32, high: float = _FLOAT32, *, null: bool = False) -> _Check:
-    return lambda value: (
-        null if value is None else type(value) in (int, float) and low <= value <= high
-    )
-
-
-def _year(value: object) -> bool:
-    return type(value) is int and value in range(10_000)
-
-
-def _nested(value: object) -> bool:
-    return isinstance(value, list | dict)
-
-
-_ANY_NUMBER, _TIME, _TIME_OR_NULL = _number(), _number(*TIMES), _number(*TIMES, null=True)
-
-
-class _Reader:
-    """For one event. Checks its values, and notes whether it has unknown fields."""
-
-    whole = True
-
-    def event(self, kind: str, fields: object) -> Event:
-        match kind:
-            case "feedback":
-                user_id, ratings, removed, scale, time = self._take(
-                    fields,
-                    user_id=_text,
-                    ratings=_nested,
-                    removed_movie_ids=_texts,
-                    scale=_nested,
-                    time=_TIME,
+def _write(fields: Any) -> Write:  # noqa: ANN401
+    match fields:
+        case _Events():
+            events = [
+                Event(
+                    each.movie_id,
+                    _KINDS[each.kind],
+                    math.nan if each.value is None else each.value,
+                    math.nan if each.time is None else each.time,
                 )
-                low, high = self._take(scale, low=_ANY_NUMBER, high=_ANY_NUMBER)
-                on_scale = _number(low, high, null=True)
-                ratings = [
-                    Rating(*self._take(each, movie_id=_text, rating=on_scale, time=_TIME_OR_NULL))
-                    for each in ratings
-                ]
-                return Feedback(user_id, ratings, removed, (low, high), time)
-            case "movies":
-                movies, withdrawn = self._take(fields, movies=_nested, withdrawn_movie_ids=_texts)
-                return MovieChanges([self._listing(each) for each in movies], withdrawn)
-            case "erasure":
-                return Erasure(*self._take(fields, tombstone=_text))
-        raise LookupError(kind)
+                for each in fields.events
+            ]
+            return _activity(fields, events)
+        case _Feedback():
+            events = [
+                Event.rating(each.movie_id, each.rating, each.time) for each in fields.ratings
+            ]
+            events += [Event(movie_id, Kind.REMOVE) for movie_id in fields.removed_movie_ids]
+            return _activity(fields, dated(events, fields.time, fields.time))
+        case _Profile(user_id, gender, age, occupation, genres):
+            return ProfileChange(user_id, Profile(gender, age, occupation, genres))
+        case _Merge(user_id, merged_user_id, time):
+            return Merge(user_id, merged_user_id, time)
+        case _Erasure(digest, when):
+            return Erasure(digest, when)
+    listed = [Listing(*msgspec.structs.astuple(each)) for each in fields.movies]
+    return MovieChanges(listed, fields.withdrawn_movie_ids)
 
-    def _listing(self, fields: object) -> Listing:
-        movie_id, title, year, genres = self._take(
-            fields, movie_id=_text, title=_text, year=_year, genres=_texts
-        )
-        return Listing(movie_id, title, year, tuple(genres))
 
-    def _take(self, fields: Any, **checks: _Check) -> list[Any]:  # noqa: ANN401
-        values = []
-        for name, check in checks.items():
-            if not check(value := fields[name]):
-                raise ValueError(name)
-            values.append(value)
-        self.whole &= len(fields) == len(checks)
-        return values
+def _activity(fields: _Events | _Feedback, events: list[Event]) -> Activity:
+    low, high = fields.scale.low, fields.scale.high
+    for _, kind, value, _ in events:
+        if not low <= value <= high if kind is Kind.RATE else value < 0:
+            raise ValueError(value)
+    return Activity(fields.user_id, events, Scale(low, high), fields.time)

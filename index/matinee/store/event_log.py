@@ -1,6 +1,6 @@
-"""The event log: every write since the store was made, in order.
+"""The event log: the writes since the store was made, in order.
 
-A writer numbers its events while it holds the database's one write lock. So positions are in the
+A writer numbers its rows while it holds the database's one write lock. So positions are in the
 order of commits, and a reader that has seen one has missed none before it. A sequence would not
 promise that.
 """
@@ -11,20 +11,21 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
-from matinee.core import events
 from matinee.core.errors import LogError, LogReplacedError, NewerStoreError
-from matinee.core.events import Event
-from matinee.store import event_codec
+from matinee.core.writes import Erasure, Merge, Write, subject, tombstone
+from matinee.store import event_codec, event_table, late_events
 from matinee.store.backends.database import FORMAT, Database
 from matinee.store.commit_notifier import CommitNotifier
+from matinee.store.event_table import Row
 
 logger = logging.getLogger(__name__)
 
-PAGE = 2000  # events to a read, so that a long replay never keeps writers waiting
+# To a read, so that a long replay takes little memory, and never keeps writers waiting.
+PAGE_ROWS, PAGE_BYTES, PAGE_SPAN = 2000, 2**20, 100_000
 
 _ENDS = """
 SELECT identity, (SELECT stamp FROM matinee_events WHERE position = ?), position, stamp
@@ -33,27 +34,20 @@ FROM matinee_log LEFT JOIN matinee_events ON position = (SELECT max(position) FR
 
 
 class LogSlice(NamedTuple):
-    entries: list[tuple[int, Event]]  # each event, with its position
+    entries: list[tuple[int, Write]]  # each write, with its position
     unread: list[int]  # the positions of those that this release cannot read, or only in part
     end: int  # the position to read on from
+    last: bool = False  # the log had no more
 
     @property
-    def events(self) -> list[Event]:
-        return [event for _, event in self.entries]
-
-
-class _Row(NamedTuple):
-    position: int
-    stamp: int
-    request: bytes | None
-    subject: str | None
-    kind: str
-    body: str | None
+    def writes(self) -> list[Write]:
+        return [write for _, write in self.entries]
 
 
 @dataclass
-class _Write:
-    row: _Row
+class _Request:
+    writes: Sequence[Write]
+    key: bytes | None
     outcome: bool | LogError | None = None
 
 
@@ -62,7 +56,7 @@ class EventLog:
 
     def __init__(self, database: Database, notifier: CommitNotifier) -> None:
         self._db, self._lock = database, threading.Lock()
-        self._waiting: deque[_Write] = deque()
+        self._waiting: deque[_Request] = deque()
         self.replaced = False
         """Once it has lost an event that this process had seen, it is never used again."""
         [(self.identity, found)] = database.query("SELECT identity, format FROM matinee_log")
@@ -72,53 +66,84 @@ class EventLog:
         """The last position that this process has seen."""
         self.notifier = notifier
 
-    def append(self, event: Event, request_id: str = "") -> bool:
-        """Return once the event is on disk. False means that this request was there already."""
-        subject, (kind, body) = events.subject(event), event_codec.encode(event)
-        request = hashlib.sha256(f"{kind} {subject} {request_id}".encode()).digest()[:16]
-        stamp = int.from_bytes(os.urandom(8), signed=True)
-        write = _Write(_Row(0, stamp, request if request_id else None, subject, kind, body))
-        self._waiting.append(write)
+    def append(self, writes: Sequence[Write], request: str = "") -> bool:
+        """Return once all are on disk. False means that this `request` was there already."""
+        key = hashlib.sha256(request.encode()).digest()[:16] if request else None
+        self._waiting.append(own := _Request(writes, key))
         with self._lock:
             # Whoever gets the lock commits for all who are waiting, with one flush of the disk.
-            if write.outcome is None:
+            if own.outcome is None:
                 self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
-        if isinstance(write.outcome, LogError):
-            raise type(write.outcome)(*write.outcome.args)
-        assert write.outcome is not None
-        return write.outcome
+        if isinstance(own.outcome, LogError):
+            raise type(own.outcome)(*own.outcome.args)
+        assert own.outcome is not None
+        return own.outcome
 
-    def read(self, after: int, retry: Sequence[int] = ()) -> LogSlice:
-        """The events past a position. `retry` has those before it that were not read in full.
+    def read(self, after: int, retry: Sequence[int] = ()) -> Iterator[LogSlice]:
+        """The writes past a position, a page at a time, and at least one page.
 
-        If one of those now can be, this starts from there, since what followed may undo it or
-        depend on it. Applying a run of events a second time changes nothing.
+        `retry` has the positions before it that were not read in full. If one of those now can be,
+        this starts from there, since what followed may undo it or depend on it. Applying a run of
+        writes a second time changes nothing.
         """
-        entries, unread, end = [], [], self.end()
-        for row in self._at(retry):
-            if row.body and event_codec.decode(row.kind, row.subject, row.body).whole:
+        unread, end = [], self.end()
+        for row in self.rows(retry):
+            if row.body and row.decode().whole:
                 after = row.position - 1
                 break
             if row.body:
                 unread.append(row.position)
-        for row in chain.from_iterable(self._pages(after, end)):
-            if row.body:  # or else its user was erased
-                event, whole = event_codec.decode(row.kind, row.subject, row.body)
-                if event:
-                    entries.append((row.position, event))
+        for rows, reached in self.pages(after, end):
+            entries = []
+            for position, _, _, about, kind, body in rows:
+                write, whole = event_codec.decode(kind, about, body or "")
+                if write:
+                    entries.append((position, write))
                 if not whole:
-                    unread.append(row.position)
-        if unread:
-            logger.warning(
-                "This Matinee cannot read all of %d of the log's events, the first at position %d. "
-                "They are kept for a newer one: upgrade Matinee",
-                len(unread),
-                unread[0],
-            )
-        return LogSlice(entries, unread, end)
+                    unread.append(position)
+            if unread:
+                logger.warning(
+                    "This Matinee cannot read all of %d of the log's events, the first at position "
+                    "%d. They are kept for a newer one: upgrade Matinee",
+                    len(unread),
+                    unread[0],
+                )
+            yield LogSlice(entries, unread, reached, reached == end)
+            unread = []
+
+    def pages(
+        self, after: int, end: int, *, blanks: bool = False
+    ) -> Iterator[tuple[list[Row], int]]:
+        """The rows from `after` up to `end`, with the position that each page reaches."""
+        sql = (
+            "SELECT * FROM matinee_events WHERE position BETWEEN ? AND ? "
+            f"{'' if blanks else 'AND body IS NOT NULL'} ORDER BY position LIMIT ?"
+        )
+        limit, rows = 64, []
+        while True:
+            reached = min(after + PAGE_SPAN, end)
+            if after < end:
+                with self._lock:
+                    rows = self._db.query(sql, (after + 1, reached, limit))
+            after = rows[-1][0] if len(rows) == limit else reached
+            yield list(map(Row._make, rows)), after
+            if after >= end:
+                return
+            size = sum([len(row[-1] or "") for row in rows]) + 1
+            limit = max(min(len(rows) * PAGE_BYTES // size or limit, 2 * limit, PAGE_ROWS), 1)
+
+    def rows(self, positions: Sequence[int]) -> list[Row]:
+        with self._lock:
+            return event_table.at(self._db, positions)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Database]:
+        with self._lock, self._db.transaction():
+            self._end()
+            yield self._db
 
     def end(self) -> int:
-        """The last event's position, or 0."""
+        """The last row's position, or 0."""
         with self._lock:
             return self._end()
 
@@ -126,70 +151,65 @@ class EventLog:
         with self._lock:
             self._db.scrub()
 
+    def trim(self) -> None:
+        with self._lock:
+            self._db.trim()
+
     def copy_to(self, empty: Database) -> None:
         empty.create(self.identity)
-        for page in self._pages(0, self.end()):
-            with empty.transaction():
-                _insert(empty, page)
-
-    def _at(self, positions: Sequence[int]) -> Iterator[_Row]:
-        for first in range(0, len(positions), PAGE):
-            some = positions[first : first + PAGE]
-            sql = (
-                f"SELECT * FROM matinee_events WHERE position IN ({_marks(some)}) ORDER BY position"
-            )
-            with self._lock:
-                rows = self._db.query(sql, some)
-            yield from map(_Row._make, rows)
-
-    def _pages(self, after: int, end: int) -> Iterator[list[_Row]]:
-        sql = "SELECT * FROM matinee_events WHERE position BETWEEN ? AND ? ORDER BY position"
-        for first in range(after + 1, end + 1, PAGE):
-            with self._lock:
-                rows = self._db.query(sql, (first, min(first + PAGE - 1, end)))
-            yield list(map(_Row._make, rows))
+        copied = 0
+        # A compaction moves events to later rows, so a long copy goes on until it has caught up.
+        for _ in range(2):
+            for rows, reached in self.pages(copied, self.end(), blanks=True):
+                with empty.transaction():
+                    _insert(empty, [(row, row.decode().write) for row in rows])
+                copied = reached
 
     def _end(self) -> int:
         [(identity, stamp, end, last_stamp)] = self._db.query(_ENDS, [self.furthest])
-        self.replaced |= (identity, stamp) != (self.identity, self._stamp)
+        compacted = stamp is None and (end or 0) > self.furthest
+        self.replaced |= identity != self.identity or (stamp != self._stamp and not compacted)
         if self.replaced:
             raise LogReplacedError
         self.furthest, self._stamp = end or 0, last_stamp
         return self.furthest
 
-    def _commit(self, writes: list[_Write]) -> None:
+    def _commit(self, requests: list[_Request]) -> None:
         outcomes: list[bool | LogError] = []
         try:
             with self._db.transaction():
-                end, rows = self._end(), list[_Row]()
-                seen = self._recorded([write.row.request for write in writes])
-                for write in writes:
-                    outcomes.append(fresh := write.row.request not in seen)
+                end, sql = self._end(), "SELECT request FROM matinee_events WHERE request IN (...)"
+                keys = [request.key for request in requests if request.key]
+                seen = {key for (key,) in event_table.select(self._db, sql, keys)}
+                for request in requests:
+                    outcomes.append(fresh := request.key not in seen)
                     if fresh:
-                        rows.append(_Row(end + len(rows) + 1, *write.row[1:]))
-                        seen.add(write.row.request or b"")
-                _insert(self._db, rows)
+                        writes = late_events.redirect(self._db, request.writes)
+                        _insert(self._db, _numbered(writes, end, request.key))
+                        end += len(writes)
+                        seen.add(request.key or b"")
             self.notifier.notify()
         except LogError as error:
-            outcomes = [error] * len(writes)
-        for write, outcome in zip(writes, outcomes, strict=True):
-            write.outcome = outcome
-
-    def _recorded(self, requests: list[bytes | None]) -> set[bytes]:
-        sql = f"SELECT request FROM matinee_events WHERE request IN ({_marks(requests)})"
-        return {request for (request,) in self._db.query(sql, requests)}
+            outcomes = [error] * len(requests)
+        for request, outcome in zip(requests, outcomes, strict=True):
+            request.outcome = outcome
 
 
-def _marks(parameters: Sequence[object]) -> str:
-    return ",".join("?" * len(parameters))
+def _numbered(writes: list[Write], end: int, key: bytes | None) -> list[tuple[Row, Write | None]]:
+    """The first row remembers the request."""
+    stamp, numbered = int.from_bytes(os.urandom(8), signed=True), list[tuple[Row, Write | None]]()
+    for position, write in enumerate(writes, end + 1):
+        row = Row(position, stamp, key, subject(write), *event_codec.encode(write))
+        numbered.append((row, write))
+        key = None
+    return numbered
 
 
-def _insert(database: Database, rows: list[_Row]) -> None:
-    database.each("INSERT INTO matinee_events VALUES (?, ?, ?, ?, ?, ?)", rows)
-    if erased := [(row.subject, row.position) for row in rows if row.kind == event_codec.ERASURE]:
-        # The rows stay, so that a late retry of their requests still counts as a repeat.
-        database.each(
-            "UPDATE matinee_events SET subject = NULL, body = NULL "
-            f"WHERE subject = ? AND position < ? AND kind <> '{event_codec.ERASURE}'",
-            erased,
-        )
+def _insert(database: Database, entries: list[tuple[Row, Write | None]]) -> None:
+    event_table.insert(database, [row for row, _ in entries])
+    for row, write in entries:
+        if isinstance(write, Merge) and row.subject:
+            merged = tombstone(write.merged_user_id)
+            event_table.move_subject(database, merged, row.subject, row.position)
+        elif isinstance(write, Erasure):
+            event_table.blank_subject(database, write.tombstone, row.position)

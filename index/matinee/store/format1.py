@@ -4,21 +4,33 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from matinee.core.dataset import Dataset, Movies, Ratings, Scale, Users
+from matinee.core.arrays import owners
+from matinee.core.dataset import Dataset, Events, Movies, Ratings, Users, rating_records
+from matinee.core.events import CLOCK_SKEW
+from matinee.core.scale import Scale
 from matinee.store.files import map_array
 
 DATA_PREFIX = "model.dataset."
 
 
-def read_dataset(folder: Path) -> Dataset:
+def read_dataset(folder: Path, build_time: float) -> Dataset:
     def value(name: str) -> Any:  # noqa: ANN401
         return json.loads((folder / f"{DATA_PREFIX}{name}.json").read_bytes())
 
     def array(name: str) -> NDArray[Any]:
         return map_array(folder / f"{DATA_PREFIX}{name}.npy")
 
+    starts, movies, values, times = (
+        array(f"ratings.{name}") for name in ("starts", "movies", "values", "times")
+    )
+    # That release took any date from a file. One that had not come by the build is not known.
+    times = np.where(times > build_time + CLOCK_SKEW, np.nan, times)
+    records, user_count = rating_records(movies, values, times), len(starts) - 1
+    events = Events().merged(user_count, owners(starts), records, in_order=True)
+    scale = Scale(value("scale.low"), value("scale.high"))
     return Dataset(
         value("name"),
         Movies(
@@ -32,9 +44,11 @@ def read_dataset(folder: Path) -> Dataset:
             value("users.genders"),
             array("users.ages"),
             value("users.occupations"),
+            [()] * user_count,
         ),
-        Ratings(*(array(f"ratings.{name}") for name in ("starts", "movies", "values", "times"))),
-        Scale(value("scale.low"), value("scale.high")),
+        events,
+        Ratings.of(events, scale),
+        scale,
         value("simulated"),
         value("withdrawn"),
     )
@@ -43,7 +57,7 @@ def read_dataset(folder: Path) -> Dataset:
 def name_fields(kind: str, values: list[Any]) -> dict[str, Any]:
     """An event's body, which format 1 wrote as nested lists, with today's names.
 
-    Such events stay in a log for good, and a server of that release may go on adding them.
+    A server of that release may go on adding such events after a migration.
     """
     match kind:
         case "feedback":

@@ -12,7 +12,7 @@ from typing import Any, get_type_hints
 import faiss
 import numpy as np
 
-from matinee.core.dataset import Dataset
+from matinee.core.dataset import Dataset, Ratings
 from matinee.index.sparse import SparseRows
 from matinee.index.vectors import VectorIndex
 from matinee.models.architecture import Architecture
@@ -53,6 +53,7 @@ PARTS: dict[type, str] = {
     VectorIndex: "table index added probes recall",
     SparseRows: "starts targets weights",
     Dense: "weight bias",
+    Ratings: "starts movies values stars evidence times",
 }
 
 
@@ -67,7 +68,7 @@ def parts(value: Any, name: str = "model") -> Iterator[tuple[str, object]]:  # n
 
 def write_model(model: Model, folder: Path) -> None:
     others = {}
-    for name, value in parts(model):
+    for name, value in (*parts(model), *parts(model.dataset.ratings, "model.ratings")):
         if isinstance(value, np.ndarray):
             write_array(folder / f"{name}.npy", value)
         elif isinstance(value, faiss.Index):
@@ -76,6 +77,11 @@ def write_model(model: Model, folder: Path) -> None:
         else:
             others[name] = value
     write_json(folder / "model.json", others)
+
+
+def read_ratings(folder: Path) -> Ratings:
+    ratings: Ratings = _read(Ratings, "model.ratings", folder, {})
+    return ratings
 
 
 def read_model(dataset: Dataset, folder: Path) -> Model:

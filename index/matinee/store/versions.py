@@ -14,7 +14,7 @@ from matinee.core.settings import Settings
 from matinee.models.model import Model
 from matinee.store import data_files, format1
 from matinee.store.backends.artifacts import MANIFEST
-from matinee.store.model_files import MODEL_FORMAT, read_model, write_model
+from matinee.store.model_files import MODEL_FORMAT, read_model, read_ratings, write_model
 
 FORMAT = 2
 """Of the manifest and the user's data. Every earlier one is still read."""
@@ -76,15 +76,17 @@ def write(version: Version, folder: Path) -> Manifest:
 
 def read(manifest: Manifest, folder: Path) -> Version:
     verify(manifest, folder)
-    return Version(manifest, read_model(data_files.read_dataset(folder), folder))
+    dataset = data_files.read_dataset(folder, read_ratings(folder))
+    return Version(manifest, read_model(dataset, folder))
 
 
 def read_data(manifest: Manifest, folder: Path) -> Dataset:
     """Of a version of any format, whatever the state of its model."""
-    reader = format1 if manifest.format == 1 else data_files
-    verify(manifest, folder, reader.DATA_PREFIX)
-    dataset: Dataset = reader.read_dataset(folder)
-    return dataset
+    if manifest.format == 1:
+        verify(manifest, folder, format1.DATA_PREFIX)
+        return format1.read_dataset(folder, manifest.build_time)
+    verify(manifest, folder, data_files.DATA_PREFIX)
+    return data_files.read_dataset(folder)
 
 
 def verify(manifest: Manifest, folder: Path, prefix: str = "") -> None:

@@ -9,7 +9,7 @@ Rules that hold for every call:
     finite scores, and ties in a stable order. Scores compare within one list only.
   - NaN anywhere is INVALID_ARGUMENT.
   - `model_version` names the build that answered. Writes do not change it.
-  - A withdrawn movie is in no answer, and as the subject of a call is treated as unknown.
+  - A withdrawn movie is in no answer but GetUser's, and as the subject of a call is treated as unknown.
   - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
     any other limit stated here, a call is INVALID_ARGUMENT.
   - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
@@ -33,6 +33,49 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _EventKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EVENT_KIND_UNSPECIFIED: _EventKind.ValueType  # 0
+    EVENT_KIND_IMPRESSION: _EventKind.ValueType  # 1
+    """It was shown. This says nothing of taste, so it is counted in the metrics, and not stored."""
+    EVENT_KIND_CLICK: _EventKind.ValueType  # 2
+    """These two show some interest. The movie stays unseen."""
+    EVENT_KIND_SAVE: _EventKind.ValueType  # 3
+    EVENT_KIND_PLAY: _EventKind.ValueType  # 4
+    """Seen, unless it stopped in the first tenth. Liked more with the furthest progress, and with
+    being finished on several days.
+    """
+    EVENT_KIND_LIKE: _EventKind.ValueType  # 5
+    """These three make it seen, and outrank any play. Among them, the latest stands."""
+    EVENT_KIND_DISLIKE: _EventKind.ValueType  # 6
+    EVENT_KIND_RATE: _EventKind.ValueType  # 7
+    EVENT_KIND_REMOVE: _EventKind.ValueType  # 8
+    """Takes back every event of the movie up to its own time."""
+
+class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper): ...
+
+EVENT_KIND_UNSPECIFIED: EventKind.ValueType  # 0
+EVENT_KIND_IMPRESSION: EventKind.ValueType  # 1
+"""It was shown. This says nothing of taste, so it is counted in the metrics, and not stored."""
+EVENT_KIND_CLICK: EventKind.ValueType  # 2
+"""These two show some interest. The movie stays unseen."""
+EVENT_KIND_SAVE: EventKind.ValueType  # 3
+EVENT_KIND_PLAY: EventKind.ValueType  # 4
+"""Seen, unless it stopped in the first tenth. Liked more with the furthest progress, and with
+being finished on several days.
+"""
+EVENT_KIND_LIKE: EventKind.ValueType  # 5
+"""These three make it seen, and outrank any play. Among them, the latest stands."""
+EVENT_KIND_DISLIKE: EventKind.ValueType  # 6
+EVENT_KIND_RATE: EventKind.ValueType  # 7
+EVENT_KIND_REMOVE: EventKind.ValueType  # 8
+"""Takes back every event of the movie up to its own time."""
+Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
 
 class _Strategy:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -130,7 +173,78 @@ class ScoredMovie(_message.Message):
 Global___ScoredMovie: _TypeAlias = ScoredMovie  # noqa: Y015
 
 @_typing.final
+class Event(_message.Message):
+    """What a user did with a movie. A user's events count by their own times, whatever the order in
+    which they arrive, and one that arrives twice counts once.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    MOVIE_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    RATING_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    RECOMMENDATION_ID_FIELD_NUMBER: _builtins.int
+    AMOUNT_FIELD_NUMBER: _builtins.int
+    UNDATED_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    """A new id makes a new user. Not blank, at most 256 characters, no control characters."""
+    movie_id: _builtins.str
+    """It must be known, but may be withdrawn."""
+    kind: Global___EventKind.ValueType
+    """Required."""
+    rating: _builtins.float
+    """For EVENT_KIND_RATE alone, which requires it. On the data's own scale."""
+    progress: _builtins.float
+    """For EVENT_KIND_PLAY alone: how far it got, from 0 to 1. With no `amount` either, it was watched."""
+    recommendation_id: _builtins.str
+    """The list that led to it, in at most 256 characters. It has no effect, and is not stored."""
+    amount: _builtins.float
+    """For EVENT_KIND_PLAY, in place of `progress`: plays, minutes or hours, from 0 up. Keep to one unit."""
+    undated: _builtins.bool
+    """In place of `time`: nobody knows when, so it counts as older than every dated event."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """Unset: now. One over a minute ahead is an error, and one less far ahead is taken as now."""
+
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        movie_id: _builtins.str = ...,
+        kind: Global___EventKind.ValueType = ...,
+        rating: _builtins.float | None = ...,
+        progress: _builtins.float | None = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        recommendation_id: _builtins.str = ...,
+        amount: _builtins.float | None = ...,
+        undated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "_progress", b"_progress", "_rating", b"_rating", "amount", b"amount", "progress", b"progress", "rating", b"rating", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "_progress", b"_progress", "_rating", b"_rating", "amount", b"amount", "kind", b"kind", "movie_id", b"movie_id", "progress", b"progress", "rating", b"rating", "recommendation_id", b"recommendation_id", "time", b"time", "undated", b"undated", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__amount: _TypeAlias = _typing.Literal["amount"]  # noqa: Y015
+    _WhichOneofArgType__amount: _TypeAlias = _typing.Literal["_amount", b"_amount"]  # noqa: Y015
+    _WhichOneofReturnType__progress: _TypeAlias = _typing.Literal["progress"]  # noqa: Y015
+    _WhichOneofArgType__progress: _TypeAlias = _typing.Literal["_progress", b"_progress"]  # noqa: Y015
+    _WhichOneofReturnType__rating: _TypeAlias = _typing.Literal["rating"]  # noqa: Y015
+    _WhichOneofArgType__rating: _TypeAlias = _typing.Literal["_rating", b"_rating"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__amount) -> _WhichOneofReturnType__amount | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__progress) -> _WhichOneofReturnType__progress | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__rating) -> _WhichOneofReturnType__rating | None: ...
+
+Global___Event: _TypeAlias = Event  # noqa: Y015
+
+@_typing.final
 class Rating(_message.Message):
+    """The short form of an Event: EVENT_KIND_RATE, or with no `rating` EVENT_KIND_PLAY."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     MOVIE_ID_FIELD_NUMBER: _builtins.int
@@ -583,12 +697,15 @@ class UserFavoriteResponse(_message.Message):
     RESULT_FIELD_NUMBER: _builtins.int
     SEEN_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    WATCHES_ONLY_FIELD_NUMBER: _builtins.int
     seen: _builtins.bool
     """Whether the user has rated or watched it."""
     model_version: _builtins.str
+    watches_only: _builtins.bool
+    """As in GetModelResponse."""
     @_builtins.property
     def result(self) -> Global___ScoredMovie:
-        """Its score is the predicted rating."""
+        """Its score is the predicted rating, or 0 where the model is `watches_only`."""
 
     def __init__(
         self,
@@ -596,10 +713,11 @@ class UserFavoriteResponse(_message.Message):
         result: Global___ScoredMovie | None = ...,
         seen: _builtins.bool = ...,
         model_version: _builtins.str = ...,
+        watches_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "result", b"result", "seen", b"seen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "result", b"result", "seen", b"seen", "watches_only", b"watches_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -638,7 +756,10 @@ class PredictRatingsResponse(_message.Message):
     RATINGS_FIELD_NUMBER: _builtins.int
     UNKNOWN_MOVIE_IDS_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    WATCHES_ONLY_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
+    watches_only: _builtins.bool
+    """As in GetModelResponse: `ratings` are then not fit to show."""
     @_builtins.property
     def ratings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """In the order of `movie_ids`, on the data's own scale."""
@@ -651,10 +772,11 @@ class PredictRatingsResponse(_message.Message):
         ratings: _abc.Iterable[_builtins.float] | None = ...,
         unknown_movie_ids: _abc.Iterable[_builtins.str] | None = ...,
         model_version: _builtins.str = ...,
+        watches_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "ratings", b"ratings", "unknown_movie_ids", b"unknown_movie_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "ratings", b"ratings", "unknown_movie_ids", b"unknown_movie_ids", "watches_only", b"watches_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -769,19 +891,23 @@ class GetUserRequest(_message.Message):
 
     USER_ID_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """NOT_FOUND if unknown."""
     count: _builtins.int
-    """How many of their latest ratings to return."""
+    """How many movies a page is about: first those seen, and then the others, each newest first."""
+    page_token: _builtins.str
+    """A `next_page_token`. A malformed one is INVALID_ARGUMENT."""
     def __init__(
         self,
         *,
         user_id: _builtins.str = ...,
         count: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "page_token", b"page_token", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -797,19 +923,37 @@ class GetUserResponse(_message.Message):
     MOVIES_FIELD_NUMBER: _builtins.int
     RATING_COUNT_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    UNSEEN_MOVIES_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_MOVIE_IDS_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     rating_count: _builtins.int
-    """How many movies they have rated or watched in all, withdrawn ones included."""
+    """How many movies they have seen in all."""
     model_version: _builtins.str
+    next_page_token: _builtins.str
+    """Empty on the last page."""
     @_builtins.property
     def profile(self) -> Global___Profile: ...
     @_builtins.property
     def ratings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rating]:
-        """Newest first. `time` is unset where the data has none."""
+        """The page's movies that they have seen. `time` is unset where the data has none."""
 
     @_builtins.property
     def movies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Movie]:
         """The movie of each of `ratings`."""
+
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
+        """The events that are held for the page's movies, in their order, and newest first for each."""
+
+    @_builtins.property
+    def unseen_movies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Movie]:
+        """The page's movies that they have not seen, such as those only clicked on."""
+
+    @_builtins.property
+    def withdrawn_movie_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of the page's movies that are withdrawn."""
 
     def __init__(
         self,
@@ -820,10 +964,14 @@ class GetUserResponse(_message.Message):
         movies: _abc.Iterable[Global___Movie] | None = ...,
         rating_count: _builtins.int = ...,
         model_version: _builtins.str = ...,
+        next_page_token: _builtins.str = ...,
+        events: _abc.Iterable[Global___Event] | None = ...,
+        unseen_movies: _abc.Iterable[Global___Movie] | None = ...,
+        withdrawn_movie_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["profile", b"profile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "movies", b"movies", "profile", b"profile", "rating_count", b"rating_count", "ratings", b"ratings", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "model_version", b"model_version", "movies", b"movies", "next_page_token", b"next_page_token", "profile", b"profile", "rating_count", b"rating_count", "ratings", b"ratings", "unseen_movies", b"unseen_movies", "user_id", b"user_id", "withdrawn_movie_ids", b"withdrawn_movie_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -973,7 +1121,7 @@ class GetModelResponse(_message.Message):
     """The rating scale."""
     max_rating: _builtins.float
     pending_event_count: _builtins.int
-    """How many writes there have been since the build."""
+    """How many writes there have been since the build. RecordEvents makes one for each of its users."""
     watches_only: _builtins.bool
     """The data had no ratings, or all the same one, so predicted ratings say nothing."""
     @_builtins.property
@@ -1023,6 +1171,85 @@ class GetModelResponse(_message.Message):
 Global___GetModelResponse: _TypeAlias = GetModelResponse  # noqa: Y015
 
 @_typing.final
+class RecordEventsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Optional. A later call with the same one changes nothing."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
+        """At most 10,000. One dated before its user was erased is dropped, and that is no error."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[Global___Event] | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordEventsRequest: _TypeAlias = RecordEventsRequest  # noqa: Y015
+
+@_typing.final
+class Rejection(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INDEX_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    index: _builtins.int
+    """The entry's place in the request, from 0."""
+    @_builtins.property
+    def error(self) -> Global___Error: ...
+    def __init__(
+        self,
+        *,
+        index: _builtins.int = ...,
+        error: Global___Error | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "index", b"index"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rejection: _TypeAlias = Rejection  # noqa: Y015
+
+@_typing.final
+class RecordEventsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
+    REJECTIONS_FIELD_NUMBER: _builtins.int
+    model_version: _builtins.str
+    repeated: _builtins.bool
+    """The `request_id` had been recorded already, so this call changed nothing."""
+    @_builtins.property
+    def rejections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rejection]:
+        """The entries that were wrong. All the others were recorded."""
+
+    def __init__(
+        self,
+        *,
+        model_version: _builtins.str = ...,
+        repeated: _builtins.bool = ...,
+        rejections: _abc.Iterable[Global___Rejection] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "rejections", b"rejections", "repeated", b"repeated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordEventsResponse: _TypeAlias = RecordEventsResponse  # noqa: Y015
+
+@_typing.final
 class RecordFeedbackRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1036,13 +1263,13 @@ class RecordFeedbackRequest(_message.Message):
     """Optional. A later call for the same user with the same one changes nothing."""
     @_builtins.property
     def ratings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rating]:
-        """Each replaces the user's earlier rating of its movie; one with no `rating` keeps that rating.
+        """Of a movie's ratings, the latest by `time` stands. An entry with no `rating` keeps it.
         At most 10,000. An unknown movie, or a time over a minute ahead, is INVALID_ARGUMENT.
         """
 
     @_builtins.property
     def remove_movie_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Ratings to take back: these movies count as unseen again. At most 10,000."""
+        """Takes back all events so far of these movies, which count as unseen again. At most 10,000."""
 
     def __init__(
         self,
@@ -1142,13 +1369,72 @@ class UpdateMoviesResponse(_message.Message):
 Global___UpdateMoviesResponse: _TypeAlias = UpdateMoviesResponse  # noqa: Y015
 
 @_typing.final
+class UpdateUserRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
+    MERGE_USER_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    """A new id makes a new user, as in Event."""
+    merge_user_id: _builtins.str
+    """Moves that user's events here, even those that are still on their way, and removes that user.
+    Their profile comes too, if this user has none. An unknown one is not an error.
+    """
+    request_id: _builtins.str
+    """Optional. A later call for the same user with the same one changes nothing."""
+    @_builtins.property
+    def profile(self) -> Global___Profile:
+        """If set, it replaces the whole of the stored one. The age is at most 150."""
+
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        profile: Global___Profile | None = ...,
+        merge_user_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["profile", b"profile"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["merge_user_id", b"merge_user_id", "profile", b"profile", "request_id", b"request_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateUserRequest: _TypeAlias = UpdateUserRequest  # noqa: Y015
+
+@_typing.final
+class UpdateUserResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
+    model_version: _builtins.str
+    repeated: _builtins.bool
+    """The `request_id` had been recorded already, so this call changed nothing."""
+    def __init__(
+        self,
+        *,
+        model_version: _builtins.str = ...,
+        repeated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "repeated", b"repeated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateUserResponse: _TypeAlias = UpdateUserResponse  # noqa: Y015
+
+@_typing.final
 class DeleteUserRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     USER_ID_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
-    """An unknown user is not an error, and is kept out of later builds all the same."""
+    """An unknown user is not an error, and their events so far are kept out of later builds."""
     request_id: _builtins.str
     """Optional. A later call for the same user with the same one changes nothing."""
     def __init__(

@@ -85,6 +85,11 @@ class RecommenderStub:
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.GetModelRequest.SerializeToString,
                 response_deserializer=matinee_dot_v1_dot_recommender__pb2.GetModelResponse.FromString,
                 _registered_method=True)
+        self.RecordEvents = channel.unary_unary(
+                '/matinee.v1.Recommender/RecordEvents',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.RecordEventsRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.RecordEventsResponse.FromString,
+                _registered_method=True)
         self.RecordFeedback = channel.unary_unary(
                 '/matinee.v1.Recommender/RecordFeedback',
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.RecordFeedbackRequest.SerializeToString,
@@ -94,6 +99,11 @@ class RecommenderStub:
                 '/matinee.v1.Recommender/UpdateMovies',
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesRequest.SerializeToString,
                 response_deserializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesResponse.FromString,
+                _registered_method=True)
+        self.UpdateUser = channel.unary_unary(
+                '/matinee.v1.Recommender/UpdateUser',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.UpdateUserRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.UpdateUserResponse.FromString,
                 _registered_method=True)
         self.DeleteUser = channel.unary_unary(
                 '/matinee.v1.Recommender/DeleteUser',
@@ -163,7 +173,7 @@ class RecommenderServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetUser(self, request, context):
-        """A user's profile and latest ratings.
+        """A user's profile and latest ratings; and, page by page, everything that is held about them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -176,13 +186,20 @@ class RecommenderServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def RecordFeedback(self, request, context):
+    def RecordEvents(self, request, context):
         """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
-        FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
-        within a second.
+        bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
+        read-only store is FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other
+        replicas show a write within a second.
 
-        Records what a user rated or watched, or takes it back.
+        Records what any users did: impressions, clicks, plays, thumbs and ratings, in any order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecordFeedback(self, request, context):
+        """The short form, for one user: what they rated or watched, or take back.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -190,6 +207,13 @@ class RecommenderServicer:
 
     def UpdateMovies(self, request, context):
         """Adds, changes, withdraws or brings back movies.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateUser(self, request, context):
+        """Sets a user's profile, or merges another user into them, as a visitor who logs in.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -255,6 +279,11 @@ def add_RecommenderServicer_to_server(servicer, server):
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.GetModelRequest.FromString,
                     response_serializer=matinee_dot_v1_dot_recommender__pb2.GetModelResponse.SerializeToString,
             ),
+            'RecordEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecordEvents,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.RecordEventsRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.RecordEventsResponse.SerializeToString,
+            ),
             'RecordFeedback': grpc.unary_unary_rpc_method_handler(
                     servicer.RecordFeedback,
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.RecordFeedbackRequest.FromString,
@@ -264,6 +293,11 @@ def add_RecommenderServicer_to_server(servicer, server):
                     servicer.UpdateMovies,
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesRequest.FromString,
                     response_serializer=matinee_dot_v1_dot_recommender__pb2.UpdateMoviesResponse.SerializeToString,
+            ),
+            'UpdateUser': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateUser,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.UpdateUserRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.UpdateUserResponse.SerializeToString,
             ),
             'DeleteUser': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteUser,
@@ -553,6 +587,33 @@ class Recommender:
             _registered_method=True)
 
     @staticmethod
+    def RecordEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/matinee.v1.Recommender/RecordEvents',
+            matinee_dot_v1_dot_recommender__pb2.RecordEventsRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.RecordEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def RecordFeedback(request,
             target,
             options=(),
@@ -596,6 +657,33 @@ class Recommender:
             '/matinee.v1.Recommender/UpdateMovies',
             matinee_dot_v1_dot_recommender__pb2.UpdateMoviesRequest.SerializeToString,
             matinee_dot_v1_dot_recommender__pb2.UpdateMoviesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateUser(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/matinee.v1.Recommender/UpdateUser',
+            matinee_dot_v1_dot_recommender__pb2.UpdateUserRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.UpdateUserResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -9,7 +9,7 @@ Rules that hold for every call:
     finite scores, and ties in a stable order. Scores compare within one list only.
   - NaN anywhere is INVALID_ARGUMENT.
   - `model_version` names the build that answered. Writes do not change it.
-  - A withdrawn movie is in no answer, and as the subject of a call is treated as unknown.
+  - A withdrawn movie is in no answer but GetUser's, and as the subject of a call is treated as unknown.
   - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
     any other limit stated here, a call is INVALID_ARGUMENT.
   - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
@@ -64,19 +64,23 @@ class RecommenderStub:
     GetMovies: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetMoviesRequest, _recommender_pb2.GetMoviesResponse]
     """Movies by id."""
     GetUser: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetUserRequest, _recommender_pb2.GetUserResponse]
-    """A user's profile and latest ratings."""
+    """A user's profile and latest ratings; and, page by page, everything that is held about them."""
     GetModel: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]
     """What is being served: sizes, genres and quality."""
-    RecordFeedback: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]
+    RecordEvents: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecordEventsRequest, _recommender_pb2.RecordEventsResponse]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
-    FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
-    within a second.
+    bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
+    read-only store is FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other
+    replicas show a write within a second.
 
-    Records what a user rated or watched, or takes it back.
+    Records what any users did: impressions, clicks, plays, thumbs and ratings, in any order.
     """
+    RecordFeedback: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]
+    """The short form, for one user: what they rated or watched, or take back."""
     UpdateMovies: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.UpdateMoviesRequest, _recommender_pb2.UpdateMoviesResponse]
     """Adds, changes, withdraws or brings back movies."""
+    UpdateUser: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.UpdateUserRequest, _recommender_pb2.UpdateUserResponse]
+    """Sets a user's profile, or merges another user into them, as a visitor who logs in."""
     DeleteUser: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.DeleteUserRequest, _recommender_pb2.DeleteUserResponse]
     """Erases a user."""
 
@@ -102,19 +106,23 @@ class RecommenderAsyncStub(RecommenderStub):
     GetMovies: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetMoviesRequest, _recommender_pb2.GetMoviesResponse]  # type: ignore[assignment]
     """Movies by id."""
     GetUser: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetUserRequest, _recommender_pb2.GetUserResponse]  # type: ignore[assignment]
-    """A user's profile and latest ratings."""
+    """A user's profile and latest ratings; and, page by page, everything that is held about them."""
     GetModel: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]  # type: ignore[assignment]
     """What is being served: sizes, genres and quality."""
-    RecordFeedback: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]  # type: ignore[assignment]
+    RecordEvents: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecordEventsRequest, _recommender_pb2.RecordEventsResponse]  # type: ignore[assignment]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-    bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
-    FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
-    within a second.
+    bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
+    read-only store is FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other
+    replicas show a write within a second.
 
-    Records what a user rated or watched, or takes it back.
+    Records what any users did: impressions, clicks, plays, thumbs and ratings, in any order.
     """
+    RecordFeedback: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecordFeedbackRequest, _recommender_pb2.RecordFeedbackResponse]  # type: ignore[assignment]
+    """The short form, for one user: what they rated or watched, or take back."""
     UpdateMovies: _aio.UnaryUnaryMultiCallable[_recommender_pb2.UpdateMoviesRequest, _recommender_pb2.UpdateMoviesResponse]  # type: ignore[assignment]
     """Adds, changes, withdraws or brings back movies."""
+    UpdateUser: _aio.UnaryUnaryMultiCallable[_recommender_pb2.UpdateUserRequest, _recommender_pb2.UpdateUserResponse]  # type: ignore[assignment]
+    """Sets a user's profile, or merges another user into them, as a visitor who logs in."""
     DeleteUser: _aio.UnaryUnaryMultiCallable[_recommender_pb2.DeleteUserRequest, _recommender_pb2.DeleteUserResponse]  # type: ignore[assignment]
     """Erases a user."""
 
@@ -191,7 +199,7 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         request: _recommender_pb2.GetUserRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.GetUserResponse, _abc.Awaitable[_recommender_pb2.GetUserResponse]]:
-        """A user's profile and latest ratings."""
+        """A user's profile and latest ratings; and, page by page, everything that is held about them."""
 
     @_abc_1.abstractmethod
     def GetModel(
@@ -202,18 +210,26 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         """What is being served: sizes, genres and quality."""
 
     @_abc_1.abstractmethod
+    def RecordEvents(
+        self,
+        request: _recommender_pb2.RecordEventsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.RecordEventsResponse, _abc.Awaitable[_recommender_pb2.RecordEventsResponse]]:
+        """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
+        bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
+        read-only store is FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other
+        replicas show a write within a second.
+
+        Records what any users did: impressions, clicks, plays, thumbs and ratings, in any order.
+        """
+
+    @_abc_1.abstractmethod
     def RecordFeedback(
         self,
         request: _recommender_pb2.RecordFeedbackRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.RecordFeedbackResponse, _abc.Awaitable[_recommender_pb2.RecordFeedbackResponse]]:
-        """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
-        bad entry refuses the whole call. A full disk is RESOURCE_EXHAUSTED, a read-only store is
-        FAILED_PRECONDITION, and a database that is down is UNAVAILABLE. Other replicas show a write
-        within a second.
-
-        Records what a user rated or watched, or takes it back.
-        """
+        """The short form, for one user: what they rated or watched, or take back."""
 
     @_abc_1.abstractmethod
     def UpdateMovies(
@@ -222,6 +238,14 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.UpdateMoviesResponse, _abc.Awaitable[_recommender_pb2.UpdateMoviesResponse]]:
         """Adds, changes, withdraws or brings back movies."""
+
+    @_abc_1.abstractmethod
+    def UpdateUser(
+        self,
+        request: _recommender_pb2.UpdateUserRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.UpdateUserResponse, _abc.Awaitable[_recommender_pb2.UpdateUserResponse]]:
+        """Sets a user's profile, or merges another user into them, as a visitor who logs in."""
 
     @_abc_1.abstractmethod
     def DeleteUser(

@@ -16,6 +16,7 @@ from matinee.server.rpcs import Rpc
 from matinee.server.service import Service
 from matinee.server.status import RefusedError, status
 from matinee.server.thread_pool import ThreadPool, current
+from matinee.v1 import recommender_pb2 as pb
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +66,10 @@ class Dispatcher:
             return method(self._serving(tailer.snapshot()), request)
         # A writer that read the log would wait for the commit in progress, and miss the next one.
         # So it does that only if the request seems wrong, as with a movie that was added just now.
+        if isinstance(request, pb.RecordEventsRequest):  # whose entries fail one by one
+            catalog = tailer.snapshot(fresh=False).recommender.catalog
+            if catalog.unknown(event.movie_id for event in request.events):
+                tailer.catch_up()
         try:
             return method(self._serving(tailer.snapshot(fresh=False)), request)
         except InvalidRequestError:

@@ -21,6 +21,7 @@ from prometheus_client.core import (
     Metric,
 )
 
+from matinee.core.events import Kind
 from matinee.online.tailer import LogTailer
 from matinee.server.rpcs import RPCS
 
@@ -35,6 +36,7 @@ _SERIES: list[tuple[object, ...]] = [
     *(("buckets", rpc.name, bucket) for rpc in RPCS for bucket in _BUCKETS),
     *(("seconds", rpc.name) for rpc in RPCS),
     *(("lists", personalized) for personalized in (False, True)),
+    *(("events", kind) for kind in Kind),
     *((gauge,) for gauge in ("built", "caught_up", "pending")),
 ]
 _COLUMNS = {series: column for column, series in enumerate(_SERIES)}
@@ -65,6 +67,9 @@ class Metrics:
     def listed(self, *, personalized: bool) -> None:
         self._row[_COLUMNS["lists", personalized]] += 1
 
+    def recorded(self, kind: Kind) -> None:
+        self._row[_COLUMNS["events", Kind.PLAY if kind is Kind.AMOUNT else kind]] += 1
+
     def followed(self, tailer: LogTailer) -> None:
         snapshot, row = tailer.snapshot(fresh=False), self._row
         row[_COLUMNS["caught_up",]], row[_COLUMNS["pending",]] = tailer.caught_up, snapshot.pending
@@ -91,7 +96,11 @@ class Metrics:
         lists = CounterMetricFamily("matinee_lists", "Lists recommended.", labels=["personalized"])
         for personalized in (False, True):
             lists.add_metric([str(personalized).lower()], total("lists", personalized))
-        yield from (calls, seconds, lists)
+        events = CounterMetricFamily("matinee_events", "Events accepted.", labels=["kind"])
+        for kind in Kind:
+            if kind is not Kind.AMOUNT:
+                events.add_metric([kind.name.lower()], total("events", kind))
+        yield from (calls, seconds, lists, events)
 
         now, started = time.time(), [row for row in rows if row["built",]]
         yield GaugeMetricFamily(
@@ -106,7 +115,7 @@ class Metrics:
         )
         yield GaugeMetricFamily(
             "matinee_pending_events",
-            "Events since the build.",
+            "Writes since the build.",
             max(row["pending",] for row in started),
         )
 

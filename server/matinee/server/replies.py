@@ -9,7 +9,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from matinee.core.arrays import Floats, Rows
 from matinee.core.catalog import Catalog
-from matinee.core.user import UserContext
+from matinee.core.events import Event, Kind
 from matinee.online.user_state import UserState
 from matinee.ranking.query import Reason
 from matinee.ranking.recommender import Recommender
@@ -18,6 +18,7 @@ from matinee.v1 import recommender_pb2 as pb
 
 MAX_PIECES = 100_000
 EXAMPLES = 5
+_VALUE_FIELDS = {Kind.RATE: "rating", Kind.PLAY: "progress", Kind.AMOUNT: "amount"}
 _float = struct.Struct("<f").pack
 
 
@@ -66,20 +67,17 @@ class ResultEncoder:
         )
 
 
-def user(catalog: Catalog, context: UserContext, count: int) -> pb.GetUserResponse:
-    """With their latest `count` ratings of movies that are available."""
-    profile = pb.Profile(**context.profile._asdict())
-    response = pb.GetUserResponse(profile=profile, rating_count=len(context.movies))
-    shown = catalog.available[context.movies].nonzero()[0][::-1][:count]
-    latest = (each[shown].tolist() for each in (context.movies, context.values, context.times))
-    for row, value, time in zip(*latest, strict=True):
-        response.movies.append(movie(catalog, row))
-        response.ratings.add(
-            movie_id=catalog.movies.ids[row],
-            rating=None if math.isnan(value) else value,
-            time=None if math.isnan(time) else timestamp(time),
-        )
-    return response
+def event(user_id: str, given: Event) -> pb.Event:
+    movie_id, kind, value, time = given
+    message = pb.Event(user_id=user_id, movie_id=movie_id)
+    message.kind = pb.EVENT_KIND_PLAY if kind is Kind.AMOUNT else pb.EventKind.ValueType(kind)
+    if not math.isnan(value):
+        setattr(message, _VALUE_FIELDS[kind], value)
+    if time is None or math.isnan(time):
+        message.undated = True
+    else:
+        message.time.FromMicroseconds(round(time * 1e6))
+    return message
 
 
 def summary(manifest: Manifest, recommender: Recommender, users: UserState) -> pb.GetModelResponse:
@@ -94,7 +92,7 @@ def summary(manifest: Manifest, recommender: Recommender, users: UserState) -> p
         rating_count=len(dataset.ratings),
         min_rating=dataset.scale.low,
         max_rating=dataset.scale.high,
-        watches_only=not recommender.model.ratings_differ,
+        watches_only=not recommender.model.predicts_ratings,
         genres=recommender.catalog.genres,
         search_recalls=recommender.model.recalls,
         quality=[pb.Figure(**metric) for metric in recommender.model.quality],

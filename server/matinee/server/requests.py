@@ -1,5 +1,6 @@
 """From a request's fields to the `Recommender`'s own terms."""
 
+import math
 from collections.abc import Sequence, Sized
 from functools import lru_cache
 
@@ -7,13 +8,15 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from matinee.core.catalog import NO_FILTER, Filter
 from matinee.core.errors import InvalidRequestError
-from matinee.core.events import TIMES, Listing, Rating
+from matinee.core.events import TIMES, Event, Kind
 from matinee.core.user import Profile
-from matinee.core.writes import bounded
+from matinee.core.validation import bounded
+from matinee.core.writes import Listing
 from matinee.ranking.query import Query, Strategy, list_size
 from matinee.v1 import recommender_pb2 as pb
 
 MAX_MOVIES = 10_000  # in a history, or asked about in one call
+MAX_EVENTS = 10_000
 MAX_GENRES = 100
 MAX_BATCHED, MAX_BATCHED_MOVIES = 1000, 20_000
 MAX_QUERY_LENGTH = 500
@@ -21,6 +24,7 @@ MAX_REQUEST_BYTES = 4 * 2**20  # bytes in a request
 MAX_CACHED = 200  # bytes in a filter that is worth keeping
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
+_KINDS: dict[int, Kind] = {kind.value: kind for kind in Kind if kind is not Kind.AMOUNT}
 _SECONDS = range(*TIMES)
 
 
@@ -57,7 +61,7 @@ def query(request: pb.RecommendRequest) -> Query:
         filter_(request),
         strategy(request.strategy),
         ratings("history", request.history) if request.history else (),
-        _profile(request.profile) if has("profile") else None,
+        profile(request.profile) if has("profile") else None,
         _seconds(request.as_of_time) if has("as_of_time") else None,
         request.diversity,
         request.explain,
@@ -96,10 +100,10 @@ def strategy(number: int) -> Strategy:
     return _STRATEGIES[number]
 
 
-def ratings(name: str, given: Sequence[pb.Rating]) -> list[Rating]:
+def ratings(name: str, given: Sequence[pb.Rating]) -> list[Event]:
     at_most(MAX_MOVIES, name, given)
     return [
-        Rating(
+        Event.rating(
             bounded("movie_id", each.movie_id),
             each.rating if each.HasField("rating") else None,
             _seconds(each.time) if each.HasField("time") else None,
@@ -108,19 +112,41 @@ def ratings(name: str, given: Sequence[pb.Rating]) -> list[Rating]:
     ]
 
 
+def event(given: pb.Event) -> Event:
+    has, value = given.HasField, math.nan
+    if (kind := _KINDS.get(given.kind)) is None:
+        raise InvalidRequestError(f"unknown kind {given.kind}" if given.kind else "kind is unset")
+    if has("rating") != (kind is Kind.RATE):
+        raise InvalidRequestError("EVENT_KIND_RATE needs a rating, and no other kind takes one")
+    if kind is Kind.RATE:
+        value = given.rating
+    if (progress := has("progress")) | (amount := has("amount")):
+        if kind is not Kind.PLAY or (progress and amount):
+            raise InvalidRequestError("only EVENT_KIND_PLAY takes a progress, or else an amount")
+        kind, value = (kind, given.progress) if progress else (Kind.AMOUNT, given.amount)
+        if math.isnan(value):
+            raise InvalidRequestError(f"the {'progress' if progress else 'amount'} is NaN")
+    time = math.nan if given.undated else None
+    if has("time"):
+        if given.undated:
+            raise InvalidRequestError("an undated event has no time")
+        time = _seconds(given.time)
+    bounded("recommendation_id", given.recommendation_id)
+    return Event(bounded("movie_id", given.movie_id), kind, value, time)
+
+
 def listings(movies: Sequence[pb.Movie]) -> list[Listing]:
     at_most(MAX_MOVIES, "movies", movies)
     return [Listing(each.movie_id, each.title, each.year, tuple(each.genres)) for each in movies]
 
 
-def _profile(given: pb.Profile) -> Profile | None:
-    profile = Profile(
+def profile(given: pb.Profile) -> Profile:
+    return Profile(
         bounded("gender", given.gender),
         given.age,
         bounded("occupation", given.occupation),
         texts("genres", given.genres, MAX_GENRES),
     )
-    return profile if any(profile) else None
 
 
 def _seconds(time: Timestamp) -> float:

@@ -1,14 +1,17 @@
 """The RPCs. Each reads its request, asks the `Recommender`, and writes its response."""
 
+from collections.abc import Iterable, Sequence
+
 from google.protobuf.wrappers_pb2 import BytesValue
 
-from matinee.core import writes
-from matinee.core.errors import MatineeError
-from matinee.core.events import Event
-from matinee.core.writes import bounded
+from matinee.core import validation
+from matinee.core.errors import InvalidRequestError, MatineeError
+from matinee.core.events import Kind
+from matinee.core.validation import bounded
+from matinee.core.writes import Write, tombstone
 from matinee.online.tailer import Snapshot
 from matinee.ranking.query import list_size
-from matinee.server import replies, requests
+from matinee.server import replies, requests, user_pages
 from matinee.server.metrics import Metrics
 from matinee.server.requests import texts
 from matinee.server.status import status
@@ -22,6 +25,7 @@ class Service:
         self._metrics = metrics
         self.snapshot, self._version = snapshot, snapshot.manifest.name
         self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
+        self._scale = self._recommender.model.dataset.scale
         self._encode = replies.ResultEncoder(self._catalog)
         self._constant = [
             pb.RecommendResponse(personalized=each, model_version=self._version).SerializeToString()
@@ -52,10 +56,8 @@ class Service:
         try:
             return self.Recommend(request)
         except MatineeError as failure:
-            code, message = status(failure)
-            error = pb.Error(code=code.value[0], message=message)
             return pb.RecommendResponse(
-                error=error, model_version=self._version
+                error=_error(failure), model_version=self._version
             ).SerializeToString()
 
     def SimilarItems(self, request: pb.SimilarItemsRequest) -> bytes:
@@ -80,8 +82,11 @@ class Service:
         movie, rating, seen = self._recommender.favorite(
             bounded("user_id", request.user_id), unseen_only=request.unseen_only
         )
-        rest = pb.UserFavoriteResponse(seen=seen, model_version=self._version)
-        return self._encode.one(movie, rating) + rest.SerializeToString()
+        rated = self._recommender.model.predicts_ratings
+        rest = pb.UserFavoriteResponse(
+            seen=seen, model_version=self._version, watches_only=not rated
+        )
+        return self._encode.one(movie, rating * rated) + rest.SerializeToString()
 
     def PredictRatings(self, request: pb.PredictRatingsRequest) -> pb.PredictRatingsResponse:
         user_id, movie_ids = (
@@ -92,6 +97,7 @@ class Service:
             ratings=self._recommender.predict(user_id, movie_ids).tolist(),
             unknown_movie_ids=self._catalog.unavailable(movie_ids),
             model_version=self._version,
+            watches_only=not self._recommender.model.predicts_ratings,
         )
 
     def SearchMovies(self, request: pb.SearchMoviesRequest) -> bytes:
@@ -115,10 +121,10 @@ class Service:
         )
 
     def GetUser(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
-        size = list_size(request.count)
-        user = self.snapshot.users.known(self._catalog, bounded("user_id", request.user_id))
-        response = replies.user(self._catalog, user, size)
-        response.user_id, response.model_version = request.user_id, self._version
+        user_id, size = bounded("user_id", request.user_id), list_size(request.count)
+        users = self.snapshot.users
+        response = user_pages.page(self._catalog, users, user_id, size, request.page_token)
+        response.model_version = self._version
         return response
 
     def GetModel(self, _request: pb.GetModelRequest) -> pb.GetModelResponse:
@@ -126,32 +132,70 @@ class Service:
         response.pending_event_count = self.snapshot.pending
         return response
 
+    def RecordEvents(self, request: pb.RecordEventsRequest) -> pb.RecordEventsResponse:
+        requests.at_most(requests.MAX_EVENTS, "events", request.events)
+        response, events = pb.RecordEventsResponse(model_version=self._version), []
+        for index, given in enumerate(request.events):
+            try:
+                user_id, event = given.user_id, requests.event(given)
+                validation.check_event(self._catalog, self._scale, user_id, event)
+                events.append((user_id, event))
+            except InvalidRequestError as failure:
+                response.rejections.add(index=index, error=_error(failure))
+        writes = validation.activities(self._scale, events)
+        response.repeated = self._record(writes, "events ", request.request_id)
+        if not response.repeated:
+            self._count(event.kind for _, event in events)
+        return response
+
     def RecordFeedback(self, request: pb.RecordFeedbackRequest) -> pb.RecordFeedbackResponse:
-        event = writes.feedback(
+        writes = validation.feedback(
             self._catalog,
-            self._recommender.model.dataset.scale,
+            self._scale,
             request.user_id,
             requests.ratings("ratings", request.ratings),
             texts("remove_movie_ids", request.remove_movie_ids),
         )
-        repeated = self._record(event, request.request_id)
+        scope = f"feedback {tombstone(request.user_id)}"
+        if not (repeated := self._record(writes, scope, request.request_id)):
+            self._count(event.kind for event in writes[0].events)
         return pb.RecordFeedbackResponse(model_version=self._version, repeated=repeated)
 
     def UpdateMovies(self, request: pb.UpdateMoviesRequest) -> pb.UpdateMoviesResponse:
-        event = writes.movie_changes(
+        changes = validation.movie_changes(
             self._catalog,
             requests.listings(request.movies),
             texts("withdraw_movie_ids", request.withdraw_movie_ids),
         )
-        repeated = self._record(event, request.request_id)
+        repeated = self._record([changes], "movies ", request.request_id)
         return pb.UpdateMoviesResponse(model_version=self._version, repeated=repeated)
 
+    def UpdateUser(self, request: pb.UpdateUserRequest) -> pb.UpdateUserResponse:
+        user_id = request.user_id
+        profile = requests.profile(request.profile) if request.HasField("profile") else None
+        writes = validation.user_changes(self._catalog, user_id, profile, request.merge_user_id)
+        repeated = self._record(writes, f"user {tombstone(user_id)}", request.request_id)
+        return pb.UpdateUserResponse(model_version=self._version, repeated=repeated)
+
     def DeleteUser(self, request: pb.DeleteUserRequest) -> pb.DeleteUserResponse:
-        event = writes.erasure(bounded("user_id", request.user_id))
+        erasure = validation.erasure(bounded("user_id", request.user_id))
         known = request.user_id in self.snapshot.users
-        repeated = self._record(event, request.request_id)
+        repeated = self._record([erasure], f"erasure {erasure.tombstone}", request.request_id)
         return pb.DeleteUserResponse(model_version=self._version, repeated=repeated, known=known)
 
-    def _record(self, event: Event, request_id: str) -> bool:
-        """Whether the request was a repeat, and so changed nothing."""
-        return not self.snapshot.log.append(event, bounded("request_id", request_id))
+    def _record(self, writes: Sequence[Write], scope: str, request_id: str) -> bool:
+        """Whether the request was a repeat within its `scope`, and so changed nothing.
+
+        Logs hold hashes of the scopes, so one that has been released must never change.
+        """
+        request = f"{scope} {request_id}" if bounded("request_id", request_id) else ""
+        return bool(writes) and not self.snapshot.log.append(writes, request)
+
+    def _count(self, kinds: Iterable[Kind]) -> None:
+        for kind in kinds:
+            self._metrics.recorded(kind)
+
+
+def _error(failure: MatineeError) -> pb.Error:
+    code, message = status(failure)
+    return pb.Error(code=code.value[0], message=message)

@@ -9,8 +9,8 @@ import numpy as np
 from matinee.build.evaluation import metrics
 from matinee.build.evaluation.protocols import Protocol
 from matinee.build.evaluation.splits import Cut, Validation
-from matinee.core.dataset import LIKED, Dataset, Ratings
-from matinee.core.events import Rating
+from matinee.core.dataset import Dataset, Ratings
+from matinee.core.events import as_events
 from matinee.core.user import user_context
 from matinee.models.model import Model
 from matinee.models.reports import Metric
@@ -29,16 +29,16 @@ class Case(NamedTuple):
 
 def cases(dataset: Dataset, train: Dataset, protocol: Protocol, cuts: Iterable[Cut]) -> list[Case]:
     """For a model of `train`: a question for each cut of `dataset` with something to find."""
-    ids, trained, found = dataset.movies.ids, train.ratings.lengths, []
+    ids, trained, ratings, found = dataset.movies.ids, train.ratings.lengths, dataset.ratings, []
+    wanted = ratings.chosen if protocol is Protocol.NEXT else ratings.liked
     for row, known in cuts:
-        user = user_context(dataset, row)
-        future = user.movies[known:]
-        relevant = future[:1] if protocol is Protocol.NEXT else future[user.stars[known:] >= LIKED]
-        since = (each[trained[row] : known] for each in (user.movies, user.values, user.times))
-        history = [
-            Rating(ids[movie], None if math.isnan(value) else value, time)
-            for movie, value, time in zip(*since, strict=True)
-        ]
+        user, events = user_context(dataset, row), dataset.events.of(row)
+        relevant = user.movies[known:][wanted[ratings.span(row)][known:]]
+        if protocol is Protocol.NEXT:
+            relevant = relevant[:1]
+        history = as_events(
+            events[np.isin(events["movie"], user.movies[trained[row] : known])], ids
+        )
         as_of = math.inf if protocol is Protocol.CUTOFF else user.times[known - 1] + MOMENT
         if len(relevant):
             query = Query(dataset.users.ids[row], history=history, as_of=as_of)
@@ -62,7 +62,7 @@ def measure_lists(
 def measure_ratings(recommender: Recommender, held_out: Ratings) -> list[Metric]:
     """The error of the predicted ratings, and of each movie's mean as a baseline."""
     dataset, held_out = recommender.model.dataset, held_out.where(~np.isnan(held_out.values))
-    if not len(held_out):
+    if not len(held_out) or not recommender.model.predicts_ratings:
         return []
     predicted = [
         recommender.predict(

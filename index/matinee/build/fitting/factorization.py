@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from matinee.build.progress import Report
+from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Rows, offsets
 from matinee.core.dataset import Dataset
 from matinee.index.vectors import VectorIndex
@@ -94,11 +95,10 @@ def fit_factorization(
     report: Report,
 ) -> Factorization:
     """The posterior means over the last two thirds of `sweeps`."""
-    valued = ~np.isnan(dataset.ratings.values)
-    ratings = dataset.ratings.where(valued) if valued.any() else dataset.ratings
-    stars = dataset.scale.stars(ratings.values)
-    overall = stars.mean()
-    stars -= overall
+    measured = dataset.ratings.evidence >= Evidence.PLAYED
+    ratings = dataset.ratings.where(measured) if measured.any() else dataset.ratings
+    overall = ratings.stars.mean()
+    stars = ratings.stars - overall
     width = movie_vectors.shape[1]
     pooled, tower, length = np.split(user_evidence, [width, -1], axis=1)
     counts = np.log1p(dataset.rating_counts[:, None], dtype=np.float32)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from matinee.core.arrays import Floats
-from matinee.core.dataset import LIKED, Dataset
+from matinee.core.aggregation import Evidence
+from matinee.core.arrays import Floats, Mask
+from matinee.core.dataset import Dataset
 from matinee.models.item_stats import ItemStats
 
 TREND_HALF_LIVES = (0.02, 0.10)  # as shares of all ratings, so that they suit data of any pace
@@ -11,17 +12,18 @@ PRIOR_RATINGS = 10  # average ones, that each movie's mean starts with
 
 
 def fit_item_stats(dataset: Dataset) -> ItemStats:
-    ratings, counts = dataset.ratings, dataset.rating_counts
-    stars = dataset.scale.stars(ratings.values)
+    ratings, stars, size = dataset.ratings, dataset.ratings.stars, len(dataset.movies.ids)
     times = np.fmax(ratings.times, -np.inf)
     age = 1 - np.searchsorted(np.sort(times), times, "right") / len(times)
 
-    def total(weights: Floats) -> Floats:
-        return np.bincount(ratings.movies, weights, len(counts)).astype(np.float32)
+    def total(weights: Floats | Mask) -> Floats:
+        return np.bincount(ratings.movies, weights, size).astype(np.float32)
 
-    mean = (total(stars) + PRIOR_RATINGS * stars.mean()) / (counts + PRIOR_RATINGS)
+    # A title that many click on and nobody watches is not popular.
+    counts = total(ratings.liked | (ratings.evidence >= Evidence.WATCHED)).astype(np.int32)
+    mean = (total(stars) + PRIOR_RATINGS * stars.mean()) / (dataset.rating_counts + PRIOR_RATINGS)
     trend, slow_trend = (
-        np.log1p(total((stars >= LIKED) * 0.5 ** (age / half))) for half in TREND_HALF_LIVES
+        np.log1p(total(ratings.liked * 0.5 ** (age / half))) for half in TREND_HALF_LIVES
     )
     known = times[times > -np.inf]
     percentiles = (

@@ -10,7 +10,7 @@ from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
 from matinee.build.training.inputs import Example, RankerInputs
 from matinee.build.training.worker import TorchProcess
-from matinee.core.dataset import LIKED, Dataset
+from matinee.core.dataset import Dataset
 from matinee.core.user import user_context
 from matinee.models.model import Model
 from matinee.models.ranker import Ranker, Rankers
@@ -122,20 +122,22 @@ def _examples(
     """
     chances = np.exp(log_prior(model.item_stats.counts), dtype=np.float64)
     chances /= chances.sum()
+    chosen = dataset.ratings.chosen
     draws = random.choice(len(chances), (len(cuts), NEGATIVES), p=chances).astype(np.int32)
     for (row, known), drawn in zip(cuts, draws, strict=True):
         whole = user_context(dataset, row)
         user = whole.first(known)._replace(in_session=in_session)
         ranking = Ranking(model, user)
         retrieved, features = ranking.candidates, ranking.features
-        future, liked = whole.movies[known:], whole.stars[known:] >= LIKED
+        span = dataset.ratings.span(row)
+        future, liked = whole.movies[known:], dataset.ratings.liked[span][known:]
         gains = liked / np.sqrt(max(liked.sum(), 1) * np.clip(liked.sum(), 1, 10))
-        gains[0] += NEXT_WEIGHT * in_session
+        gains[np.flatnonzero(chosen[span][known:])[:1]] += NEXT_WEIGHT * in_session
         gain_of = dict(zip(future[gains > 0].tolist(), gains[gains > 0].tolist(), strict=True))
 
         taken = set(retrieved.tolist())
         missed = [movie for movie in gain_of if movie not in taken][:MAX_MISSED]
-        taken.update(gain_of, user.movies.tolist())
+        taken.update(gain_of, user.seen.tolist())
         negatives = [movie for movie in drawn.tolist() if movie not in taken]
         movies, size = [*retrieved.tolist(), *missed, *negatives], len(retrieved)
         labels = np.array([gain_of.get(movie, 0) for movie in movies], np.float32)

@@ -20,7 +20,7 @@ CHUNK = 2000  # users to a thread at a time
 def fit_user_cf(dataset: Dataset, count: int, random: np.random.Generator) -> UserCF:
     """With none stored yet, and the least reach that keeps recall on a sample of users."""
     ratings, users = dataset.ratings, len(dataset.users.ids)
-    votes = SparseRows(ratings.starts, ratings.movies, np.log(dataset.scale.stars(ratings.values)))
+    votes = SparseRows(ratings.starts, ratings.movies, np.log(ratings.stars))
     # The less a user has rated, the more that sharing one movie with them means.
     order = np.argsort(
         (ratings.movies.astype(np.int64) << 32) | ratings.lengths[ratings.users], kind="stable"

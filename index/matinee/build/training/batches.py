@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Mask, Offsets, Rows
-from matinee.core.dataset import LIKED, Dataset
+from matinee.core.dataset import Ratings
 
 NEGATIVES = 1024
 HORIZON = 20  # the `later` head learns one of the next this many liked movies
@@ -27,7 +28,7 @@ class Batch(NamedTuple):
     levels: Rows  # the input's stars, or 0 at the start of a history
     targets: Rows
     counted: Mask
-    stars: Floats  # of the target; NaN if it was not rated
+    stars: Floats  # of the target; NaN if they were not measured
     later: Rows  # (windows, steps / LATER_STRIDE)
     later_counted: Mask
     negatives: Rows  # (NEGATIVES,)
@@ -36,12 +37,11 @@ class Batch(NamedTuple):
 
 class BatchSampler:
     def __init__(
-        self, dataset: Dataset, rating_counts: Rows, batch_steps: int, window: int
+        self, ratings: Ratings, rating_counts: Rows, batch_steps: int, window: int
     ) -> None:
-        self.ratings = ratings = dataset.ratings
+        self.ratings = ratings
         self._batch_steps, self._window = batch_steps, window
-        self._stars = dataset.scale.stars(ratings.values)
-        self._liked = np.append(np.flatnonzero(self._stars >= LIKED), len(ratings))
+        self._liked = np.append(np.flatnonzero(ratings.liked), len(ratings))
         self._chances = np.exp(log_prior(rating_counts), dtype=np.float64).cumsum()
 
     def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
@@ -82,7 +82,7 @@ class BatchSampler:
         counted: Mask | None,
         random: np.random.Generator,
     ) -> Batch:
-        ratings, stars = self.ratings, self._stars
+        ratings, stars = self.ratings, self.ratings.stars
         users = ratings.users[firsts]
         starts, ends = ratings.starts[users], ratings.starts[users + 1]
         real = np.arange(steps) < lengths[:, None]
@@ -114,7 +114,7 @@ class BatchSampler:
             np.where(at > starts[:, None], stars[at - 1].round(), 0).astype(np.int32),
             targets,
             real if counted is None else real & counted[at],
-            np.where(np.isnan(ratings.values[at]), np.nan, stars[at]),
+            np.where(ratings.evidence[at] >= Evidence.PLAYED, stars[at], np.nan),
             laters,
             real[:, ::LATER_STRIDE] & (left > 0),
             negatives,

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows
-from matinee.core.dataset import Dataset
+from matinee.core.dataset import Dataset, Ratings
 from matinee.models.architecture import Architecture
 from matinee.models.reports import Epoch
 from matinee.models.towers import Towers
@@ -18,7 +18,7 @@ MAX_IDS = 100_000
 
 @dataclass(frozen=True)
 class TrainingInputs:
-    dataset: Dataset
+    ratings: Ratings
     train: Mask  # the ratings that the validation fit learns from
     validation: Mask  # held-out ratings that tell it when to stop
     architecture: Architecture
@@ -44,7 +44,7 @@ class TrainingInputs:
         vocabulary = Vocabulary.of(dataset.movies, users)
         traits = map(vocabulary.traits, users.genders, users.ages.tolist(), users.occupations)
         return cls(
-            dataset,
+            dataset.ratings,
             train,
             validation,
             architecture,

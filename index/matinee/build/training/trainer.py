@@ -16,7 +16,8 @@ from matinee.build.training.batches import LATER_STRIDE, Batch, BatchSampler
 from matinee.build.training.inputs import Trained, TrainingInputs
 from matinee.build.training.network import Network
 from matinee.build.training.softmax import sampled_softmax
-from matinee.core.dataset import Dataset
+from matinee.core.arrays import Rows
+from matinee.core.dataset import Ratings
 from matinee.core.errors import BuildError
 from matinee.models.reports import Epoch
 from matinee.models.towers import Towers
@@ -50,7 +51,7 @@ class Trainer:
         self.bfloat16 = self.device.type == "cpu" and bool(abilities.get("avx512_bf16"))
         slots = (int(slots.max()) + 1 for slots in (inputs.movie_slots, inputs.user_slots))
         self.network = Network(inputs.architecture, inputs.vocabulary, *slots).to(self.device)
-        size = len(inputs.dataset.ratings)
+        size = len(inputs.ratings)
         self.batch_steps = int(np.clip(size // 96, 768, 3072))
         steps = max(size / (self.batch_steps * BATCHES_A_STEP), 40)
         self.optimizer = torch.optim.AdamW(
@@ -65,14 +66,14 @@ class Trainer:
     def fit(self) -> tuple[Towers, int]:
         """The towers at their best, and how many epochs that took."""
         inputs = self.inputs
-        train = inputs.dataset.where(inputs.train)
+        train = inputs.ratings.where(inputs.train)
         sampler = self._sampler(train, train)
-        held_out = self._sampler(inputs.dataset, train)
+        held_out = self._sampler(inputs.ratings, train)
         # A movie that the training part lacks could only be got right by luck.
-        counted = inputs.validation & (train.rating_counts[inputs.dataset.ratings.movies] > 0)
+        counted = inputs.validation & (self._counts(train)[inputs.ratings.movies] > 0)
         validation = list(held_out.validation(counted, self.random))
         # A running mean of the weights gains what a falling learning rate would, with no set end.
-        memory = float(np.clip(len(train.ratings) / self.batch_steps / BATCHES_A_STEP, 2, 300))
+        memory = float(np.clip(len(train) / self.batch_steps / BATCHES_A_STEP, 2, 300))
         update = get_ema_multi_avg_fn(1 - 1 / memory)  # type: ignore[no-untyped-call]
         average = AveragedModel(self.network, multi_avg_fn=update)
         best, best_epoch, lowest = deepcopy(self.network), 0, math.inf
@@ -101,16 +102,18 @@ class Trainer:
         return self._export(), best_epoch + 1
 
     def fine_tune(self, epochs: int) -> Towers:
-        dataset = self.inputs.dataset
-        sampler = self._sampler(dataset, dataset)
+        sampler = self._sampler(self.inputs.ratings, self.inputs.ratings)
         for epoch in range(epochs):
             for _, done in self._epoch(sampler, lambda done: 1 - (epoch + done) / epochs):  # noqa: B023
                 self.report(0.75 + 0.25 * (epoch + done) / epochs, "")
         return self._export()
 
-    def _sampler(self, dataset: Dataset, negatives_from: Dataset) -> BatchSampler:
+    def _sampler(self, ratings: Ratings, negatives_from: Ratings) -> BatchSampler:
         window = self.inputs.architecture.history
-        return BatchSampler(dataset, negatives_from.rating_counts, self.batch_steps, window)
+        return BatchSampler(ratings, self._counts(negatives_from), self.batch_steps, window)
+
+    def _counts(self, ratings: Ratings) -> Rows:
+        return np.bincount(ratings.movies, minlength=len(self.inputs.movie_slots))
 
     def _epoch(
         self, sampler: BatchSampler, schedule: Callable[[float], float]

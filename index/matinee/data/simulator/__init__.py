@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from matinee.core.dataset import Dataset
 from matinee.data.simulator.catalogue import famous_movies, invented_movies
+from matinee.data.simulator.plays import play_log
 from matinee.data.simulator.viewing import simulate
 
-__all__ = ["demo_dataset", "famous_movies", "invented_movies", "simulate"]
+__all__ = ["demo_dataset", "famous_movies", "invented_movies", "play_log", "simulate"]
 
 
 def demo_dataset(seed: int = 0) -> Dataset:

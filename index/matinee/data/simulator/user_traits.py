@@ -45,4 +45,4 @@ class UserTraits:
         genders = np.where(rng.normal(leaning, 0.3) > 0, "F", "M")
         jobs = rng.choice(_OCCUPATIONS, count)
         jobs = np.where(ages < 23, "student", np.where(ages > 66, "retired", jobs))
-        return Users(numbered(count), genders.tolist(), ages, jobs.tolist())
+        return Users(numbered(count), genders.tolist(), ages, jobs.tolist(), [()] * count)

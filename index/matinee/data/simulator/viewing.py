@@ -1,11 +1,13 @@
 """Who watches what, when, and how they rate it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 
 from matinee.core.arrays import Mask, Times
-from matinee.core.dataset import Dataset, Movies, Ratings, Scale
+from matinee.core.dataset import Dataset, Events, Movies, rating_records
+from matinee.core.scale import Scale
 from matinee.data.simulator.movie_traits import Indexes, MovieTraits
 from matinee.data.simulator.user_traits import UserTraits
 
@@ -34,14 +36,12 @@ def simulate(movies: Movies, user_count: int, rating_count: int, seed: int = 0) 
         _histories(np.repeat(users, lengths[users]), user_traits, movie_traits, rng)
         for users in np.split(np.arange(user_count), cuts)
     ]
-    ratings = Ratings(
-        starts=np.concatenate([[0], *(block.lengths for block in blocks)]).cumsum(),
-        movies=np.concatenate([block.movies for block in blocks]),
-        values=np.concatenate([block.values for block in blocks]),
-        times=np.concatenate([block.times for block in blocks]),
+    events = Events(
+        np.concatenate([[0], *(np.diff(block.starts) for block in blocks)]).cumsum(),
+        np.concatenate([block.records for block in blocks]),
     )
     users = user_traits.profiles(movies, movie_traits, rng)
-    return Dataset("simulated", movies, users, ratings, Scale(1.0, 5.0), simulated=True)
+    return replace(Dataset.of("simulated", movies, users, events, Scale(1.0, 5.0)), simulated=True)
 
 
 def _activity(user_count: int, rating_count: int, rng: np.random.Generator) -> Indexes:
@@ -53,7 +53,7 @@ def _activity(user_count: int, rating_count: int, rng: np.random.Generator) -> I
 
 def _histories(
     users: Indexes, user_traits: UserTraits, movie_traits: MovieTraits, rng: np.random.Generator
-) -> Ratings:
+) -> Events:
     """One rating for each entry of `users`, a run of consecutive rows in ascending order."""
     opens = (np.diff(users, prepend=-1) > 0) | (rng.random(len(users)) < _NEW_SESSION)
     films = _choices(users, opens, user_traits, movie_traits, rng)
@@ -62,9 +62,8 @@ def _histories(
     stars = rng.normal(expected, 0.6).round().clip(1, 5).astype(np.float32)
     rows = users - users[0]
     times = _times(rows, opens, rng)
-    return Ratings.collect(
-        int(rows[-1]) + 1, rows.astype(np.int32), films.astype(np.int32), stars, times
-    )
+    records = rating_records(films, stars, times)
+    return Events().merged(int(rows[-1]) + 1, rows, records, in_order=True)
 
 
 def _choices(

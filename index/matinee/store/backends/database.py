@@ -15,7 +15,7 @@ CREATE TABLE matinee_events (
     request {blob} UNIQUE,  -- a hash of the request_id
     subject TEXT,           -- the user's tombstone
     kind TEXT NOT NULL,
-    body TEXT               -- NULL once its user is erased
+    body TEXT               -- NULL once it is erased or compacted
 );
 CREATE INDEX matinee_events_by_subject ON matinee_events (subject);
 """
@@ -43,3 +43,6 @@ class Database(Protocol):
 
     def scrub(self) -> None:
         """Rewrite the events, so that no stale copy of an erased one is left in any page."""
+
+    def trim(self) -> None:
+        """Give back the room that deleted rows took, if that is worth it."""

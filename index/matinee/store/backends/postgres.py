@@ -90,6 +90,9 @@ class Postgres:
             if self.query(file) == before:  # PostgreSQL only warns.
                 raise StoreError("not purged: connect as the owner of the table matinee_events")
 
+    def trim(self) -> None:
+        """Autovacuum sees to it."""
+
     @contextmanager
     def lock(self, name: str, timeout: float) -> Iterator[None]:
         """Hold an advisory lock, or raise `BlockingIOError`. A server's restart frees it early."""

@@ -50,6 +50,12 @@ class Sqlite:
     def scrub(self) -> None:
         self.query("VACUUM")
 
+    def trim(self) -> None:
+        """Everyone waits while the file is rewritten, so only when that would halve it."""
+        [(pages,)], [(free,)] = map(self.query, ("PRAGMA page_count", "PRAGMA freelist_count"))
+        if 2 * free > pages:
+            self.scrub()
+
     @cached_property
     def _db(self) -> sqlite3.Connection:
         db = sqlite3.connect(

@@ -52,7 +52,7 @@ function sizes(facts) {
     ["Built", built],
     ["Users", number(facts.user_count)],
     ["Films", number(facts.movie_count)],
-    ["Ratings", number(facts.rating_count)],
+    [facts.watches_only ? "Users × films" : "Ratings", number(facts.rating_count)],
     ["Writes since", number(facts.pending_event_count)],
     ...Object.entries(facts.search_recalls).map(([name, value]) => [
       `Recall, ${name}`,

@@ -55,10 +55,24 @@ function picker(examples, user_id) {
   );
 }
 
+// What a user did with a film that they saw but did not rate.
+function deed(events) {
+  if (events.some(({ kind }) => kind === "EVENT_KIND_LIKE")) return "liked";
+  if (events.some(({ kind }) => kind === "EVENT_KIND_DISLIKE")) return "disliked";
+  const plays = events.filter(({ kind }) => kind === "EVENT_KIND_PLAY");
+  const furthest = Math.max(...plays.map(({ progress }) => progress ?? 1));
+  return furthest < 0.9 ? `played ${Math.round(100 * furthest)}%` : "watched";
+}
+
 async function history(user_id) {
-  const { profile, ratings, movies, rating_count } = await call("GetUser", { user_id, count: 25 });
-  const verdict = ({ rating }) =>
-    html("span", { class: "rating" }, rating === undefined ? "watched" : `★ ${rating}`);
+  const { profile, ratings, movies, events, rating_count } = await call("GetUser", {
+    user_id,
+    count: 25,
+  });
+  const verdict = ({ movie_id, rating }) => {
+    const own = events.filter((event) => event.movie_id === movie_id);
+    return html("span", { class: "rating" }, rating === undefined ? deed(own) : `★ ${rating}`);
+  };
   const about = [
     `${movies.length < rating_count ? `The last ${movies.length} of ` : ""}${number(rating_count)} films`,
     profile.gender,
@@ -69,7 +83,7 @@ async function history(user_id) {
     [...about, profile.occupation].filter(Boolean).join(" · "),
     list(
       movies.map((movie, place) => row(movie, { aside: verdict(ratings[place]) })),
-      "They have rated nothing.",
+      "They have seen nothing.",
     ),
   );
   shown.id = "history";

@@ -1,0 +1,172 @@
+"""Checking what a caller sends, and making the writes to log."""
+
+import math
+import re
+import time
+from collections.abc import Iterable, Sequence
+
+from matinee.core import titles
+from matinee.core.catalog import Catalog, Filter
+from matinee.core.errors import InvalidRequestError, quoted
+from matinee.core.events import CLOCK_SKEW, Event, Kind, dated
+from matinee.core.scale import Scale
+from matinee.core.user import Profile
+from matinee.core.writes import (
+    Activity,
+    Erasure,
+    Listing,
+    Merge,
+    MovieChanges,
+    ProfileChange,
+    Write,
+    tombstone,
+)
+
+MAX_AGE = 150
+MAX_ID_LENGTH, MAX_TITLE_LENGTH, MAX_GENRES = 256, 1000, 50
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+def bounded(name: str, text: str, limit: int = MAX_ID_LENGTH) -> str:
+    """`text`, which is an id or the like, if it is not too long."""
+    if len(text) > limit:
+        raise InvalidRequestError(f"{name} is over {limit:,} characters long")
+    return text
+
+
+def check_event(catalog: Catalog, scale: Scale, user_id: str, event: Event) -> None:
+    _check_text("user_id", user_id)
+    _check_value(scale, event)
+    if event.movie_id not in catalog.rows:
+        raise InvalidRequestError(f"unknown movie {quoted(event.movie_id)}")
+    if event.time is not None and event.time > time.time() + CLOCK_SKEW:
+        raise InvalidRequestError(f"the time of movie {quoted(event.movie_id)} is in the future")
+
+
+def check_history(scale: Scale, history: Sequence[Event]) -> None:
+    for place, event in enumerate(history):
+        try:
+            _check_value(scale, event)
+        except InvalidRequestError as error:
+            raise InvalidRequestError(f"history[{place}]: {error}") from None
+
+
+def activities(scale: Scale, events: Iterable[tuple[str, Event]]) -> list[Activity]:
+    """A write for each user, of events that have been checked. No time is later than now."""
+    by_user: dict[str, list[Event]] = {}
+    for user_id, event in events:
+        if event.kind is not Kind.IMPRESSION:
+            by_user.setdefault(user_id, []).append(event)
+    now = time.time()
+    return [Activity(user_id, dated(own, now, now), scale, now) for user_id, own in by_user.items()]
+
+
+def feedback(
+    catalog: Catalog, scale: Scale, user_id: str, ratings: Sequence[Event], removed: Sequence[str]
+) -> list[Activity]:
+    """One bad entry refuses the whole of it."""
+    _check_text("user_id", user_id)
+    if not ratings and not removed:
+        raise InvalidRequestError("there are no ratings and no remove_movie_ids")
+    removals = [Event(movie_id, Kind.REMOVE) for movie_id in removed]
+    for name, events in (("ratings", ratings), ("remove_movie_ids", removals)):
+        for place, event in enumerate(events):
+            try:
+                check_event(catalog, scale, user_id, event)
+            except InvalidRequestError as error:
+                raise InvalidRequestError(f"{name}[{place}]: {error}") from None
+    if both := {rating.movie_id for rating in ratings}.intersection(removed):
+        raise InvalidRequestError(f"movie {quoted(min(both))} is both rated and removed")
+    return activities(scale, ((user_id, event) for event in (*ratings, *removals)))
+
+
+def check_profile(catalog: Catalog, profile: Profile) -> None:
+    if profile.age < 0:
+        raise InvalidRequestError(f"age {profile.age} is negative")
+    if profile.genres:
+        catalog.allowed(Filter(genres=profile.genres))
+
+
+def user_changes(
+    catalog: Catalog, user_id: str, profile: Profile | None, merged_user_id: str
+) -> list[Write]:
+    _check_text("user_id", user_id)
+    if profile is None and not merged_user_id:
+        raise InvalidRequestError("there is no profile and no merge_user_id")
+    writes: list[Write] = []
+    if merged_user_id == user_id:
+        raise InvalidRequestError("merge_user_id is the same as user_id")
+    if merged_user_id:
+        _check_text("merge_user_id", merged_user_id)
+        now = time.time()
+        writes += Merge(user_id, merged_user_id, now), Erasure(tombstone(merged_user_id), now)
+    if profile is not None:
+        check_profile(catalog, profile)
+        if profile.age > MAX_AGE:
+            raise InvalidRequestError(f"age {profile.age} is over {MAX_AGE}")
+        for name, text in (("gender", profile.gender), ("occupation", profile.occupation)):
+            if text:
+                _check_text(name, text)
+        writes.append(ProfileChange(user_id, profile))
+    return writes
+
+
+def movie_changes(
+    catalog: Catalog, listed: Sequence[Listing], withdrawn: Sequence[str]
+) -> MovieChanges:
+    if not listed and not withdrawn:
+        raise InvalidRequestError("there are no movies and no withdraw_movie_ids")
+    for place, listing in enumerate(listed):
+        _check_listing(f"movies[{place}]", listing, catalog)
+    listed_ids = {listing.movie_id for listing in listed}
+    for place, movie_id in enumerate(withdrawn):
+        if movie_id in listed_ids:
+            raise InvalidRequestError(f"movie {quoted(movie_id)} is both listed and withdrawn")
+        if movie_id not in catalog.rows:
+            raise InvalidRequestError(
+                f"withdraw_movie_ids[{place}]: unknown movie {quoted(movie_id)}"
+            )
+    with_years = [each._replace(year=each.year or titles.year(each.title)) for each in listed]
+    return MovieChanges(with_years, list(withdrawn))
+
+
+def erasure(user_id: str) -> Erasure:
+    """Even of a user whom we do not know: they may be in the files of a later build."""
+    if not user_id:
+        raise InvalidRequestError("user_id is blank")
+    return Erasure(tombstone(user_id), time.time())
+
+
+def _check_listing(entry: str, listing: Listing, catalog: Catalog) -> None:
+    movie_id, title, year, genres = listing
+    _check_text(f"{entry}.movie_id", movie_id)
+    if not title and movie_id not in catalog.rows:
+        raise InvalidRequestError(f"{entry}: the id {quoted(movie_id)} is new, so it needs a title")
+    if title or year or genres:
+        _check_text(f"{entry}.title", title, MAX_TITLE_LENGTH)
+    if not 0 <= year <= 9999:
+        raise InvalidRequestError(f"{entry}: {year} is not a year")
+    if len(genres) > MAX_GENRES:
+        raise InvalidRequestError(f"{entry} has over {MAX_GENRES} genres")
+    for genre in genres:
+        _check_text(f"{entry}.genres", genre)
+
+
+def _check_value(scale: Scale, event: Event) -> None:
+    movie_id, kind, value, _ = event
+    if kind is Kind.RATE and not scale.low <= value <= scale.high:
+        raise InvalidRequestError(
+            f"the rating {value:g} of movie {quoted(movie_id)} is off the scale, {scale}"
+        )
+    if kind is Kind.PLAY and (value < 0 or value > 1):
+        raise InvalidRequestError(f"progress {value:g} is not from 0 to 1")
+    if kind is Kind.AMOUNT and not 0 <= value < math.inf:
+        raise InvalidRequestError(f"amount {value:g} is not a number from 0 up")
+
+
+def _check_text(name: str, text: str, limit: int = MAX_ID_LENGTH) -> None:
+    bounded(name, text, limit)
+    if not text.strip():
+        raise InvalidRequestError(f"{name} is blank")
+    if _CONTROL.search(text):
+        raise InvalidRequestError(f"{name} {quoted(text)} has a control character")

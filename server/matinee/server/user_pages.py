@@ -1,0 +1,75 @@
+"""GetUser's pages, which add up to everything that is held about a person."""
+
+import math
+import struct
+from collections import defaultdict
+
+import numpy as np
+
+from matinee.core.aggregation import Evidence
+from matinee.core.catalog import Catalog
+from matinee.core.errors import InvalidRequestError
+from matinee.core.events import Kind, as_events
+from matinee.online.user_state import UserState
+from matinee.server import replies
+from matinee.v1 import recommender_pb2 as pb
+
+SEEN, UNSEEN, TAKEN_BACK = range(3)
+_TOKEN = struct.Struct("<idi")  # a group, an age and a row
+
+
+def page(
+    catalog: Catalog, users: UserState, user_id: str, size: int, token: str
+) -> pb.GetUserResponse:
+    """A token is the last movie's place in the order, so events that arrive shift no page."""
+    user, records = users.known(catalog, user_id), users.events(catalog, user_id)
+    seen, gone = (
+        user.evidence >= Evidence.WATCHED.value,
+        records[records["kind"] == Kind.REMOVE.value],
+    )
+    gone = gone[np.isin(gone["movie"], user.movies, invert=True)] if len(gone) else gone
+    movies, times = np.append(user.movies, gone["movie"]), np.append(user.times, gone["time"])
+    groups = np.append(np.where(seen, SEEN, UNSEEN), np.full(len(gone), TAKEN_BACK))
+    ages = -np.fmax(times, -np.inf)
+    # A build shuffles the undated, so their order is that of their rows.
+    ties = np.where(np.isnan(times), movies, np.arange(len(movies)))
+    order = np.lexsort((-ties, ages, groups))
+    if token:
+        group, age, movie = _decode(token)
+        tie = ties[(movies == movie) & (ages == age)].min(initial=len(catalog))
+        later = (ages > age) | ((ages == age) & (ties < tie))
+        order = order[((groups > group) | ((groups == group) & later))[order]]
+
+    response = pb.GetUserResponse(
+        user_id=user_id, profile=pb.Profile(**user.profile._asdict()), rating_count=seen.sum()
+    )
+    if len(order) > size:
+        last = order[size - 1]
+        response.next_page_token = _TOKEN.pack(groups[last], ages[last], movies[last]).hex()
+    order, ids, events = order[:size], catalog.movies.ids, defaultdict(list)
+    for event in as_events(records[np.isin(records["movie"], movies[order])][::-1], ids):
+        events[event.movie_id].append(event)
+    for place, row in zip(order.tolist(), movies[order].tolist(), strict=True):
+        if groups[place] == SEEN:
+            value, time = user.values.item(place), times.item(place)
+            response.movies.append(replies.movie(catalog, row))
+            response.ratings.add(
+                movie_id=ids[row],
+                rating=None if math.isnan(value) else value,
+                time=None if math.isnan(time) else replies.timestamp(time),
+            )
+        else:
+            response.unseen_movies.append(replies.movie(catalog, row))
+        response.events.extend(replies.event(user_id, event) for event in events[ids[row]])
+        if not catalog.available[row]:
+            response.withdrawn_movie_ids.append(ids[row])
+    return response
+
+
+def _decode(token: str) -> tuple[int, float, int]:
+    try:
+        return _TOKEN.unpack(bytes.fromhex(token))
+    except (ValueError, struct.error):
+        raise InvalidRequestError(
+            "malformed page_token: pass a next_page_token unchanged"
+        ) from None
