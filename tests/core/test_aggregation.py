@@ -60,15 +60,16 @@ def brute(events):
         opinions = [(-t, thumbs.get(k, v)) for k, v, t in own if k in (*thumbs, Kind.RATE)]
         plays = [(1 if math.isnan(v) else v, t) for k, v, t in own if k is Kind.PLAY]
         days = {time // DAY for progress, time in plays if progress >= 0.9}
-        kinds = {kind for kind, _, _ in own}
         if opinions:
             result[movie] = min(opinions)[1], True
         elif days:
             result[movie] = [4, 4.6, 5][min(len(days), 3) - 1], True
-        elif plays:
-            result[movie] = 3 + max(plays)[0], max(plays)[0] >= 0.1
-        elif kinds & {Kind.SAVE, Kind.CLICK}:
-            result[movie] = 3.6 if Kind.SAVE in kinds else 3.2, False
+        elif plays and max(plays)[0] >= 0.1:
+            result[movie] = 3 + max(plays)[0], True
+        elif any(kind is Kind.SAVE for kind, _, _ in own):
+            result[movie] = 3.6, False
+        elif any(k is Kind.CLICK and all(t > when for _, when in plays) for k, _, t in own):
+            result[movie] = 3.2, False
     return {movie: (pytest.approx(stars), seen) for movie, (stars, seen) in result.items()}
 
 

@@ -139,10 +139,10 @@ def test_a_bad_entry_fails_alone(client, request, fields, cause):
 
 
 def test_a_request_counts_once_over_http_too(server, client):
-    for movie, repeated in (("1", False), ("2", True)):
+    for movie in "12":
         events = [{"user_id": "web", "movie_id": movie, "kind": "EVENT_KIND_PLAY"}]
         sent = request("RecordEvents", events=events, request_id="once")
-        assert by_http(server, "RecordEvents", sent)[1].repeated == repeated
+        assert by_http(server, "RecordEvents", sent)[0] == "OK"
     assert set(ratings(client, "web")) == {"1"}
 
 

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from matinee.build.evaluation import splits
 from matinee.build.evaluation.measure import measure_build
+from matinee.build.fitting.ease import tune_ease
 from matinee.build.fitting.models import fit_models, gibbs_sweeps
 from matinee.build.fitting.rankers import BLENDS, fit_rankers
 from matinee.build.precompute import precompute
@@ -48,7 +49,7 @@ def _fit(
     dataset: Dataset, settings: Settings, progress: Progress, architecture: Architecture
 ) -> Model:
     random = np.random.default_rng(settings.seed)
-    dataset = splits.shuffle_undated(dataset, random)
+    dataset = dataset.shuffled(random)
     validation = splits.validation(dataset.ratings, random)
     epochs = settings.epochs or min(MAX_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
     stopping, sweeps = validation.for_stopping(dataset.ratings), gibbs_sweeps(dataset)
@@ -56,6 +57,7 @@ def _fit(
         dataset, validation.train, stopping, architecture, epochs, settings.seed
     )
     head, tail, quality = BLENDS, BLENDS, []
+    ease = tune_ease(dataset, validation)
     with TorchProcess() as torch:
         with progress("Training the towers") as report:
             trained: Trained = torch.run("matinee.build.training.trainer:train", inputs, report)
@@ -63,7 +65,7 @@ def _fit(
             with progress("Fitting for validation") as report:
                 train = dataset.where(validation.train)
                 model = fit_models(
-                    train, trained.validated, inputs.features, settings, sweeps // 3, report
+                    train, trained.validated, inputs.features, settings, ease, sweeps // 3, report
                 )
             with progress("Fitting the rankers") as report:
                 head, tail = fit_rankers(model, dataset, validation, torch, settings.seed, report)
@@ -72,7 +74,7 @@ def _fit(
                 quality = measure_build(model, dataset, validation)
             del model, train
     with progress("Fitting the other models") as report:
-        model = fit_models(dataset, trained.final, inputs.features, settings, sweeps, report)
+        model = fit_models(dataset, trained.final, inputs.features, settings, ease, sweeps, report)
     keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
     model = replace(
         model,

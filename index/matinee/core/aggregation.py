@@ -20,11 +20,10 @@ class Evidence(IntEnum):
 
     CLICKED = 0
     SAVED = 1
-    STARTED = 2
-    WATCHED = 3  # From here, the movie has been seen.
-    PLAYED = 4  # From here, the stars were measured: by progress, repeats or an amount,
-    THUMBED = 5  # or, from here, by the user's own word.
-    RATED = 6
+    WATCHED = 2  # From here, the movie has been seen.
+    PLAYED = 3  # From here, the stars were measured: by progress, repeats or an amount,
+    THUMBED = 4  # or, from here, by the user's own word.
+    RATED = 5
 
 
 SEEN, FINISHED = np.float32(0.1), np.float32(0.9)  # progress; the credits are seldom watched
@@ -33,6 +32,16 @@ REPEATS = LIKED, 4.6, 5.0  # stars for finishing a movie on one day, on two, and
 AMOUNTS = 10  # of a movie's largest amounts, that are added up
 AMOUNT_SPREAD = 2.0  # in natural logs: seven times the user's usual amount is 4.76 stars
 DAY = 86_400
+
+
+@numba.njit(cache=True)
+def confidence(stars: Floats, evidence: Codes) -> Floats:
+    """How much each movie counts as one of the user's: 1 if it was rated, or simply watched."""
+    weights = np.ones(len(stars), np.float32)
+    for place in range(len(stars)):
+        if evidence[place] != Evidence.RATED.value:
+            weights[place] = max(1 + (stars[place] - LIKED) / 1.5, 0.1)
+    return weights
 
 
 @numba.njit(cache=True, nogil=True)
@@ -223,42 +232,47 @@ def _per_movie(events: Records, low: np.float32, high: np.float32) -> tuple[Floa
 def _of_movie(
     events: Records, places: Offsets, low: np.float32, high: np.float32
 ) -> tuple[int, float, float, int, float]:
-    """The place of the last event that counts, the rating, stars, evidence and total amount."""
-    rating, stars, evidence, last, seen = np.nan, 0.0, 0, places[0], -1
-    amounts, finishes = np.zeros(AMOUNTS if len(places) > 1 else 1), 0
+    """The place of the last event that counts, the rating, stars or 0, evidence, and amount."""
+    opinion, saved, clicked, played, measured = -1, -1, -1, -1, False
+    furthest, finishes, amounts = -1.0, 0, np.zeros(AMOUNTS)
     for place in places:
         kind, value = events[place]["kind"], events[place]["value"]
-        if kind == Kind.REMOVE:
-            continue
-        if kind == Kind.RATE:
-            span, f = high - low, np.float32
-            rating, new = value, float(f(1) + (value - low) * f(4) / span if span else f(LIKED))
-            basis = Evidence.RATED.value
-        elif kind == Kind.LIKE or kind == Kind.DISLIKE:
-            new, basis = 5.0 if kind == Kind.LIKE else 1.0, Evidence.THUMBED.value
+        if kind == Kind.SAVE:
+            saved = place
         elif kind == Kind.CLICK:
-            new, basis = CLICKED, Evidence.CLICKED.value
-        elif kind == Kind.SAVE:
-            new, basis = SAVED, Evidence.SAVED.value
+            clicked = place
         elif kind == Kind.AMOUNT:
             amounts[amounts.argmin()] = max(amounts.min(), value)
-            new, basis = INDIFFERENT, Evidence.PLAYED.value if value else Evidence.STARTED.value
-        elif value < FINISHED:
-            new = INDIFFERENT + (LIKED - INDIFFERENT) * value
-            basis = Evidence.PLAYED.value if value >= SEEN else Evidence.STARTED.value
-        else:
-            new, finishes = REPEATS[finishes], finishes + 1
-            bare = np.isnan(value) and finishes == 1
-            basis = Evidence.WATCHED.value if bare else Evidence.PLAYED.value
-        if basis >= Evidence.THUMBED.value:
-            stars = new
-        elif evidence < Evidence.THUMBED.value:
-            # What came of playing a movie says more than having clicked on it.
-            outranks = evidence < Evidence.STARTED.value <= basis
-            outranked = basis < Evidence.STARTED.value <= evidence
-            stars = new if outranks else stars if outranked else max(stars, new)
-        evidence, last = max(evidence, basis), place
-        if basis >= Evidence.STARTED.value:
-            seen = place
-    total = amounts.sum() if evidence < Evidence.THUMBED.value else 0.0
-    return seen if evidence >= Evidence.WATCHED.value else last, rating, stars, evidence, total
+            played, furthest = place, max(furthest, 0)
+        elif kind == Kind.PLAY:
+            played, measured = place, measured or not np.isnan(value)
+            furthest, finishes = (
+                max(furthest, 1 if np.isnan(value) else value),
+                finishes + (not value < FINISHED),
+            )
+        elif kind != Kind.REMOVE:
+            opinion = place
+
+    if opinion >= 0:
+        kind, value, last = events[opinion]["kind"], events[opinion]["value"], max(opinion, played)
+        if kind != Kind.RATE:
+            return last, np.nan, 5.0 if kind == Kind.LIKE else 1.0, Evidence.THUMBED.value, 0.0
+        stars = (
+            np.float32(1) + (value - low) * np.float32(4) / (high - low) if high > low else LIKED
+        )
+        return last, value, float(stars), Evidence.RATED.value, 0.0
+    if furthest >= SEEN or amounts.any():
+        stars = REPEATS[finishes - 1] if finishes else INDIFFERENT + furthest
+        bare = finishes == 1 and not measured and not amounts.any()
+        evidence = Evidence.WATCHED.value if bare else Evidence.PLAYED.value
+        return played, np.nan, stars, evidence, amounts.sum()
+    # A play that stopped at once says nothing, and is what came of any click before it.
+    if saved >= 0:
+        return saved, np.nan, SAVED, Evidence.SAVED.value, 0.0
+    return (
+        max(clicked, places[0]),
+        np.nan,
+        CLICKED * (clicked > played),
+        Evidence.CLICKED.value,
+        0.0,
+    )

@@ -109,13 +109,29 @@ class Ratings:
         chosen: Mask = self.liked | (self.evidence == Evidence.RATED)
         return chosen
 
+    @property
+    def confidence(self) -> Floats:
+        return aggregation.confidence(self.stars.copy(), self.evidence.copy())
+
+    @property
+    def dated(self) -> bool:
+        """Whether most have times, so that there are sequences to learn."""
+        return bool(_undated(self.times).mean() <= 0.5)
+
     def span(self, user: int) -> slice:
         return slice(*self.starts[user : user + 2].tolist())
 
     def where(self, keep: Mask) -> "Ratings":
-        starts = offsets(self.users[keep], len(self.starts) - 1)
-        values, stars, evidence = self.values[keep], self.stars[keep], self.evidence[keep]
-        return Ratings(starts, self.movies[keep], values, stars, evidence, self.times[keep])
+        return self._take(offsets(self.users[keep], len(self.starts) - 1), keep)
+
+    def shuffled(self, random: np.random.Generator) -> "Ratings":
+        """With each user's undated ones in a new order."""
+        order = _shuffled(self.starts, self.times, random)
+        return self if order is None else self._take(self.starts, order)
+
+    def _take(self, starts: Offsets, some: Mask | Rows) -> "Ratings":
+        values, stars, evidence = self.values[some], self.stars[some], self.evidence[some]
+        return Ratings(starts, self.movies[some], values, stars, evidence, self.times[some])
 
 
 @dataclass(frozen=True)
@@ -143,12 +159,31 @@ class Dataset:
     def with_events(self, events: Events) -> Self:
         return replace(self, events=events, ratings=Ratings.of(events, self.scale))
 
+    def shuffled(self, random: np.random.Generator) -> Self:
+        """With no times, a file's order may be that of the movies' ids, and so mislead."""
+        starts, records = self.events.starts, self.events.records
+        order = _shuffled(starts, records["time"], random)
+        return self if order is None else self.with_events(Events(starts, records[order]))
+
     def where(self, keep: Mask) -> Self:
         """The same movies, users and scale, with only the events behind some of the ratings."""
         ratings, events, width = self.ratings, self.events, np.int64(len(self.movies.ids))
         dropped = ratings.users[~keep] * width + ratings.movies[~keep]
         pairs = owners(events.starts) * width + events.records["movie"]
         return self.with_events(events.where(np.isin(pairs, dropped, invert=True)))
+
+
+def _undated(times: Times) -> Mask:
+    """One time for all, such as that of an export, is no time."""
+    undated: Mask = np.isnan(times) | (times == times[:1]).all()
+    return undated
+
+
+def _shuffled(starts: Offsets, times: Times, random: np.random.Generator) -> Rows | None:
+    if not (undated := _undated(times)).any():
+        return None
+    places = np.where(undated, -random.random(len(times)), np.arange(len(times)) + 1)
+    return np.lexsort((places, owners(starts)))
 
 
 def rating_records(movies: Rows, values: Floats, times: Times) -> Records:

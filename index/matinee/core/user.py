@@ -51,7 +51,7 @@ class UserContext(NamedTuple):
 
     @property
     def seen(self) -> Rows:
-        """Their movies, less those that they only clicked on, saved or started."""
+        """Their movies, less those that they only clicked on or saved."""
         return self.movies[self.evidence >= Evidence.WATCHED.value]
 
     def unseen(self, movie_count: int) -> Mask:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from matinee.core.aggregation import confidence
 from matinee.core.arrays import Floats, Rows
 from matinee.core.user import UserContext
 from matinee.index.sparse import SparseRows
@@ -22,9 +23,10 @@ class Ease:
 
     @staticmethod
     def inputs(user: UserContext) -> tuple[Rows, Floats]:
-        """The user's latest movies, and three weights for each: 1, its recency, and its stars."""
+        """The user's latest movies, and three weights for each: confidence, recency and stars."""
         stars = user.stars[-MAX_HISTORY:]
-        amounts = _DECAY[MAX_HISTORY - len(stars) :].copy()
+        weights = confidence(stars, user.evidence[-MAX_HISTORY:].copy())
+        amounts = _DECAY[MAX_HISTORY - len(stars) :] * weights[:, None]
         # The mean is drawn towards 3 stars, so that a user's only rating still says something.
         amounts[:, 2] = stars - (stars.sum() + 3) / (len(stars) + 1)
         return user.movies[-MAX_HISTORY:], amounts

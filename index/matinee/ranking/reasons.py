@@ -25,7 +25,6 @@ _MUTED = np.eye(len(Signal), FEATURES, dtype=bool) | np.eye(
 _DEEDS: dict[int, str] = {
     Evidence.CLICKED: "looked at {title}",
     Evidence.SAVED: "saved {title}",
-    Evidence.STARTED: "started {title}",
     Evidence.WATCHED: "watched {title}",
     Evidence.PLAYED: "watched {title}",
     Evidence.THUMBED: "liked {title}",

@@ -33,9 +33,10 @@ def among(signals: Signals, allowed: Mask) -> Rows:
 def _from_each_source(signals: Signals, allowed: Mask, from_network: int) -> Rows:
     model, in_session = signals.model, signals.user.in_session
     query = signals.vectors.query(in_session=in_session)
+    dated = len(model.item_stats.time_percentiles) > 0
     sources = [
         model.movie_vectors.search(query, allowed, from_network, rough=True)[0],
-        signals.top_k(Signal.EASE_RECENT, allowed, FROM_OTHERS),
+        signals.top_k(Signal.EASE_RECENT if dated else Signal.EASE, allowed, FROM_OTHERS),
         signals.top_k(Signal.SHORT_TRANSITIONS, allowed, FROM_OTHERS // 2),
         first_allowed(model.item_stats.by_both_trends, allowed, FROM_OTHERS),
     ]

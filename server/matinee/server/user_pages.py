@@ -9,12 +9,12 @@ import numpy as np
 from matinee.core.aggregation import Evidence
 from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError
-from matinee.core.events import Kind, as_events
+from matinee.core.events import as_events
 from matinee.online.user_state import UserState
 from matinee.server import replies
 from matinee.v1 import recommender_pb2 as pb
 
-SEEN, UNSEEN, TAKEN_BACK = range(3)
+SEEN, UNSEEN, WITHOUT_EFFECT = range(3)  # The last were taken back, or stopped at once.
 _TOKEN = struct.Struct("<idi")  # a group, an age and a row
 
 
@@ -23,13 +23,12 @@ def page(
 ) -> pb.GetUserResponse:
     """A token is the last movie's place in the order, so events that arrive shift no page."""
     user, records = users.known(catalog, user_id), users.events(catalog, user_id)
-    seen, gone = (
-        user.evidence >= Evidence.WATCHED.value,
-        records[records["kind"] == Kind.REMOVE.value],
-    )
-    gone = gone[np.isin(gone["movie"], user.movies, invert=True)] if len(gone) else gone
+    seen, gone = user.evidence >= Evidence.WATCHED.value, records[:0]
+    if len(records) > len(user.movies):
+        gone = records[np.isin(records["movie"], user.movies, invert=True)][::-1]
+        gone = gone[np.unique(gone["movie"], return_index=True)[1]]  # the last of each movie
     movies, times = np.append(user.movies, gone["movie"]), np.append(user.times, gone["time"])
-    groups = np.append(np.where(seen, SEEN, UNSEEN), np.full(len(gone), TAKEN_BACK))
+    groups = np.append(np.where(seen, SEEN, UNSEEN), np.full(len(gone), WITHOUT_EFFECT))
     ages = -np.fmax(times, -np.inf)
     # A build shuffles the undated, so their order is that of their rows.
     ties = np.where(np.isnan(times), movies, np.arange(len(movies)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from matinee.build.evaluation.measure import cases, measure_lists, measure_ratings
 from matinee.build.evaluation.protocols import Protocol
-from matinee.build.evaluation.splits import cuts, held_out, shuffle_undated
+from matinee.build.evaluation.splits import cuts, held_out
 from matinee.build.pipeline import fit
 from matinee.build.progress import Progress, silent
 from matinee.core.dataset import Dataset
@@ -20,7 +20,7 @@ def evaluate(
     dataset: Dataset, protocols: Iterable[Protocol], settings: Settings, progress: Progress = silent
 ) -> Iterator[Metric]:
     """A protocol that the data cannot support, such as `cutoff` with no times, gives no metrics."""
-    dataset = shuffle_undated(dataset, np.random.default_rng(0))
+    dataset = dataset.shuffled(np.random.default_rng(0))
     for protocol in protocols:
         test, rating = held_out(dataset, protocol), protocol is Protocol.RATING
         train = dataset.where(~test)

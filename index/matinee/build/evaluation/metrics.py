@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from matinee.models.reports import Metric
 
 CUT = 10
-_DISCOUNTS = 1 / np.log2(np.arange(CUT) + 2)
+DISCOUNTS = 1 / np.log2(np.arange(CUT) + 2)
 
 
 def of_lists(
@@ -25,7 +25,7 @@ def of_lists(
     sizes = np.array([len(wanted) for wanted in relevant])
     coverage = len({movie for movies in lists for movie in movies}) / movie_count
     estimates = {
-        "ndcg": _share(hits @ _DISCOUNTS / _DISCOUNTS.cumsum()[sizes.clip(max=CUT) - 1]),
+        "ndcg": _share(hits @ DISCOUNTS / DISCOUNTS.cumsum()[sizes.clip(max=CUT) - 1]),
         "recall": _share(hits.sum(axis=1) / sizes),
         "hit_rate": _share(hits.any(axis=1)),
         "coverage": (coverage, coverage, coverage),  # a count of these lists, not an estimate

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.build.evaluation.protocols import Protocol
-from matinee.core.arrays import Mask, Offsets, owners
-from matinee.core.dataset import Dataset, Events, Ratings
+from matinee.core.arrays import Mask, Offsets
+from matinee.core.dataset import Dataset, Ratings
 
 SHARE = 0.1  # of the ratings, that a cut in time or a random draw holds out
 
@@ -22,17 +22,6 @@ class Cut(NamedTuple):
 
     user: int
     known: int
-
-
-def shuffle_undated(dataset: Dataset, random: np.random.Generator) -> Dataset:
-    """With no times, a file's order may be that of the movies' ids, which must not be learned."""
-    starts, records = dataset.events.starts, dataset.events.records
-    times = records["time"]
-    undated = np.isnan(times) | (times == times[:1]).all()
-    if not undated.any():
-        return dataset
-    places = np.where(undated, -random.random(len(times)), np.arange(len(times)) + 1)
-    return dataset.with_events(Events(starts, records[np.lexsort((places, owners(starts)))]))
 
 
 def held_out(dataset: Dataset, protocol: Protocol) -> Mask:

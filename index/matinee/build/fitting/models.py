@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from matinee.build.fitting.ease import EaseSettings, fit_ease
 from matinee.build.fitting.factorization import fit_factorization
 from matinee.build.fitting.indexes import QUERIES, fit_index
 from matinee.build.fitting.item_stats import fit_item_stats
-from matinee.build.fitting.item_to_item import fit_ease, fit_transitions
 from matinee.build.fitting.rankers import BLENDS
+from matinee.build.fitting.transitions import fit_transitions
 from matinee.build.fitting.user_cf import fit_user_cf
 from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
@@ -36,6 +37,7 @@ def fit_models(
     towers: Towers,
     features: MovieFeatures,
     settings: Settings,
+    ease: EaseSettings,
     sweeps: int,
     report: Report,
 ) -> Model:
@@ -67,7 +69,7 @@ def fit_models(
         item_embeddings=VectorIndex.of(embeddings),
         item_center=center,
         user_cf=fit_user_cf(dataset, settings.neighbors, random),
-        ease=fit_ease(dataset),
+        ease=fit_ease(dataset, ease),
         short_transitions=fit_transitions(dataset, within=3, half_life=1.5),
         long_transitions=fit_transitions(dataset, within=20, half_life=8),
         item_stats=fit_item_stats(dataset),

@@ -10,7 +10,9 @@ from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
 from matinee.build.training.inputs import Example, RankerInputs
 from matinee.build.training.worker import TorchProcess
-from matinee.core.dataset import Dataset
+from matinee.core.aggregation import INDIFFERENT, Evidence
+from matinee.core.arrays import Floats
+from matinee.core.dataset import Dataset, Ratings
 from matinee.core.user import user_context
 from matinee.models.model import Model
 from matinee.models.ranker import Ranker, Rankers
@@ -39,6 +41,7 @@ BLENDS = Rankers(
         }
     ),
 )
+UNDATED = blend({Signal.EASE: 0.6, Signal.LATER: 0.3, Signal.NEXT: 0.1})  # in place of both
 # Where the tail's fit starts. The network is already a softmax over the whole catalogue.
 NETWORK = Rankers(
     in_session=blend({Signal.NEXT: 0.5, Signal.LATER: 0.5}, raw=True),
@@ -63,6 +66,8 @@ def fit_rankers(
 ) -> tuple[Rankers, Rankers]:
     """For the head and the tail. `model` is the validation fit, and `dataset` has every rating."""
 
+    dated = dataset.ratings.dated  # or else nobody can be seen to come back
+
     def fit(examples: list[Example], start: Ranker, hidden: int, report: Report) -> Ranker:
         if len(examples) < MIN_EXAMPLES:
             return start
@@ -82,17 +87,23 @@ def fit_rankers(
         blended, network = (
             each.in_session if in_session else each.returning for each in (BLENDS, NETWORK)
         )
-        # Among the best candidates, a hidden layer overfits the few users who come back.
+        # Among the best candidates, a hidden layer overfits all but sequences.
         return (
-            fit(head, blended, HIDDEN * in_session, part(report, 0.6, 0.8)),
+            fit(
+                head,
+                blended if dated else UNDATED,
+                HIDDEN * (in_session and dated),
+                part(report, 0.6, 0.8),
+            ),
             fit(tail, network, HIDDEN, part(report, 0.8, 1)),
         )
 
-    sessions = _staggered(dataset, validation.for_fitting(Protocol.NEXT))
-    in_session = returning = fit_both(sessions, in_session=True, report=part(report, 0, 0.8))
-    if np.isnan(dataset.ratings.times).mean() <= 0.5:  # or else nobody can be seen to come back
-        returns = validation.for_fitting(Protocol.CUTOFF)
-        returning = fit_both(returns, in_session=False, report=part(report, 0.8, 1))
+    sessions = validation.for_fitting(Protocol.NEXT)
+    if dated:
+        sessions = _staggered(dataset, sessions)
+    in_session = fit_both(sessions, in_session=True, report=part(report, 0, 0.7))
+    returns = validation.for_fitting(Protocol.CUTOFF) if dated else sessions
+    returning = fit_both(returns, in_session=False, report=part(report, 0.7, 1))
     head, tail = map(Rankers, in_session, returning)
     return head, tail
 
@@ -105,6 +116,12 @@ def _staggered(dataset: Dataset, cuts: list[Cut]) -> list[Cut]:
         for user, known in cuts
         for later in range(known, lengths[user], -(-(lengths[user] - known) // each))
     ]
+
+
+def _worth(ratings: Ratings) -> Floats:
+    """Of recommending each movie: 1 if it was liked, and a part of that if it was partly played."""
+    played = (ratings.evidence == Evidence.PLAYED) * (ratings.stars - INDIFFERENT)
+    return np.where(ratings.liked, 1.0, played)
 
 
 def _examples(
@@ -122,7 +139,7 @@ def _examples(
     """
     chances = np.exp(log_prior(model.item_stats.counts), dtype=np.float64)
     chances /= chances.sum()
-    chosen = dataset.ratings.chosen
+    chosen, worth = dataset.ratings.chosen, _worth(dataset.ratings)
     draws = random.choice(len(chances), (len(cuts), NEGATIVES), p=chances).astype(np.int32)
     for (row, known), drawn in zip(cuts, draws, strict=True):
         whole = user_context(dataset, row)
@@ -130,7 +147,7 @@ def _examples(
         ranking = Ranking(model, user)
         retrieved, features = ranking.candidates, ranking.features
         span = dataset.ratings.span(row)
-        future, liked = whole.movies[known:], dataset.ratings.liked[span][known:]
+        future, liked = whole.movies[known:], worth[span][known:]
         gains = liked / np.sqrt(max(liked.sum(), 1) * np.clip(liked.sum(), 1, 10))
         gains[np.flatnonzero(chosen[span][known:])[:1]] += NEXT_WEIGHT * in_session
         gain_of = dict(zip(future[gains > 0].tolist(), gains[gains > 0].tolist(), strict=True))

@@ -39,13 +39,13 @@ class BatchSampler:
     def __init__(
         self, ratings: Ratings, rating_counts: Rows, batch_steps: int, window: int
     ) -> None:
-        self.ratings = ratings
+        self._use(ratings)
         self._batch_steps, self._window = batch_steps, window
-        self._liked = np.append(np.flatnonzero(ratings.liked), len(ratings))
         self._chances = np.exp(log_prior(rating_counts), dtype=np.float64).cumsum()
 
     def epoch(self, random: np.random.Generator) -> Iterator[Batch]:
         """Every rating as a target once, in windows that are cut afresh each time."""
+        self._use(self.ratings.shuffled(random))  # or one made-up order would be learned by heart
         ratings, window = self.ratings, self._window
         lengths = ratings.lengths
         shift = np.where(lengths > window, random.integers(window, size=len(lengths)), 0)
@@ -58,6 +58,9 @@ class BatchSampler:
         users = np.unique(self.ratings.users[counted])
         lengths = self.ratings.lengths[users].clip(max=self._window)
         return self._batches(self.ratings.starts[users + 1] - lengths, lengths, counted, random)
+
+    def _use(self, ratings: Ratings) -> None:
+        self.ratings, self._liked = ratings, np.append(np.flatnonzero(ratings.liked), len(ratings))
 
     def _batches(
         self, firsts: Offsets, lengths: Offsets, counted: Mask | None, random: np.random.Generator

@@ -24,6 +24,7 @@ from matinee.models.towers import Towers
 
 LEARNING_RATE = 3e-3
 DECAY_EPOCHS = 12  # weight decay forgets over this many epochs, so small data gets more of it
+UNDATED_DECAY_EPOCHS = 3  # with no sequences, there is less to learn and more to overfit
 LATER_WEIGHT, RATING_WEIGHT = 0.8, 0.5
 WARM_UP = 30  # steps
 PATIENCE = 2  # of early stopping, in epochs with no gain on the held-out ratings
@@ -54,9 +55,10 @@ class Trainer:
         size = len(inputs.ratings)
         self.batch_steps = int(np.clip(size // 96, 768, 3072))
         steps = max(size / (self.batch_steps * BATCHES_A_STEP), 40)
+        memory = DECAY_EPOCHS if inputs.ratings.dated else UNDATED_DECAY_EPOCHS
         self.optimizer = torch.optim.AdamW(
             self.network.parameters(),
-            weight_decay=1 / (LEARNING_RATE * steps * DECAY_EPOCHS),
+            weight_decay=1 / (LEARNING_RATE * steps * memory),
             betas=(0.9, 0.98),
             fused=True,
         )
