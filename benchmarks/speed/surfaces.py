@@ -106,6 +106,9 @@ def _works(draw: Draw) -> Iterator[Work]:
     def listing() -> dict[str, object]:
         return {"movie_id": f"new-{movie()}", "title": draw.words(), "genres": [draw.genre()]}
 
+    def play() -> dict[str, object]:
+        return {"user_id": writer(), "movie_id": movie(), "kind": "play", "progress": 0.5}
+
     yield Work("Recommend", lambda: call("recommend", user()), lambda: ["recommend", user()])
     yield recommend(
         "genre and years",
@@ -155,6 +158,18 @@ def _works(draw: Draw) -> Iterator[Work]:
         "RecordFeedback",
         lambda: call("record_feedback", writer(), draw.ratings(1)),
         lambda: ["rate", writer(), f"id:{movie()}"],
+    )
+    for size in (1, 1000):
+        yield Work(
+            f"RecordEvents of {size:,}",
+            lambda size=size: call("record_events", [play() for _ in range(size)]),  # type: ignore[misc]
+            lambda: ["record", writer(), "play", f"id:{movie()}"],
+            large=size > 1,
+        )
+    yield Work(
+        "UpdateUser",
+        lambda: call("update_user", writer(), merge_user_id=f"visitor-{movie()}"),
+        lambda: ["update-user", writer(), "--age", "30"],
     )
     yield Work("DeleteUser", lambda: call("delete_user", writer()), lambda: ["delete-user", user()])
     yield Work(

@@ -49,6 +49,7 @@ RECORD = np.dtype([("movie", "<i4"), ("kind", "u1"), ("value", "<f4"), ("time", 
 Records: TypeAlias = NDArray[np.void]
 """Events as `RECORD`s, in which a movie is its row."""
 
+_KINDS = {kind.value: kind for kind in Kind}
 _pack = struct.Struct("<iBfd").pack
 
 
@@ -69,7 +70,7 @@ def unpack(packed: bytes) -> Records:
 
 def as_events(records: Records, movie_ids: list[str]) -> list[Event]:
     return [
-        Event(movie_ids[movie], Kind(kind), value, time)
+        Event(movie_ids[movie], _KINDS[kind], value, time)
         for movie, kind, value, time in records.tolist()
     ]
 
@@ -87,9 +88,12 @@ def rescaled(events: list[Event], old: Scale, new: Scale) -> list[Event]:
 def dated(events: Iterable[Event], now: float, latest: float = math.inf) -> list[Event]:
     """Those with no time, or one after `latest`, happened `now`, and stay in order."""
     events = list(events)
-    times = [now if event.time is None else event.time for event in events]
-    moved = [p for p, event in enumerate(events) if event.time is None or event.time > latest]
-    for ticks, place in enumerate(sorted(moved, key=times.__getitem__)):
+    moved = [
+        (now if time is None else time, place)
+        for place, (_, _, _, time) in enumerate(events)
+        if time is None or time > latest
+    ]
+    for ticks, (_, place) in enumerate(sorted(moved)):
         events[place] = Event(*events[place][:3], now + ticks * TICK)
     return events
 

@@ -127,7 +127,11 @@ class UserState:
             self._received = received
         elif held := self.changes.get(user_id):
             self.changes[user_id] = before(unpack(held), received).tobytes()
-        if user_id in self or any(event.kind is not Kind.REMOVE for event in events):
+        if (
+            user_id in self.changes
+            or user_id in self.rows
+            or any(event.kind is not Kind.REMOVE for event in events)
+        ):
             self._add(user_id, pack(rescaled(events, scale, self.dataset.scale), catalog.rows))
 
     def _add(self, user_id: str, new: bytes) -> None:

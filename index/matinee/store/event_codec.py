@@ -5,6 +5,7 @@ kind, which an earlier release skips. The structs here are the schema, so never 
 """
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
 import msgspec
@@ -40,6 +41,10 @@ _NAMES = {
     Kind.REMOVE: "remove",
 }
 _KINDS = {name: kind for kind, name in _NAMES.items()}
+_RATE, _scale = (
+    Kind.RATE,
+    lru_cache(16)(Scale),
+)  # A replay would spend a tenth of its time on these.
 
 
 class _Fields(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -152,7 +157,7 @@ def decode(kind: str, subject: str | None, body: str) -> Decoded:
     """Never fails, so that no write can hold up those behind it."""
     try:
         try:
-            return Decoded(_write(_DECODERS[kind](body)), whole=True)
+            return Decoded(_write(_DECODERS[kind](body)), True)
         except msgspec.ValidationError:
             fields = msgspec.json.decode(body)
         if isinstance(fields, list):
@@ -175,18 +180,18 @@ def _known(value: Any, schema: Any) -> Any:  # noqa: ANN401
 
 
 def _write(fields: Any) -> Write:  # noqa: ANN401
+    if isinstance(fields, _Events):  # nearly every row, so it goes first
+        events = [
+            Event(
+                each.movie_id,
+                _KINDS[each.kind],
+                math.nan if each.value is None else each.value,
+                math.nan if each.time is None else each.time,
+            )
+            for each in fields.events
+        ]
+        return _activity(fields, events)
     match fields:
-        case _Events():
-            events = [
-                Event(
-                    each.movie_id,
-                    _KINDS[each.kind],
-                    math.nan if each.value is None else each.value,
-                    math.nan if each.time is None else each.time,
-                )
-                for each in fields.events
-            ]
-            return _activity(fields, events)
         case _Feedback():
             events = [
                 Event.rating(each.movie_id, each.rating, each.time) for each in fields.ratings
@@ -204,8 +209,8 @@ def _write(fields: Any) -> Write:  # noqa: ANN401
 
 
 def _activity(fields: _Events | _Feedback, events: list[Event]) -> Activity:
-    low, high = fields.scale.low, fields.scale.high
+    low, high = scale = _scale(fields.scale.low, fields.scale.high)
     for _, kind, value, _ in events:
-        if not low <= value <= high if kind is Kind.RATE else value < 0:
+        if not low <= value <= high if kind is _RATE else value < 0:
             raise ValueError(value)
-    return Activity(fields.user_id, events, Scale(low, high), fields.time)
+    return Activity(fields.user_id, events, scale, fields.time)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from matinee.core.errors import LogError, LogReplacedError, NewerStoreError
 from matinee.core.writes import Erasure, Merge, Write, subject, tombstone
 from matinee.store import event_codec, event_table, late_events
-from matinee.store.backends.database import FORMAT, Database
+from matinee.store.backends.database import ERASURE_INDEX, FORMAT, Database
 from matinee.store.commit_notifier import CommitNotifier
 from matinee.store.event_table import Row
 
@@ -154,6 +154,7 @@ class EventLog:
     def trim(self) -> None:
         with self._lock:
             self._db.trim()
+            self._db.each(ERASURE_INDEX, [()])
 
     def copy_to(self, empty: Database) -> None:
         empty.create(self.identity)

@@ -22,8 +22,8 @@ def listening(store: Store, options: Options, metrics: Metrics | None = None) ->
     No port opens until the model is warm and has caught up with the log.
     """
     threadpool_limits(1, "blas")  # a call's products are too small to share among threads
+    gc.set_threshold(20_000)  # grpcio's garbage, or the log's, would start collections all the time
     loader, metrics = ModelLoader(store), metrics or shared_metrics(1)[0]
-    gc.set_threshold(20_000)  # grpcio's garbage would otherwise start a collection every few calls
     with ExitStack() as stack:
         stack.enter_context(loader.watching(metrics.followed))
         dispatcher = stack.enter_context(closing(Dispatcher(loader, options, metrics)))

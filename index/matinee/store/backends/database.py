@@ -19,6 +19,10 @@ CREATE TABLE matinee_events (
 );
 CREATE INDEX matinee_events_by_subject ON matinee_events (subject);
 """
+ERASURE_INDEX = (
+    "CREATE INDEX IF NOT EXISTS matinee_erasures ON matinee_events (subject) WHERE kind = 'erasure'"
+)
+"""A log of format 1 gains it when it is first compacted. Without it, writes are only slower."""
 
 
 class Database(Protocol):

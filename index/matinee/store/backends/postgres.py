@@ -9,7 +9,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from matinee.core.errors import LogError, LogFullError, StoreError
-from matinee.store.backends.database import FORMAT, SCHEMA
+from matinee.store.backends.database import ERASURE_INDEX, FORMAT, SCHEMA
 
 ANSWER_TIMEOUT = 5  # seconds for any answer
 RECONNECT_DELAY = (
@@ -60,6 +60,7 @@ class Postgres:
     def create(self, identity: str) -> None:
         with self._connected() as db, db.transaction():
             db.execute(SCHEMA.format(integer="BIGINT", blob="BYTEA"))
+            db.execute(ERASURE_INDEX)
             # The planner's samples would outlive an erasure.
             db.execute("ALTER TABLE matinee_events ALTER body SET STATISTICS 0")
             db.execute("INSERT INTO matinee_log VALUES (%s, %s)", [identity, FORMAT])

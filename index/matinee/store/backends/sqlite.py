@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from matinee.core.errors import LogError, LogFullError, LogReadOnlyError
-from matinee.store.backends.database import FORMAT, SCHEMA
+from matinee.store.backends.database import ERASURE_INDEX, FORMAT, SCHEMA
 
 BUSY_TIMEOUT = 20
+CACHE_KIB = 16_384  # A commit that outgrows it shuts readers out from then until it ends.
 
 
 class Sqlite:
@@ -30,6 +31,7 @@ class Sqlite:
         draft.unlink(missing_ok=True)
         with _failing(self.name), closing(sqlite3.connect(draft)) as db, db:
             db.executescript(SCHEMA.format(integer="INTEGER", blob="BLOB"))
+            db.execute(ERASURE_INDEX)
             db.execute("INSERT INTO matinee_log VALUES (?, ?)", [identity, FORMAT])
         draft.replace(self._path)
 
@@ -67,7 +69,8 @@ class Sqlite:
         )
         weakref.finalize(self, db.close)
         db.executescript(
-            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+            "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+            f"PRAGMA cache_size = -{CACHE_KIB}"
         )
         return db
 
