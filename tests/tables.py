@@ -26,7 +26,7 @@ def dataset_of(rows, unrated=()):
         "table",
         Movies(movies, movies, np.zeros(len(movies), np.int32), [[] for _ in movies]),
         Users(users, blank, np.zeros(len(users), np.int32), blank, [()] * len(users)),
-        Events().merged(len(users), owners, records, in_order=True),
+        Events().combined(len(users), owners, records, in_order=True),
         Scale.of(values),
     )
 

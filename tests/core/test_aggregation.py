@@ -11,7 +11,7 @@ from matinee.core.aggregation import DAY, Evidence
 from matinee.core.dataset import Events, Ratings
 from matinee.core.events import RECORD, Kind
 from matinee.core.scale import Scale
-from matinee.core.user import NO_RECORDS, merged
+from matinee.core.user import NO_RECORDS, combined
 
 NAN = math.nan
 DEEDS = [
@@ -36,7 +36,7 @@ EVENTS = st.lists(
 def kept(*batches):
     records = NO_RECORDS
     for batch in batches:
-        records = merged(records, np.array(batch, RECORD))
+        records = combined(records, np.array(batch, RECORD))
     return records
 
 

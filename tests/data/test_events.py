@@ -72,6 +72,13 @@ def ratings_file(saved, values):
         ("rating\n1,0\n2,0\n3,7", {"unrated": 0}, "1 play, 2 play, 3 rate 7"),
         ("rating\n1,0\n2,0\n3,7", {"scale": "0,10"}, "1 rate 0, 2 rate 0, 3 rate 7"),
         ("rating\n1,down\n2,down\n3,up", {"scale": (1, 5)}, "1 rate 1, 2 rate 1, 3 rate 5"),
+        ("watch_ratio\n1,1.2\n2,3\n3,0.5", {}, "1 play 1, 2 play 1, 3 play 0.5"),
+        ("percent\n1,1\n2,1\n3,80", {}, "1 play 0.01, 2 play 0.01, 3 play 0.8"),
+        ("completed\n1,true\n2,False", {}, "1 play 1, 2 play 0"),
+        ("Duration\n1,0 days 00:01:04", {"columns": "amount=3"}, "1 amount 64"),
+        ('hours\n1,"1.234,5"', {}, "1 amount 1234"),
+        ("liked\n1,1\n2,1", {"scale": "1,5"}, "1 rate 5, 2 rate 5"),
+        ("event,time\n1,like,1\n1,unlike,2", {"event_kinds": "unlike=remove"}, "1 remove"),
         ("rating,time\n1,1,10\n1,,20", {}, "1 rate 1, 1 play"),
         ("rating,time\n1,1,20\n1,5,10", {}, "1 rate 1"),
     ],
@@ -89,6 +96,10 @@ def test_what_a_row_means(saved, text, options, expected):
         ("event\n1,play\n2,rate", "line 3: event 'rate' has no rating"),
         ("event,time\n1,play,1\n2,,1", "line 3: event is missing"),
         ("progress\n1,0.5\n2,0.7\n3,55", "line 4: progress '55' is not a progress from 0 to 1;"),
+        ("Duration\n1,00:00:04", "may be the time watched; pass --columns amount=3"),
+        ("event,rating\n1,rate,5\n1,play,0\n2,rate,1", "for plays, 'rating' is mostly 0"),
+        ("progress,liked\n1,1,false\n2,1,false\n3,1,true", "'liked' is mostly 0"),
+        ("progress\n1,0.2\n2,0.3\n3,0.4\n4,1.5\n5,2", "many of its values are above 1"),
         ("plays\n1,3\n2,-1", "line 3: amount '-1' is not a number from 0 up"),
         ("plays\n1,3\n2,many", "line 3: amount 'many' is not a number"),
         ("watch_time,duration\n1,3600,100", "seem to have different units"),
@@ -229,7 +240,7 @@ def test_parts_are_read_alike(saved, tmp_path):
     saved("user,movie,progress,date\nu,2,1,01/02/2020\n", "part-1.csv")
     data = load(tmp_path)
     assert held(data) == {"u": ["1 play 0.5", "2 play 0.01"]}
-    assert np.diff(data.ratings.times) == 7 * 86_400
+    assert np.diff(data.events.records["time"]) == 7 * 86_400
     saved("user,movie,progress,date\nu,3,x,01/02/2020\n", "part-2.csv")
     with pytest.raises(DataError, match=r"part-2\.csv, line 2: progress 'x'"):
         load(tmp_path)

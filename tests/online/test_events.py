@@ -66,12 +66,13 @@ def test_an_impression_changes_nothing_and_makes_no_user(client):
         client.get_user("shown")
 
 
-def test_lists_follow_what_was_finished_and_not_what_was_abandoned_or_disliked(client):
+@pytest.mark.parametrize("share", [0.03, 0.15])
+def test_lists_follow_what_was_finished_and_not_what_was_abandoned_or_disliked(client, share):
     scary = [find(client, title) for title in HORROR]
     gentle = [find(client, title) for title in ("toy story", "shrek", "finding nemo")]
     for user, finished, stopped in (("bold", scary, gentle), ("meek", gentle, scary)):
         client.record_events([event(user, movie, "play", progress=1) for movie in finished])
-        client.record_events([event(user, movie, "play", progress=0.03) for movie in stopped])
+        client.record_events([event(user, movie, "play", progress=share) for movie in stopped])
     client.record_events([event("shaken", movie, "dislike", 10) for movie in scary])
     client.record_events([event("shaken", movie, "play", progress=1) for movie in scary])
     assert horror(client, "bold", exclude_movie_ids=gentle) >= 5
@@ -100,6 +101,21 @@ def test_what_was_taken_back_stays_so(client):
     assert ratings(client, "regret") == {"2": 4}
 
 
+def test_a_removal_may_arrive_before_what_it_takes_back(client):
+    client.record_events(event("early", "1", "remove", 200))
+    with pytest.raises(NotFoundError):
+        client.get_user("early")
+    client.record_events([event("early", movie, "like", 100) for movie in "12"])
+    assert set(ratings(client, "early")) == {"2"}
+
+
+def test_a_saved_movie_is_its_own_reason(client):
+    client.record_events([event("saver", movie, "save") for movie in "12"])
+    assert (
+        client.recommend("saver", movie_ids="1", explain=True).results[0].reason == "you saved it"
+    )
+
+
 def test_only_events_after_an_erasure_bring_a_user_back(client):
     client.delete_user("7")
     client.record_feedback("7", [("1", 5, at(time.time() - 5))])
@@ -125,7 +141,7 @@ def test_only_events_after_an_erasure_bring_a_user_back(client):
         ({"kind": "like", "progress": 1}, "only EVENT_KIND_PLAY"),
         ({"progress": 50}, "not from 0 to 1"),
         ({"progress": math.nan}, "NaN"),
-        ({"amount": math.inf}, "from 0 up"),
+        ({"amount": 3.402e38}, "not from 0 to 1e+30"),
         ({"time": at(4102444800)}, "in the future"),
     ],
 )

@@ -82,9 +82,7 @@ def check(client, seen, available):
         assert set(ids(client.recommend(user, 100))) == available - set(seen.get(user, ()))
         if user in seen:
             ratings = {each.movie_id: each.rating for each in client.get_user(user, 100).ratings}
-            assert ratings == {
-                movie: value for movie, value in seen[user].items() if movie in available
-            }
+            assert ratings == seen[user]
         else:
             with pytest.raises(NotFoundError):
                 client.get_user(user)

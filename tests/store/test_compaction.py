@@ -18,13 +18,13 @@ from matinee.core.writes import (
     ProfileChange,
     tombstone,
 )
-from matinee.store import compaction
+from matinee.store import compaction, event_table
 from matinee.store.backends import urls
 from matinee.store.commit_notifier import CommitNotifier
 from matinee.store.compaction import compact
 from matinee.store.event_log import EventLog
 from matinee.store.versions import Checkpoint
-from tables import entries, rated, small_dataset
+from tables import dataset_of, entries, rated, small_dataset
 
 USERS = [f"viewer-{number}" for number in range(5, 11)]
 
@@ -52,7 +52,7 @@ def random_writes(chance, now, movies):
     user, other = chance.sample(USERS, 2)
     movie = chance.choice(movies)
     match chance.choices(
-        ["event", "profile", "merge", "erase", "list", "withdraw"], [30, 3, 1, 1, 4, 3]
+        ["event", "profile", "merge", "erase", "list", "withdraw"], [30, 6, 4, 1, 4, 3]
     ):
         case ["event"]:
             kind, value = chance.choice([(Kind.RATE, chance.randint(1, 5)), (Kind.PLAY, 0.5)])
@@ -72,7 +72,7 @@ def random_writes(chance, now, movies):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_reader_may_start_anywhere(connect, monkeypatch, seed):
+def test_a_reader_may_start_anywhere(connect, monkeypatch, tmp_path, seed):
     monkeypatch.setattr(compaction, "STEP", 7)
     chance, log, movies, versions = random.Random(seed), connect(), ["m0", "m1", "m2"], []
     for turn in range(3):
@@ -89,6 +89,9 @@ def test_a_reader_may_start_anywhere(connect, monkeypatch, seed):
         assert [said(apply_log(d, log, since)[0]) for d, since in starts] == before
         assert len(entries(log)) < count
     assert not log.append([rated("a", "m0", 1, 1.0)], "0 5")
+    (tmp_path / "copy").mkdir()
+    log.copy_to(copy := urls.database(tmp_path / "copy", None))
+    assert event_table.at(copy, range(log.end() + 1)) == log.rows(range(log.end() + 1))
 
 
 def test_the_log_shrinks_to_its_net_effect_under_a_reader_that_lags(connect, tmp_path):
@@ -118,3 +121,34 @@ def test_an_erasure_of_format_1_is_dated_by_the_next_write(connect):
     compact_all(log)
     log.append([rated("a", "m0", 1, time)._replace(time=900.0) for time in (400.0, 600.0)])
     assert [write.events[0].time for _, write in entries(log, 2)] == [600]
+
+
+def test_an_erasure_by_a_server_of_format_1_reaches_compacted_rows(connect):
+    log = connect()
+    log.append([rated("a", "m0", 1, 100.0)])
+    compact_all(log)
+    with log.transaction() as database:  # That release blanks no `history`.
+        body = f'["{tombstone("a")}"]'
+        event_table.insert(database, [event_table.Row(2, 0, None, tombstone("a"), "erasure", body)])
+    log.append([rated("a", "m1", 5, 200.0)])
+    compact_all(log)
+    assert "m0" not in str(entries(log))
+
+
+def test_a_clock_that_was_ahead_during_a_build_outranks_nothing(connect, monkeypatch):
+    log, now = connect(), time.time()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: now + 86_401)
+        log.append([rated("new", "m0", 1, now + 86_400)])
+        version, checkpoint = apply_log(small_dataset(), log)
+    log.append([rated("new", "m0", 5, now)])
+    assert user_context(apply_log(version, log, checkpoint)[0], 8).values.tolist() == [5]
+
+
+def test_a_files_events_after_an_erasure_keep_their_times(connect):
+    log, files = connect(), dataset_of([("u", "m0", 5, 900), ("u", "m1", 1, 50)])
+    log.append(
+        [Erasure(tombstone("u"), 100.0), rated("z", "m0", 1, 300.1), rated("u", "m0", 1, 300)]
+    )
+    user = user_context(apply_log(files, log)[0], 0)
+    assert (user.values.tolist(), user.times.tolist()) == ([5], [900])

@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 import os
+import re
 import subprocess
 import tarfile
 import threading
@@ -62,6 +63,11 @@ def as_dict(message):
     return MessageToDict(message, preserving_proto_field_name=True)
 
 
+def to_the_millisecond(user):
+    """Ratings that came in one call with no times are now a microsecond apart, in their order."""
+    return json.loads(re.sub(r"(\.\d{3})\d+Z", r"\1Z", json.dumps(user)))
+
+
 def check_whole(store):
     """Against what the release answered. It brings the withdrawn movies back, as that did."""
     movie_ids = [movie["movie_id"] for movie in ANSWERS["movies"]]
@@ -78,7 +84,10 @@ def check_whole(store):
         client.update_movies(ANSWERS["withdrawn"])
         assert list(map(as_dict, client.get_movies(movie_ids).movies)) == ANSWERS["movies"]
         for user, expected in ANSWERS["users"].items():
-            assert as_dict(client.get_user(user, 1000)).items() >= expected.items()
+            assert (
+                to_the_millisecond(as_dict(client.get_user(user, 1000))).items()
+                >= to_the_millisecond(expected).items()
+            )
         for user in ANSWERS["erased"]:
             with pytest.raises(NotFoundError):
                 client.get_user(user)

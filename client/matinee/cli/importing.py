@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 BATCH = 2000  # events to a call: few enough that reads never wait long behind one
 MAX_CAUSES = 5
+MANY = 100  # ratings, which would hardly all be 1
 
 
 @groups.group(inputs=groups.inputs, client=groups.client)
@@ -24,7 +25,7 @@ def import_(
 ) -> None:
     """Send the events in DATA to a server. Sending any of them again changes nothing."""
     model = client.get_model()  # before the long read, in case no server is there
-    reading = operate.read(data, **inputs)
+    reading = operate.read(data, brief=True, **inputs)
     if len(reading.reports) > 1:
         terminal.note("Only events are sent, and not the movie or user table.")
     total, sent, causes = len(reading.dataset.events), 0, Counter[str]()
@@ -37,9 +38,9 @@ def import_(
     if json:
         print(jsonlib.dumps({"recorded": total - rejected, "rejected": rejected}))
     else:
-        terminal.line(f"Recorded {total - rejected:,} events: all that matter in {data}.")
+        terminal.line(f"Events recorded: {total - rejected:,}, of {total:,} that matter.")
     if rejected:
-        error = DataError(f"the server refused {rejected:,} more. Mend that, and import again")
+        error = DataError(f"the server refused {rejected:,}. Mend that, and import again")
         for cause, count in causes.most_common(MAX_CAUSES):
             error.add_note(f"{count:,}: {cause}")
         if not inputs.get("skip_bad_rows"):
@@ -62,6 +63,11 @@ def _batches(reading: "Reading", low: float, high: float) -> Iterator[list[pb.Ev
         raise DataError(
             f"{dataset.name} has ratings from {ratings.min():g} to {ratings.max():g}, and the "
             f"server's scale is {served}; pass --scale LOW,HIGH to convert from the file's"
+        )
+    if not reading.scale_known and len(ratings) >= MANY and (ratings == 1).all():
+        raise DataError(
+            f"every rating in {dataset.name} is 1; pass --unrated 1 if that means watched, "
+            f"or --scale {low:g},{high:g} if they are ratings"
         )
     given = dataset.scale if reading.scale_known else served
     for first in range(0, len(records), BATCH):

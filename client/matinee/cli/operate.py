@@ -23,13 +23,13 @@ Data = Annotated[
 ]
 
 
-def read(data: str, **inputs: Unpack["Inputs"]) -> "Reading":
+def read(data: str, *, brief: bool = False, **inputs: Unpack["Inputs"]) -> "Reading":
     """Says how the files were read, while a wrong reading is still cheap to stop."""
     with stage("Reading"):
         from matinee.data import read
 
         reading = read(data, **inputs)
-    for line in reading.summary():
+    for line in reading.reports[0].lines() if brief else reading.summary():
         terminal.note(line)
     return reading
 

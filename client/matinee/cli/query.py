@@ -81,9 +81,7 @@ def predict(
     asked = [find_movie(client, text) for text in movies]
     response = client.predict_ratings(user, [movie.movie_id for movie in asked])
     if response.watches_only:
-        raise MatineeError(
-            "This model's data has no ratings that differ, so it cannot predict any."
-        )
+        raise MatineeError("This model's data has too few ratings to predict any from.")
     if json:
         terminal.json(response)
     else:

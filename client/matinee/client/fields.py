@@ -90,6 +90,8 @@ def strategy(value: Strategy) -> "pb.Strategy.ValueType":
 def timestamp(time: datetime | None) -> Timestamp | None:
     if time is None:
         return None
+    if not isinstance(time, datetime):
+        raise TypeError(f"a time must be a datetime, not {type(time).__name__}")
     stamp = Timestamp()
     # A naive time is local, as in `datetime.now()`; protobuf alone would read it as UTC.
     stamp.FromDatetime(time.astimezone(UTC))

@@ -9,7 +9,7 @@ import numpy as np
 from matinee.core.arrays import owners
 from matinee.core.catalog import Catalog
 from matinee.core.dataset import Dataset, Events, Users
-from matinee.core.events import RECORD, before, unpack
+from matinee.core.events import RECORD, moved_before, unpack
 from matinee.online.user_state import UserState
 from matinee.store.event_log import EventLog
 from matinee.store.versions import Checkpoint
@@ -23,10 +23,12 @@ def apply_log(
     Erased users leave no row behind, and new users and movies come last.
     """
     catalog = built = Catalog(dataset.movies, [""] * len(dataset.movies.ids), dataset.withdrawn)
-    state, unread = UserState(dataset, from_files=since is None), []
+    state, unread = UserState(dataset), []
     for page in log.read(since.position, since.unread) if since else log.read(0):
         catalog = catalog.after(page.writes)
-        state.apply(page.writes, catalog)
+        past, new = page.split(since.position if since else page.end)
+        state.apply(past, catalog, past=True)
+        state.apply(new, catalog)
         unread += page.unread
     if catalog is not built:
         dataset = replace(dataset, movies=catalog.movies, withdrawn=catalog.withdrawn)
@@ -54,11 +56,14 @@ def _users(state: UserState, ids: list[str]) -> Users:
 
 
 def _events(state: UserState, ids: list[str]) -> Events:
-    old = state.dataset.events
-    starts = np.concatenate(([0], np.diff(old.starts)[state.present].cumsum()))
-    now = time.time()
-    kept = Events(starts, before(old.records[state.present[owners(old.starts)]], now))
-    changes = [state.changes.get(user_id, b"") for user_id in ids]
-    counts = np.array([len(packed) // RECORD.itemsize for packed in changes], np.int64)
-    new = before(unpack(b"".join(changes)), now)
-    return kept.merged(len(ids), np.repeat(np.arange(len(ids)), counts), new, in_order=False)
+    old, now, standing = state.dataset.events, time.time(), state.present.copy()
+    standing[[state.rows[user_id] for user_id in state.revised if user_id in state.rows]] = False
+    starts = np.concatenate(([0], (np.diff(old.starts) * standing)[state.present].cumsum()))
+    events = Events(starts, moved_before(old.records[standing[owners(old.starts)]], now))
+    revised = {user_id: records.tobytes() for user_id, records in state.revised.items()}
+    for by_user in filter(None, (revised, state.changes)):
+        packed = [by_user.get(user_id, b"") for user_id in ids]
+        users = np.repeat(np.arange(len(ids)), [len(each) // RECORD.itemsize for each in packed])
+        new = moved_before(unpack(b"".join(packed)), now)
+        events = events.combined(len(ids), users, new, in_order=by_user is revised)
+    return events

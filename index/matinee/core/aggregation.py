@@ -1,6 +1,6 @@
 """The one rule, from a user's events to what the models learn. docs/events.md states it in words.
 
-`merge` keeps the events that can still matter, whatever else arrives and whatever is erased up to
+`combine` keeps the events that can still matter, whatever else arrives and whatever is erased up to
 any time. That is a function of the set of events, so neither their order, nor how they were split,
 nor an event given twice changes it. `summarize` then gives each movie its stars.
 """
@@ -21,9 +21,10 @@ class Evidence(IntEnum):
     CLICKED = 0
     SAVED = 1
     WATCHED = 2  # From here, the movie has been seen.
-    PLAYED = 3  # From here, the stars were measured: by progress, repeats or an amount,
-    THUMBED = 4  # or, from here, by the user's own word.
-    RATED = 5
+    STOPPED = 3  # From here, the stars were measured: by a play that stopped before half way,
+    PLAYED = 4  # by a longer one, repeats or an amount,
+    THUMBED = 5  # or, from here, by the user's own word.
+    RATED = 6
 
 
 SEEN, FINISHED = np.float32(0.1), np.float32(0.9)  # progress; the credits are seldom watched
@@ -39,37 +40,39 @@ def confidence(stars: Floats, evidence: Codes) -> Floats:
     """How much each movie counts as one of the user's: 1 if it was rated, or simply watched."""
     weights = np.ones(len(stars), np.float32)
     for place in range(len(stars)):
-        if evidence[place] != Evidence.RATED.value:
+        if evidence[place] == Evidence.STOPPED.value:
+            weights[place] = stars[place] - INDIFFERENT
+        elif evidence[place] != Evidence.RATED.value:
             weights[place] = max(1 + (stars[place] - LIKED) / 1.5, 0.1)
     return weights
 
 
 @numba.njit(cache=True, nogil=True)
-def merge(
+def combine(
     starts: Offsets, held: Records, new_starts: Offsets, new: Records, in_order: bool
 ) -> tuple[Offsets, Records]:
     """Add new events to those held. User `u` owns `starts[u]:starts[u + 1]`, oldest first.
 
     If the new ones are `in_order`, that orders different movies at one time. Otherwise rows do.
     """
-    merged, ends = np.empty(len(held) + len(new), held.dtype), np.zeros_like(new_starts)
+    both, ends = np.empty(len(held) + len(new), held.dtype), np.zeros_like(new_starts)
     for user in range(len(new_starts) - 1):
         first, end = ends[user], ends[user]
         for place in range(starts[user], starts[user + 1]):
-            merged[end] = held[place]
+            both[end] = held[place]
             end += 1
         ordered = end - first
         for place in range(new_starts[user], new_starts[user + 1]):
-            merged[end] = new[place]
+            both[end] = new[place]
             end += 1
         if ordered < end - first:
-            events = _by_time(merged[first:end], end - first if in_order else ordered)
+            events = _by_time(both[first:end], end - first if in_order else ordered)
             end = first
             for place, kept in enumerate(_still_matter(events)):
-                merged[end] = events[place]
+                both[end] = events[place]
                 end += kept
         ends[user + 1] = end
-    return ends, merged[: ends[-1]].copy()
+    return ends, both[: ends[-1]].copy()
 
 
 @numba.njit(cache=True)
@@ -177,7 +180,7 @@ def _still_matter(events: Records) -> Mask:
 def summarize(
     starts: Offsets, events: Records, low: float, high: float
 ) -> tuple[Offsets, Rows, Floats, Floats, Codes, Times]:
-    """The fields of `Ratings`, from what `merge` kept and the ends of the scale."""
+    """The fields of `Ratings`, from what `combine` kept and the ends of the scale."""
     size, ends = len(events), np.zeros_like(starts)
     movies, evidence, times = np.empty(size, np.int32), np.empty(size, np.uint8), np.empty(size)
     values, stars = np.empty(size, np.float32), np.empty(size, np.float32)
@@ -263,8 +266,11 @@ def _of_movie(
         return last, value, float(stars), Evidence.RATED.value, 0.0
     if furthest >= SEEN or amounts.any():
         stars = REPEATS[finishes - 1] if finishes else INDIFFERENT + furthest
-        bare = finishes == 1 and not measured and not amounts.any()
-        evidence = Evidence.WATCHED.value if bare else Evidence.PLAYED.value
+        evidence = Evidence.PLAYED.value
+        if not amounts.any() and furthest < 0.5:
+            evidence = Evidence.STOPPED.value
+        elif not amounts.any() and finishes == 1 and not measured:
+            evidence = Evidence.WATCHED.value
         return played, np.nan, stars, evidence, amounts.sum()
     # A play that stopped at once says nothing, and is what came of any click before it.
     if saved >= 0:

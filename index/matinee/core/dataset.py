@@ -49,11 +49,11 @@ class Events:
     def of(self, user: int) -> Records:
         return self.records[self.starts[user] : self.starts[user + 1]]
 
-    def merged(self, user_count: int, users: Rows, new: Records, *, in_order: bool) -> "Events":
-        """With more events, each of one of `users`, who may be new. See `aggregation.merge`."""
+    def combined(self, user_count: int, users: Rows, new: Records, *, in_order: bool) -> "Events":
+        """With more events, each of one of `users`, who may be new. See `aggregation.combine`."""
         starts = np.pad(self.starts, (0, user_count + 1 - len(self.starts)), "edge")
         new, held = new[np.argsort(users, kind="stable")], np.require(self.records, None, "W")
-        return Events(*aggregation.merge(starts, held, offsets(users, user_count), new, in_order))
+        return Events(*aggregation.combine(starts, held, offsets(users, user_count), new, in_order))
 
     def where(self, keep: Mask) -> "Events":
         return Events(np.concatenate(([0], keep.cumsum()))[self.starts], self.records[keep])

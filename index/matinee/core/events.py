@@ -14,6 +14,7 @@ from matinee.core.scale import Scale
 TIMES = -62_135_596_800, 253_402_300_800
 """The range of an event's time, in seconds since 1970: the years 1 to 9999."""
 CLOCK_SKEW = 60.0  # seconds by which a caller's clock may run ahead of ours
+MAX_VALUE = 1e30  # of an amount
 TICK = 1e-6  # seconds between events that were given in order, but with no usable times
 
 
@@ -98,7 +99,7 @@ def dated(events: Iterable[Event], now: float, latest: float = math.inf) -> list
     return events
 
 
-def before(records: Records, moment: float) -> Records:
+def moved_before(records: Records, moment: float) -> Records:
     """For events that were known at `moment`, so that a later time is from a clock that was ahead.
 
     Such events move to just before it, in order, so that they outrank nothing that follows.

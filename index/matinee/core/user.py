@@ -67,10 +67,10 @@ _UNKNOWN = UserContext(
 )
 
 
-def merged(held: Records, new: Records, *, in_order: bool = False) -> Records:
-    """`aggregation.merge`, for one user."""
+def combined(held: Records, new: Records, *, in_order: bool = False) -> Records:
+    """`aggregation.combine`, for one user."""
     starts = np.array([[0, len(held)], [0, len(new)]])
-    return aggregation.merge(starts[0], held.copy(), starts[1], new.copy(), in_order)[1]
+    return aggregation.combine(starts[0], held.copy(), starts[1], new.copy(), in_order)[1]
 
 
 def user_context(dataset: Dataset, row: int | None, events: Records | None = None) -> UserContext:

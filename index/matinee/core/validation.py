@@ -1,6 +1,5 @@
 """Checking what a caller sends, and making the writes to log."""
 
-import math
 import re
 import time
 from collections.abc import Iterable, Sequence
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from matinee.core import titles
 from matinee.core.catalog import Catalog, Filter
 from matinee.core.errors import InvalidRequestError, quoted
-from matinee.core.events import CLOCK_SKEW, Event, Kind, dated
+from matinee.core.events import CLOCK_SKEW, MAX_VALUE, Event, Kind, dated
 from matinee.core.scale import Scale
 from matinee.core.user import Profile
 from matinee.core.writes import (
@@ -160,8 +159,8 @@ def _check_value(scale: Scale, event: Event) -> None:
         )
     if kind is Kind.PLAY and (value < 0 or value > 1):
         raise InvalidRequestError(f"progress {value:g} is not from 0 to 1")
-    if kind is Kind.AMOUNT and not 0 <= value < math.inf:
-        raise InvalidRequestError(f"amount {value:g} is not a number from 0 up")
+    if kind is Kind.AMOUNT and not 0 <= value <= MAX_VALUE:
+        raise InvalidRequestError(f"amount {value:g} is not from 0 to {MAX_VALUE:g}")
 
 
 def _check_text(name: str, text: str, limit: int = MAX_ID_LENGTH) -> None:

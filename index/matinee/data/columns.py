@@ -18,7 +18,7 @@ _STAMP = f"((unix|epoch)?{_ACT}?(timestamp|tstamp|ts)|{_ACT}{_WHEN}|(unix|epoch)
 _UNIT = "(utc|ms|millis|s|sec|seconds)?"
 
 # Each role's names, surest first. Two columns that are equally sure are ambiguous.
-_USER = (f"{_PERSON}{_ID}|uid|用户id", f"{_PERSON}(name)?|用户名?")
+_USER = (f"{_PERSON}{_ID}|uid|steamid|用户id", f"{_PERSON}(name)?|用户名?")
 _MOVIE = (
     f"({_WORK}|title){_ID}|[im]id|电影id",
     "isbn|asin",
@@ -59,6 +59,7 @@ EVENT_NAMES = {
     "progress": (
         f"{_SEEN}?(progress|completion){_SHARE}?|{_DONE}{_SHARE}|{_SHARE}{_DONE}",
         "pct|percent|percentage",
+        "(is)?(completed?|finished)",
     ),
     "amount": (
         f"(num|n|total)?(plays|listens|watches|streams)|({_SEEN}|stream)(count|cnt)|times{_SEEN}",

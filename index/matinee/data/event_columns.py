@@ -62,10 +62,23 @@ def event_places(grid: Grid, chosen: Mapping[str, str]) -> dict[str, int]:
     if "duration" not in chosen and not (
         "amount" in places and re.fullmatch(TIME_WATCHED, names[places["amount"]] if names else "")
     ):
+        if "rating" not in chosen:
+            _check_duration(grid, names, places)
         places.pop("duration", None)
     if not any(role in places for role in _SIGNALS) and "rating" not in chosen:
         _check_unrated(grid, places)
     return places
+
+
+def _check_duration(grid: Grid, names: list[str], places: Mapping[str, int]) -> None:
+    """In Netflix's exports, and others, it is all that tells a trailer from a film."""
+    place = places.get("duration")
+    measured = any(role in places for role in ("rating", "progress", "amount", "value"))
+    if place is not None and not measured and names[place].startswith("duration"):
+        raise ShapeError(
+            f"{grid.source}: {grid.label(place)} may be the time watched; pass --columns "
+            f"amount={place + 1} if so, or --columns duration=none if it is the movie's length"
+        )
 
 
 def _has_plays(grid: Grid, place: int) -> bool:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from matinee.core.arrays import Codes, Floats, Mask, Rows
 from matinee.core.errors import DataError, quoted
-from matinee.core.events import Kind
+from matinee.core.events import MAX_VALUE, Kind
 from matinee.data.grid import Column, is_missing
 from matinee.data.kinds import BY_PROGRESS, IGNORED, MEANINGS, UNSTATED, kinds_of
 from matinee.data.numerals import parse_numbers
+from matinee.data.scales import MANY, mostly_zero
 from matinee.data.tables import Table
 
 OVERRUN = 1.05  # Players report a little more than the whole.
@@ -21,7 +22,7 @@ _THUMBS = {
     "👎": "0",
 }
 _SECONDS = {"ms|milli.*": 1e-3, "s|secs?|seconds": 1, "mins?|minutes": 60, "h|hrs?|hours": 3600}
-_CLOCK = r"^(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$"
+_CLOCK = r"^(?:0 days )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$"
 
 
 def read_values(table: Table) -> tuple[Codes, Floats, Counter[tuple[str, str]]]:
@@ -41,6 +42,11 @@ def read_values(table: Table) -> tuple[Codes, Floats, Counter[tuple[str, str]]]:
         on_plays = role == "rating" and not table.shares_column(role)
         rows = np.isin(kinds, (UNSTATED, Kind.RATE, Kind.PLAY) if on_plays else Kind.RATE)
         values = _ratings(table, role, rows)
+        of_plays = values[(kinds == Kind.PLAY) & ~np.isnan(values)]
+        if not table.options.scale and 2 * np.count_nonzero(of_plays == 0) > len(of_plays):
+            raise mostly_zero(
+                f"{table.source}: for plays, {table.label(role)}", float(np.nanmax(values))
+            )
         kinds[~np.isnan(values)] = Kind.RATE
     if "event" in table:
         table.refuse("event", (kinds == Kind.RATE) & np.isnan(values), "has no rating")
@@ -64,8 +70,8 @@ def _ratings(table: Table, role: str, rows: Mask) -> Floats:
         numbers = parse_numbers(text.str.replace(r" ?(stars?|%)$", "", regex=True))
         thumbs = text.str.replace(r"[_-]", " ", regex=True).map(_THUMBS).astype("str")
         if np.isnan(numbers).all() and thumbs.notna().any():
-            table.settled["thumbs"], (low, high) = "yes", options.scale or (0, 1)
-            numbers = low + parse_numbers(thumbs) * (high - low)
+            worded = text.str.contains("up|down|like|👍|👎").any()
+            table.settled["thumbs"], numbers = "words" if worded else "flags", parse_numbers(thumbs)
         table.refuse(
             role, (np.isnan(numbers) & ~is_missing(text).to_numpy())[codes], "is not a number"
         )
@@ -74,12 +80,16 @@ def _ratings(table: Table, role: str, rows: Mask) -> Floats:
             table.refuse(role, grouped.to_numpy()[codes], "may be thousands; write it with a dot")
         values = numbers[codes]
     ratings = np.where(rows, values, np.nan).astype(np.float32)
+    if re.search("(?i)like|thumb", table.label(role)) and not ((ratings < 0) | (ratings > 1)).any():
+        table.settled.setdefault("thumbs", "flags")
     table.refuse(role, np.isinf(ratings), "is not a number")
     if options.unrated is not None:
         ratings[ratings == np.float32(options.unrated)] = np.nan
     if options.unseen is not None:
         table.good[ratings == options.unseen] = False
     if scale := options.scale:
+        if "thumbs" in table.settled:
+            ratings = scale.low + ratings * np.float32(scale.high - scale.low)
         cause = f"is off the scale, {scale} (--scale LOW,HIGH gives another)"
         table.refuse(role, (ratings < scale.low) | (ratings > scale.high), cause)
     return ratings
@@ -90,27 +100,44 @@ def _plays(table: Table, role: str, rows: Mask) -> tuple[Kind, Floats]:
     values = _numbers(table, role, rows)
     if role == "amount" and "duration" in table:
         return Kind.PLAY, _share_of_duration(table, values, rows)
-    if role != "amount" and (given := values[rows & (values > 0)]).size:
-        unit = table.settled[role] = table.settled.get(role) or _unit(table, role, given)
-        table.describe(role, unit)
-    if role == "amount" or table.settled.get(role) == "amounts":
+    if role == "amount":
         return Kind.AMOUNT, values
-    if percent := table.settled.get(role) == "percentages":
-        values /= 100
-    table.refuse(role, values > OVERRUN, f"is not a progress from 0 to {100 if percent else 1}")
-    return Kind.PLAY, values.clip(max=1)
+    given, where = values[rows & (values > 0)], f"{table.source}: {table.label(role)}"
+    if role not in table.settled and len(given):
+        table.settled[role] = _unit(table, role, given)
+    elif role not in table.settled and role == "value" and np.sum(values == 0) >= MANY:
+        raise DataError(f"{where} is 0 for every play; pass --columns value=none to leave it out")
+    table.describe(role, unit := table.settled.get(role, "shares"))
+    if unit == "amounts":
+        return Kind.AMOUNT, values
+    whole = 100 if unit == "percentages" else 1
+    if unit != "ratios":
+        over = values > whole * OVERRUN
+        if over.sum() > max(len(given) / 50, 1):  # Skipping them would lose the longest plays.
+            raise DataError(
+                f"{where} was taken for {unit}, but many of its values are above {whole}; "
+                "pass --columns amount=COLUMN, or put `percent` or `ratio` in its name"
+            )
+        table.refuse(role, over, f"is not a progress from 0 to {whole}")
+    return Kind.PLAY, (values / whole).clip(max=1)
 
 
 def _unit(table: Table, role: str, values: Floats) -> str:
-    """By the bulk of the values, so that a stray one is a bad row."""
-    usual, high = np.quantile(values, [0.5, 0.98])
-    named = re.search("(?i)%|pct|percent", table.label(role)) and (values == values.round()).all()
-    if usual <= OVERRUN and not named and not table.sample(role).str.endswith("%").any():
+    """By its name, and the bulk of its values, so that a stray one is a bad row."""
+    usual, high = np.quantile(values, [0.5, 0.98], method="nearest")
+    name = table.label(role).lower()
+    if table.sample(role).str.endswith("%").any() or (
+        re.search("%|pct|percent", name) and (high > OVERRUN or (values % 1 == 0).all())
+    ):
+        return "percentages"
+    if "ratio" in name and usual < 10:
+        return "ratios"  # which go past 1 with replays
+    if usual <= OVERRUN:
         return "shares"
-    if role == "value" and high <= 10:
+    if high <= 10:
         raise DataError(
             f"{table.source}: for plays, {table.label(role)} may hold ratings, amounts or "
-            "percentages; say which, with --columns rating=COLUMN, amount=COLUMN or progress=COLUMN"
+            "percentages; pass --columns rating=COLUMN or amount=COLUMN, or name it `percent`"
         )
     return "amounts" if role == "value" and high > 100 * OVERRUN else "percentages"
 
@@ -154,13 +181,20 @@ def _numbers(table: Table, role: str, rows: Mask) -> Floats:
         table.refuse(role, unread & rows, "is not a number")
         values = numbers[codes]
     values[~rows] = np.nan
-    table.refuse(role, (values < 0) | (values > 1e30), "is not a number from 0 up")
+    table.refuse(role, (values < 0) | (values > MAX_VALUE), "is not a number from 0 up")
     return values
 
 
 def _parse(text: Column, *, grouped: bool) -> NDArray[np.float64]:
     """With `grouped`, 1,234 is a count of thousands. 1:02:03 is a number of seconds."""
-    text = text.str.replace(r" ?%$", "", regex=True)
+    text = (
+        text.str.lower().replace({"true": "1", "false": "0"}).str.replace(r" ?%$", "", regex=True)
+    )
+    if grouped:  # as in 1.234,5 and 1 234,5
+        european = text.str.fullmatch("[0-9]{1,3}([. \xa0\u202f][0-9]{3})+,[0-9]+")
+        text = text.mask(
+            european, text.str.replace(r"[^\d,]", "", regex=True).str.replace(",", ".")
+        )
     if grouped and text.str.fullmatch(r"[^,]*|[1-9]\d{0,2}(,\d{3})+(\.\d+)?").all():
         text = text.str.replace(",", "")
     numbers = parse_numbers(text)

@@ -14,7 +14,7 @@ import pyarrow as pa
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.dataset import Events, Movies
 from matinee.core.errors import DataError
-from matinee.core.events import RECORD, Kind, Records, before
+from matinee.core.events import RECORD, Kind, Records, moved_before
 from matinee.core.scale import Scale
 from matinee.data import scales
 from matinee.data.event_columns import LAYOUT, event_places
@@ -30,7 +30,7 @@ from matinee.data.times import read_times
 
 _T = TypeVar("_T")
 
-MIN_WAITING = 2_000_000  # events that are gathered before they are merged with those held
+MIN_WAITING = 2_000_000  # events that are gathered before they are combined with those held
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def read_events(
         options = replace(options, columns=_without_movies(options.columns))
     reader, notes = _Reader(parts, options, with_movies), list[str]()
     thumbs = "thumbs" in reader.settled
-    if not options.scale and not thumbs:
+    if not options.scale and reader.settled.get("thumbs") != "words":
         settled, notes = scales.settle(reader.ratings(), options, reader.rating_column())
         if settled != options:  # The rows that it rules out may have outranked others.
             del reader
@@ -98,14 +98,14 @@ class _Reader:
             if sum(len(users) for users, _ in self._waiting) > max(
                 MIN_WAITING, len(self.events) / 2
             ):
-                self._merge()
+                self._combine()
         if not self._meanings:
             raise (
                 self._reports[0].unusable()
                 if self._reports
                 else EmptyError(f"{parts[0]}: is empty")
             )
-        self._merge()
+        self._combine()
 
     def ratings(self) -> Floats:
         records = self.events.records
@@ -184,15 +184,15 @@ class _Reader:
         records["movie"][good] = _numbers(movies, good, self.movies)
         good &= records["kind"] != Kind.IMPRESSION
         self._waiting.append(
-            (_numbers(users, good, self.users), before(records[good], time.time()))
+            (_numbers(users, good, self.users), moved_before(records[good], time.time()))
         )
         self.count += int(good.sum())
 
-    def _merge(self) -> None:
+    def _combine(self) -> None:
         if self._waiting:
             users, records = map(np.concatenate, zip(*self._waiting, strict=True))
             self._waiting.clear()
-            self.events = self.events.merged(len(self.users), users, records, in_order=True)
+            self.events = self.events.combined(len(self.users), users, records, in_order=True)
 
 
 def _numbers(ids: Ids, rows: Mask, known: dict[str, int]) -> Rows:

@@ -22,6 +22,7 @@ _USUAL = {
     Kind.LIKE: "like liked thumbup thumbsup upvote favorite favourite love loved",
     Kind.DISLIKE: "dislike disliked thumbdown thumbsdown downvote",
     Kind.RATE: "rate rated rating",
+    Kind.REMOVE: "",
 }
 _TARGETS = {**{kind.name.lower(): kind.value for kind in _USUAL}, "ignore": IGNORED}
 _WORDS = {word: kind.value for kind, words in _USUAL.items() for word in words.split()}
@@ -35,6 +36,7 @@ MEANINGS = {
     Kind.LIKE: "a like",
     Kind.DISLIKE: "a dislike",
     Kind.RATE: "a rating",
+    Kind.REMOVE: "taking back the movie's earlier events",
 }
 BY_PROGRESS = "a play, liked more the further it got"
 
@@ -71,10 +73,10 @@ def kinds_of(words: Column, stated: Mapping[str, int], place: str) -> Codes:
     ]
     if unknown := [word for word, kind in zip(words, kinds, strict=True) if kind is None]:
         named = ", ".join(map(quoted, unknown[:10])) + ", ..." * (len(unknown) > 10)
-        example = ",".join(f"{word[:40]}=KIND" for word in unknown[:3])
+        example = ",".join(f"{word[:40]}=KIND" for word in unknown[:10])
         raise DataError(
             f"{place} has kinds of event that are not known: {named}. Pass --event-kinds "
-            f"{quoted(example)}, where KIND is one of {', '.join(_TARGETS)}; "
+            f"{example!r}, where KIND is one of {', '.join(_TARGETS)}; "
             "or if these are not kinds of event, --columns event=none"
         )
     return np.array(kinds, np.uint8)

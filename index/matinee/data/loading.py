@@ -51,7 +51,7 @@ class Reading:
     dataset: Dataset
     reports: list[ReadReport]
     notices: list[str]
-    repeats: int  # events beyond the first of a user and a movie
+    event_count: int  # less the impressions
     unlisted_movies: int  # rated, but missing from the movie table
     scale_known: bool  # rather than taken from the ratings that happen to be there
 
@@ -59,9 +59,15 @@ class Reading:
     def skipped_rows(self) -> int:
         return sum(report.skipped for report in self.reports)
 
+    @property
+    def repeats(self) -> int:
+        """The events beyond one for each user and movie."""
+        return self.event_count - len(self.dataset.ratings)
+
     def summary(self) -> list[str]:
         counts = (
-            f"Events that repeat a user and a movie: {self.repeats:,}. "
+            f"User and movie pairs: {len(self.dataset.ratings):,}, "
+            f"from {self.event_count:,} events. "
             f"Movies not in a movie file: {self.unlisted_movies:,}. "
             f"Bad rows skipped: {self.skipped_rows:,}."
         )
@@ -132,7 +138,7 @@ def read(
         dataset,
         [report for report in (log.report, movie_report, user_report) if report],
         notices,
-        repeats=log.count - len(dataset.ratings),
+        event_count=log.count,
         unlisted_movies=len(unlisted_movies),
         scale_known=log.scale_known,
     )

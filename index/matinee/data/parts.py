@@ -26,6 +26,8 @@ def tables_in(folder: File) -> Iterator[File]:
         name = entry.name.lower()
         if entry.is_dir() and _PARTITION.fullmatch(name):
             yield from tables_in(entry)
+        elif entry.is_dir() and name.isdecimal():  # as in 2025/01/31
+            yield from (f for f in tables_in(entry) if re.fullmatch(_PART, f.name.lower()))
         elif entry.is_file() and not name.startswith((".", "~$", "_")) and _ANY.fullmatch(name):
             yield entry
 

@@ -30,16 +30,21 @@ def settle(ratings: Floats, options: Options, column: str) -> tuple[Options, lis
     usual = _without_strays(ratings)
     low, high = scale = Scale.of(usual)
     if low == 0 and np.mean(usual == 0) > 0.5:
-        raise DataError(
-            f"{column} is mostly 0; pass --unrated 0 if that means watched but not rated, "
-            f"or --scale 0,{high or 1:g} if it is the lowest rating"
-        )
+        raise mostly_zero(column, high)
     if high > 10 and len(usual) >= MANY and low >= 0 and np.mean(usual < high / 4) > 0.6:
         raise DataError(
             f"{column} is mostly small beside its largest, {high:g}, as counts are; pass --columns "
             f"amount=COLUMN for plays or time watched, or --scale {low:g},{high:g} for ratings"
         )
     return (replace(options, scale=scale) if len(usual) < len(ratings) else options), notes
+
+
+def mostly_zero(column: str, high: float) -> DataError:
+    clicks = ". For clicks, pass --columns event=COLUMN --event-kinds 0=impression,1=click"
+    return DataError(
+        f"{column} is mostly 0; pass --unrated 0 if that means watched but not rated, "
+        f"or --scale 0,{high or 1:g} if it is the lowest rating{clicks * bool(high == 1)}"
+    )
 
 
 def _without_strays(ratings: Floats) -> Floats:

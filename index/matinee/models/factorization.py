@@ -39,7 +39,7 @@ class Factorization:
     def fold_in(self, user: UserContext, evidence: Floats) -> Floats:
         """The user's (factors, bias, 1): what to search `movies` for."""
         prior = self.user_prior(evidence)[None]
-        measured = user.evidence >= Evidence.PLAYED.value
+        measured = user.evidence >= Evidence.STOPPED.value
         movies, stars = self.movies[user.movies[measured]], user.stars[measured]
         starts, rows = np.array([0, len(stars)]), np.arange(len(stars), dtype=np.int32)
         solved = posterior(

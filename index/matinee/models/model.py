@@ -21,6 +21,8 @@ from matinee.models.towers import Towers, UserVectors
 from matinee.models.transitions import Transitions
 from matinee.models.user_cf import UserCF
 
+MIN_RATED = 0.02  # of the user and movie pairs
+
 
 @dataclass(frozen=True)
 class Precomputed:
@@ -70,14 +72,15 @@ class Model:
 
     @cached_property
     def predicts_ratings(self) -> bool:
-        """Whether the data has ratings that differ. If not, no predicted one is fit to show."""
-        return _differ(self.dataset.ratings.values)
+        """Whether the data has enough ratings, and they differ, for predicted ones to be shown."""
+        values = self.dataset.ratings.values
+        return _differ(values) and bool(np.isnan(values).mean() <= 1 - MIN_RATED)
 
     @cached_property
     def stars_differ(self) -> bool:
         """If not, predicted stars are all the same, and cannot pick a favourite."""
         ratings = self.dataset.ratings
-        return _differ(ratings.stars[ratings.evidence >= Evidence.PLAYED])
+        return _differ(ratings.stars[ratings.evidence >= Evidence.STOPPED])
 
     @cached_property
     def typical_factors(self) -> Floats:

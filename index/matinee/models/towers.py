@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Rows, freeze
 from matinee.core.user import Profile, UserContext
 from matinee.models.architecture import Architecture
@@ -126,8 +127,11 @@ class Towers:
 
     def user_vectors(self, user: UserContext, history: Floats) -> UserVectors:
         """`history` has a row for each of the user's movies, led by its vector."""
-        latest = slice(-self.architecture.history, None)
+        latest, stars = slice(-self.architecture.history, None), user.stars
+        # The last few movies count for most, so a run of abandoned ones would take over the list.
+        if 0 < np.count_nonzero(followed := user.evidence != Evidence.STOPPED.value) < len(stars):
+            history, stars = history[followed], stars[followed]
         slot = 0 if user.row is None else self.user_slots[user.row]
         return self.user(
-            self.architecture, slot, self.traits(user.profile), history[latest], user.stars[latest]
+            self.architecture, slot, self.traits(user.profile), history[latest], stars[latest]
         )

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from matinee.core.aggregation import confidence
 from matinee.core.arrays import Floats, Rows
 from matinee.core.user import UserContext
 from matinee.index.sparse import SparseRows
@@ -18,8 +19,9 @@ class Transitions:
 
     def inputs(self, user: UserContext) -> tuple[Rows, Floats]:
         """The user's movies that still count, and a weight for each: (movies, 1)."""
-        movies = user.movies[-len(self._decay) :]
-        return movies, self._decay[-len(movies) :]
+        latest = slice(-len(self._decay), None)
+        weights = confidence(user.stars[latest], user.evidence[latest].copy())
+        return user.movies[latest], self._decay[-len(weights) :] * weights[:, None]
 
     @cached_property
     def _decay(self) -> Floats:

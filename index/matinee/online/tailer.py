@@ -44,7 +44,9 @@ class LogTailer:
             self.caught_up = time.time()
             """When every event in the log was last known to be applied."""
             for page in log.read(manifest.log.position, manifest.log.unread):
-                self._apply(page.writes)
+                replayed, new = page.split(manifest.log.position)
+                self._apply(replayed, past=True)
+                self._apply(new)
                 self._position = page.end
             self.release = stack.pop_all().close
 
@@ -81,9 +83,9 @@ class LogTailer:
             self._apply([write for position, write in page.entries if position > self._position])
             self._position = page.end
 
-    def _apply(self, writes: list[Write]) -> None:
+    def _apply(self, writes: list[Write], *, past: bool = False) -> None:
         _, recommender, users, _ = self._snapshot
         catalog = recommender.catalog.after(writes)
-        users.apply(writes, catalog)
+        users.apply(writes, catalog, past=past)
         if catalog is not recommender.catalog:
             self._snapshot = self._snapshot._replace(recommender=recommender.with_catalog(catalog))

@@ -59,6 +59,8 @@ class Explainer:
 
     def ranked(self, ranking: Ranking, movie: int) -> Reason:
         """The reason under the default ranking."""
+        if interest := self._interests.get(movie):
+            return interest
         ranker = ranking.ranker_of(movie)
         own = ranking.features.of(np.array([movie], np.int32))[0]
         usual = ranking.features.of(ranking.candidates).mean(axis=0)
@@ -116,6 +118,7 @@ class Explainer:
         user, latest = self._user, slice(-len(shares), None)
         movies, values = user.movies[latest], user.values[latest]
         fit = (user.stars[latest] > DISLIKED) & (movies != movie) & self._catalog.available[movies]
+        fit &= user.evidence[latest] != Evidence.STOPPED.value
         shares = np.where(fit, shares, 0)
         cited = [p for p in np.argsort(-shares)[:_MAX_CITED] if shares[p] > shares.max() / 3]
         if not cited:
@@ -123,6 +126,16 @@ class Explainer:
         title, value = self._catalog.movies.titles[movies[cited[0]]], values[cited[0]]
         deed = _DEEDS[user.evidence[latest].item(cited[0])].format(title=title, rating=value)
         return Reason(f"because you {deed}", tuple(movies[cited].tolist()))
+
+    @cached_property
+    def _interests(self) -> dict[int, Reason]:
+        """Or else two movies that they had clicked on would each be the reason for the other."""
+        pairs = zip(self._user.movies.tolist(), self._user.evidence.tolist(), strict=True)
+        return {
+            movie: Reason(f"you {_DEEDS[evidence].format(title='it')}")
+            for movie, evidence in pairs
+            if evidence < Evidence.WATCHED
+        }
 
     @cached_property
     def _voters(self) -> Rows:
@@ -134,7 +147,9 @@ class Explainer:
         user = self._user
         places = np.arange(len(user.movies))
         others = [
-            user._replace(movies=user.movies[keep], stars=user.stars[keep])
+            user._replace(
+                movies=user.movies[keep], stars=user.stars[keep], evidence=user.evidence[keep]
+            )
             for keep in (places != place for place in places[-_TRACED:])
         ]
         heads = [self._model.user_vectors(each) for each in (user, *others)]

@@ -6,14 +6,23 @@ that is rolled back to at its own position. Each step is one short transaction.
 """
 
 import time
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
-from matinee.core.events import as_events, before, pack, rescaled, unpack
-from matinee.core.user import NO_RECORDS, merged
-from matinee.core.writes import Activity, Erasure, MovieChanges, ProfileChange, Write
+from matinee.core.events import as_events, moved_before, pack, rescaled, unpack
+from matinee.core.user import NO_RECORDS, combined
+from matinee.core.writes import (
+    Activity,
+    Erasure,
+    MovieChanges,
+    ProfileChange,
+    Write,
+    subject,
+    tombstone,
+)
 from matinee.store import event_table
-from matinee.store.event_codec import ERASURE, EVENTS, FEEDBACK, HISTORY, MOVIES, PROFILE
+from matinee.store.event_codec import ERASURE, EVENTS, FEEDBACK, HISTORY, MERGE, MOVIES, PROFILE
 from matinee.store.event_log import EventLog
 from matinee.store.event_table import Row
 from matinee.store.versions import Checkpoint
@@ -24,43 +33,61 @@ STEP = 1000  # rows to a transaction
 def compact(log: EventLog, checkpoint: Checkpoint) -> None:
     """Rows that this release cannot read in full are left alone, with all of their subject's."""
     end, unread, now = checkpoint.position, set(checkpoint.unread), time.time()
-    positions, due, held = defaultdict[str | None, list[int]](list), set(), set()
+    positions, erasures = (defaultdict[str | None, list[int]](list) for _ in range(2))
+    due, blocked, profiled = set(), set(), set()
     listings: list[int] = []
-    undated: list[Row] = []
+    misdated: list[Row] = []
     for rows, _ in log.pages(0, end):
         for row in rows:
+            if row.kind == ERASURE:
+                erasures[row.subject].append(row.position)
             if row.position in unread:
-                held.add(row.subject)
+                blocked.add(row.subject)
             elif row.kind == MOVIES:
                 listings.append(row.position)
             elif row.kind == ERASURE:
                 erasure = row.decode().write
                 if isinstance(erasure, Erasure) and (erasure.time is None or erasure.time > now):
-                    undated.append(row)
+                    misdated.append(row)
             elif row.kind in (EVENTS, FEEDBACK, HISTORY, PROFILE):
-                if row.kind in (EVENTS, FEEDBACK) or (
-                    row.kind == PROFILE and positions[row.subject]
-                ):
-                    due.add(row.subject)
                 positions[row.subject].append(row.position)
-                if undated and isinstance(activity := row.decode().write, Activity):
-                    _date(log, undated, min(activity.time, now))
-    _date(log, undated, now)
-    due -= held
-    for step in _steps([own for subject, own in positions.items() if subject in due]):
-        _compact_users(log, step, end, now)
-    if "" not in held:
+                if row.kind == PROFILE and row.subject not in profiled:
+                    profiled.add(row.subject)
+                elif row.kind != HISTORY:
+                    due.add(row.subject)
+                if misdated and isinstance(activity := row.decode().write, Activity):
+                    _mend(log, misdated, min(activity.time, now))
+    _mend(log, misdated, now)
+    due -= blocked
+    for step in _steps([own for user, own in positions.items() if user in due]):
+        _compact_users(log, step, erasures, end, now)
+    if "" not in blocked:
         _compact_movies(log, listings, end)
     log.trim()
 
 
-def _date(log: EventLog, erasures: list[Row], latest: float) -> None:
-    """An erasure with no time, or an impossible one, came before the write that follows it."""
-    if erasures:
+def _mend(log: EventLog, erasures: list[Row], latest: float) -> None:
+    """An erasure with no time, or an impossible one, came before the write that follows it.
+
+    One that a server of format 1 took has blanked only the kind of row that it knows.
+    """
+    while erasures:
+        position, _, _, digest, *_ = erasures.pop()
         with log.transaction() as database:
-            dated = {row.position: Erasure(row.subject or "", latest - 1e-3) for row in erasures}
-            event_table.rewrite(database, dict[int, Write](dated))
-        erasures.clear()
+            rows = event_table.at(database, event_table.positions_of(database, [digest]))
+            earlier = [row for row in rows if row.position < position and row.kind != ERASURE]
+            # A row that names another user was merged in, and may have been only afterwards.
+            merged = max((row.position for row in earlier if row.kind == MERGE), default=0)
+            event_table.blank(
+                database,
+                (row.position for row in earlier if _is_own(row) or row.position < merged),
+            )
+            event_table.rewrite(database, {position: Erasure(digest or "", latest - 1e-3)})
+
+
+def _is_own(row: Row) -> bool:
+    write = row.decode().write
+    return write is None or subject(write) == row.subject
 
 
 def _steps(subjects: list[list[int]]) -> Iterator[list[int]]:
@@ -76,22 +103,31 @@ def _steps(subjects: list[list[int]]) -> Iterator[list[int]]:
         yield step
 
 
-def _compact_users(log: EventLog, positions: list[int], end: int, now: float) -> None:
+def _compact_users(
+    log: EventLog,
+    positions: list[int],
+    erasures: Mapping[str | None, list[int]],
+    end: int,
+    now: float,
+) -> None:
+    def group(row: Row, user_id: str) -> Hashable:
+        """Rows that a merge has moved name another user, and must stay ahead of that very merge."""
+        return row.subject, user_id, bisect(erasures.get(tombstone(user_id), ()), row.position)
+
     with log.transaction() as database:  # Read afresh, since an erasure may have come meanwhile.
-        # Rows that a merge has moved name another user, and must stay ahead of that merge.
-        activities = defaultdict[tuple[str | None, str], list[tuple[Row, Activity]]](list)
-        profiles = defaultdict[tuple[str | None, str], list[Row]](list)
+        activities = defaultdict[Hashable, list[tuple[Row, Activity]]](list)
+        profiles = defaultdict[Hashable, list[Row]](list)
         for row in event_table.at(database, positions):
             match row.decode().write:
                 case Activity(user_id) as activity:
-                    activities[row.subject, user_id].append((row, activity))
+                    activities[group(row, user_id)].append((row, activity))
                 case ProfileChange(user_id):
-                    profiles[row.subject, user_id].append(row)
+                    profiles[group(row, user_id)].append(row)
         net: dict[int, Write] = {}
         spent = [row for rows in profiles.values() for row in rows[:-1]]
-        for group in activities.values():
-            net[group[-1][0].position] = _net([activity for _, activity in group], now)
-            spent += [row for row, _ in group[:-1]]
+        for own in activities.values():
+            net[own[-1][0].position] = _net([activity for _, activity in own], now)
+            spent += [row for row, _ in own[:-1]]
         event_table.rewrite(database, net, HISTORY)
         event_table.drop(database, spent, end)
 
@@ -103,10 +139,10 @@ def _net(activities: Sequence[Activity], now: float) -> Activity:
     rows = {movie_id: row for row, movie_id in enumerate(ids)}
     for activity in activities:
         if activity.time < latest:
-            held = bytearray(before(unpack(bytes(held)), activity.time).tobytes())
+            held = bytearray(moved_before(unpack(bytes(held)), activity.time).tobytes())
         held += pack(rescaled(activity.events, activity.scale, last.scale), rows)
         latest = activity.time
-    records = merged(NO_RECORDS, before(unpack(bytes(held)), now))
+    records = combined(NO_RECORDS, moved_before(unpack(bytes(held)), now))
     return last._replace(events=as_events(records, ids), time=min(last.time, now))
 
 

@@ -41,10 +41,8 @@ _NAMES = {
     Kind.REMOVE: "remove",
 }
 _KINDS = {name: kind for kind, name in _NAMES.items()}
-_RATE, _scale = (
-    Kind.RATE,
-    lru_cache(16)(Scale),
-)  # A replay would spend a tenth of its time on these.
+_RATE = Kind.RATE  # Looking it up, or making each row's scale anew, shows in a replay.
+_scale = lru_cache(16)(Scale)
 
 
 class _Fields(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):

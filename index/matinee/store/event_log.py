@@ -9,10 +9,12 @@ import hashlib
 import logging
 import os
 import threading
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 from matinee.core.errors import LogError, LogReplacedError, NewerStoreError
@@ -42,6 +44,12 @@ class LogSlice(NamedTuple):
     @property
     def writes(self) -> list[Write]:
         return [write for _, write in self.entries]
+
+    def split(self, position: int) -> tuple[list[Write], list[Write]]:
+        """The writes up to a position, and those after it."""
+        count = bisect_right(self.entries, position, key=itemgetter(0))
+        writes = self.writes
+        return writes[:count], writes[count:]
 
 
 @dataclass
@@ -95,12 +103,12 @@ class EventLog:
                 unread.append(row.position)
         for rows, reached in self.pages(after, end):
             entries = []
-            for position, _, _, about, kind, body in rows:
-                write, whole = event_codec.decode(kind, about, body or "")
+            for row in rows:
+                write, whole = row.decode()
                 if write:
-                    entries.append((position, write))
+                    entries.append((row.position, write))
                 if not whole:
-                    unread.append(position)
+                    unread.append(row.position)
             if unread:
                 logger.warning(
                     "This Matinee cannot read all of %d of the log's events, the first at position "
@@ -158,13 +166,18 @@ class EventLog:
 
     def copy_to(self, empty: Database) -> None:
         empty.create(self.identity)
-        copied = 0
-        # A compaction moves events to later rows, so a long copy goes on until it has caught up.
-        for _ in range(2):
-            for rows, reached in self.pages(copied, self.end(), blanks=True):
-                with empty.transaction():
-                    _insert(empty, [(row, row.decode().write) for row in rows])
-                copied = reached
+        end = self.end()
+        for rows, _ in self.pages(0, end, blanks=True):
+            with empty.transaction():
+                event_table.insert(empty, rows)
+        # Meanwhile, a compaction may have moved events to later rows, and an erasure or a merge
+        # may have changed earlier ones.
+        for rows, _ in self.pages(end, self.end(), blanks=True):
+            erased = [row.subject for row in rows if row.kind == event_codec.ERASURE]
+            with empty.transaction():
+                stale = event_table.positions_of(empty, erased)
+                event_table.delete(empty, stale)
+                event_table.insert(empty, self.rows(stale) + rows)
 
     def _end(self) -> int:
         [(identity, stamp, end, last_stamp)] = self._db.query(_ENDS, [self.furthest])
@@ -186,7 +199,7 @@ class EventLog:
                     outcomes.append(fresh := request.key not in seen)
                     if fresh:
                         writes = late_events.redirect(self._db, request.writes)
-                        _insert(self._db, _numbered(writes, end, request.key))
+                        _insert(self._db, writes, end, request.key)
                         end += len(writes)
                         seen.add(request.key or b"")
             self.notifier.notify()
@@ -196,21 +209,23 @@ class EventLog:
             request.outcome = outcome
 
 
-def _numbered(writes: list[Write], end: int, key: bytes | None) -> list[tuple[Row, Write | None]]:
+def _insert(database: Database, writes: list[Write], end: int, key: bytes | None) -> None:
     """The first row remembers the request."""
-    stamp, numbered = int.from_bytes(os.urandom(8), signed=True), list[tuple[Row, Write | None]]()
+    stamp = int.from_bytes(os.urandom(8), signed=True)
+    rows = [
+        Row(
+            end + number,
+            stamp,
+            key if number == 1 else None,
+            subject(write),
+            *event_codec.encode(write),
+        )
+        for number, write in enumerate(writes, 1)
+    ]
+    event_table.insert(database, rows)
     for position, write in enumerate(writes, end + 1):
-        row = Row(position, stamp, key, subject(write), *event_codec.encode(write))
-        numbered.append((row, write))
-        key = None
-    return numbered
-
-
-def _insert(database: Database, entries: list[tuple[Row, Write | None]]) -> None:
-    event_table.insert(database, [row for row, _ in entries])
-    for row, write in entries:
-        if isinstance(write, Merge) and row.subject:
+        if isinstance(write, Merge):
             merged = tombstone(write.merged_user_id)
-            event_table.move_subject(database, merged, row.subject, row.position)
+            event_table.move_subject(database, merged, subject(write), position)
         elif isinstance(write, Erasure):
-            event_table.blank_subject(database, write.tombstone, row.position)
+            event_table.blank_subject(database, write.tombstone, position)

@@ -1,6 +1,6 @@
 """The rows of the event log, and the statements that read and change them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from matinee.core.writes import Write
@@ -35,6 +35,11 @@ def select(database: Database, sql: str, values: Sequence[object]) -> Iterator[A
 def at(database: Database, positions: Sequence[int]) -> list[Row]:
     sql = "SELECT * FROM matinee_events WHERE position IN (...) ORDER BY position"
     return list(map(Row._make, select(database, sql, positions)))
+
+
+def positions_of(database: Database, subjects: Sequence[str | None]) -> list[int]:
+    sql = "SELECT position FROM matinee_events WHERE subject IN (...)"
+    return sorted({position for (position,) in select(database, sql, subjects)})
 
 
 def insert(database: Database, rows: Sequence[Row]) -> None:
@@ -80,14 +85,18 @@ def rewrite(database: Database, writes: dict[int, Write], kind: str | None = Non
     )
 
 
+def blank(database: Database, positions: Iterable[int]) -> None:
+    sql = "UPDATE matinee_events SET subject = NULL, body = NULL WHERE position = ?"
+    database.each(sql, [(position,) for position in positions])
+
+
+def delete(database: Database, positions: Iterable[int]) -> None:
+    sql = "DELETE FROM matinee_events WHERE position = ?"
+    database.each(sql, [(position,) for position in positions])
+
+
 def drop(database: Database, rows: Sequence[Row], last: int) -> None:
     """A row stays, blank, if it has a request to remember, or is a version's `last`."""
     stay = {row.position for row in rows if row.request or row.position == last}
-    database.each(
-        "UPDATE matinee_events SET subject = NULL, body = NULL WHERE position = ?",
-        [(position,) for position in sorted(stay)],
-    )
-    database.each(
-        "DELETE FROM matinee_events WHERE position = ?",
-        [(row.position,) for row in rows if row.position not in stay],
-    )
+    blank(database, sorted(stay))
+    delete(database, (row.position for row in rows if row.position not in stay))

@@ -29,7 +29,7 @@ def read_dataset(folder: Path, build_time: float) -> Dataset:
     # That release took any date from a file. One that had not come by the build is not known.
     times = np.where(times > build_time + CLOCK_SKEW, np.nan, times)
     records, user_count = rating_records(movies, values, times), len(starts) - 1
-    events = Events().merged(user_count, owners(starts), records, in_order=True)
+    events = Events().combined(user_count, owners(starts), records, in_order=True)
     scale = Scale(value("scale.low"), value("scale.high"))
     return Dataset(
         value("name"),

@@ -202,7 +202,7 @@ class Event(_message.Message):
     recommendation_id: _builtins.str
     """The list that led to it, in at most 256 characters. It has no effect, and is not stored."""
     amount: _builtins.float
-    """For EVENT_KIND_PLAY, in place of `progress`: plays, minutes or hours, from 0 up. Keep to one unit."""
+    """For EVENT_KIND_PLAY, in place of `progress`: plays, minutes or hours, from 0 to 1e30. Keep to one unit."""
     undated: _builtins.bool
     """In place of `time`: nobody knows when, so it counts as older than every dated event."""
     @_builtins.property
@@ -1123,7 +1123,7 @@ class GetModelResponse(_message.Message):
     pending_event_count: _builtins.int
     """How many writes there have been since the build. RecordEvents makes one for each of its users."""
     watches_only: _builtins.bool
-    """The data had no ratings, or all the same one, so predicted ratings say nothing."""
+    """The data had next to no ratings, or all the same one, so predicted ratings say nothing."""
     @_builtins.property
     def build_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property

@@ -95,7 +95,7 @@ def fit_factorization(
     report: Report,
 ) -> Factorization:
     """The posterior means over the last two thirds of `sweeps`."""
-    measured = dataset.ratings.evidence >= Evidence.PLAYED
+    measured = dataset.ratings.evidence >= Evidence.STOPPED
     ratings = dataset.ratings.where(measured) if measured.any() else dataset.ratings
     overall = ratings.stars.mean()
     stars = ratings.stars - overall

@@ -117,7 +117,7 @@ class BatchSampler:
             np.where(at > starts[:, None], stars[at - 1].round(), 0).astype(np.int32),
             targets,
             real if counted is None else real & counted[at],
-            np.where(ratings.evidence[at] >= Evidence.PLAYED, stars[at], np.nan),
+            np.where(ratings.evidence[at] >= Evidence.STOPPED, stars[at], np.nan),
             laters,
             real[:, ::LATER_STRIDE] & (left > 0),
             negatives,

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.dataset import Dataset, Ratings
 from matinee.models.architecture import Architecture
@@ -18,7 +19,7 @@ MAX_IDS = 100_000
 
 @dataclass(frozen=True)
 class TrainingInputs:
-    ratings: Ratings
+    ratings: Ratings  # less the plays that were stopped, as when serving
     train: Mask  # the ratings that the validation fit learns from
     validation: Mask  # held-out ratings that tell it when to stop
     architecture: Architecture
@@ -40,13 +41,14 @@ class TrainingInputs:
         epochs: int,
         seed: int,
     ) -> Self:
-        users = dataset.users
+        users, followed = dataset.users, dataset.ratings.evidence != Evidence.STOPPED
+        followed |= not (followed & train).any()
         vocabulary = Vocabulary.of(dataset.movies, users)
         traits = map(vocabulary.traits, users.genders, users.ages.tolist(), users.occupations)
         return cls(
-            dataset.ratings,
-            train,
-            validation,
+            dataset.ratings if followed.all() else dataset.ratings.where(followed),
+            train[followed],
+            validation[followed],
             architecture,
             vocabulary,
             vocabulary.encode(dataset.movies),

@@ -63,7 +63,7 @@ def _histories(
     rows = users - users[0]
     times = _times(rows, opens, rng)
     records = rating_records(films, stars, times)
-    return Events().merged(int(rows[-1]) + 1, rows, records, in_order=True)
+    return Events().combined(int(rows[-1]) + 1, rows, records, in_order=True)
 
 
 def _choices(
