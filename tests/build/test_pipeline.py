@@ -9,6 +9,7 @@ import pytest
 from matinee.build.pipeline import fit
 from matinee.build.publish import build
 from matinee.core.catalog import Filter
+from matinee.core.dataset import Events, rating_records
 from matinee.core.errors import BuildError, DataError, StoreError
 from matinee.core.events import Event
 from matinee.core.scale import Scale
@@ -61,9 +62,9 @@ def test_a_build_records_that_it_beats_popularity(model):
 @pytest.mark.slow
 def test_a_build_that_yields_nan_changes_nothing(dataset, copy):
     before = contents(copy)
-    values = dataset.ratings.values.copy()
-    values[::7] = 3e38
-    broken = replace(dataset, ratings=replace(dataset.ratings, values=values), scale=Scale(1, 5))
+    records = dataset.events.records.copy()
+    records["value"][::7] = 3e38
+    broken = dataset.with_events(replace(dataset.events, records=records))
     with pytest.raises(BuildError), np.errstate(all="ignore"):
         build(broken, copy, Settings(epochs=1), force=True)
     assert contents(copy) == before
@@ -118,15 +119,12 @@ def test_the_smallest_data_still_answers(rows):
 def test_data_with_no_times_or_values_in_id_order_still_beats_popularity(dataset):
     ratings = dataset.ratings
     order = np.lexsort((ratings.movies, ratings.users))
-    bare = replace(
-        ratings,
-        movies=ratings.movies[order],
-        values=ratings.values * np.nan,
-        times=ratings.times * np.nan,
-    )
-    test = np.random.default_rng(0).random(len(bare)) < 0.1
-    recommender = as_built(fit(replace(dataset, ratings=bare.where(~test)), Settings(epochs=6)))
-    held = bare.where(test)
+    unknown = np.full(len(ratings), np.nan)
+    records = rating_records(ratings.movies[order], unknown, unknown)
+    bare = dataset.with_events(Events(ratings.starts, records))
+    test = np.random.default_rng(0).random(len(ratings)) < 0.1
+    recommender = as_built(fit(bare.where(~test), Settings(epochs=6)))
+    held = bare.ratings.where(test)
 
     def hits(strategy):
         pages = (

@@ -249,10 +249,8 @@ def _of_movie(
             played, furthest = place, max(furthest, 0)
         elif kind == Kind.PLAY:
             played, measured = place, measured or not np.isnan(value)
-            furthest, finishes = (
-                max(furthest, 1 if np.isnan(value) else value),
-                finishes + (not value < FINISHED),
-            )
+            progress = 1.0 if np.isnan(value) else float(value)
+            furthest, finishes = max(furthest, progress), finishes + int(progress >= FINISHED)
         elif kind != Kind.REMOVE:
             opinion = place
 
@@ -260,9 +258,8 @@ def _of_movie(
         kind, value, last = events[opinion]["kind"], events[opinion]["value"], max(opinion, played)
         if kind != Kind.RATE:
             return last, np.nan, 5.0 if kind == Kind.LIKE else 1.0, Evidence.THUMBED.value, 0.0
-        stars = (
-            np.float32(1) + (value - low) * np.float32(4) / (high - low) if high > low else LIKED
-        )
+        span, f = high - low, np.float32
+        stars = f(1) + (value - low) * f(4) / span if span else LIKED
         return last, value, float(stars), Evidence.RATED.value, 0.0
     if furthest >= SEEN or amounts.any():
         stars = REPEATS[finishes - 1] if finishes else INDIFFERENT + furthest
@@ -272,13 +269,9 @@ def _of_movie(
         elif not amounts.any() and finishes == 1 and not measured:
             evidence = Evidence.WATCHED.value
         return played, np.nan, stars, evidence, amounts.sum()
-    # A play that stopped at once says nothing, and is what came of any click before it.
     if saved >= 0:
         return saved, np.nan, SAVED, Evidence.SAVED.value, 0.0
-    return (
-        max(clicked, places[0]),
-        np.nan,
-        CLICKED * (clicked > played),
-        Evidence.CLICKED.value,
-        0.0,
-    )
+    # A play that stopped at once says nothing, and is what came of any click before it.
+    if clicked > played:
+        return clicked, np.nan, CLICKED, Evidence.CLICKED.value, 0.0
+    return places[0], np.nan, 0.0, 0, 0.0

@@ -95,16 +95,13 @@ class _Reader:
             self._read(grid)
             del grid
             pa.default_memory_pool().release_unused()
-            if sum(len(users) for users, _ in self._waiting) > max(
-                MIN_WAITING, len(self.events) / 2
-            ):
+            waiting = sum(len(users) for users, _ in self._waiting)
+            if waiting > max(MIN_WAITING, len(self.events) / 2):
                 self._combine()
+        if not self._reports:
+            raise EmptyError(f"{parts[0]}: is empty, and so is every other part")
         if not self._meanings:
-            raise (
-                self._reports[0].unusable()
-                if self._reports
-                else EmptyError(f"{parts[0]}: is empty")
-            )
+            raise self._reports[0].unusable()
         self._combine()
 
     def ratings(self) -> Floats:
@@ -134,11 +131,8 @@ class _Reader:
             elif role == "rating":
                 columns[role] += " (empty)"
         faulty = next((report for report in self._reports if report.skipped), first)
+        fault = f"{faulty.source}, " * (len(self._parts) > 1) + faulty.first_fault
         notes = [*first.notes, *notes]
-        fault = ""
-        if skipped:
-            where = f"{faulty.source}, " * (len(self._parts) > 1)
-            fault = where + faulty.first_fault
         for (word, meaning), count in self._meanings.most_common():
             notes.append(f"{count:,} {word or 'rows'}, each read as {meaning}")
         more = len(self._parts) - 1
