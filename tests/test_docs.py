@@ -34,7 +34,7 @@ def test_links(page):
             assert anchor in map(slug, re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE))
 
 
-def lay_out(folder, dataset):
+def lay_out(folder, dataset, users):
     """The files that the examples name."""
     ratings, movies = dataset.ratings, dataset.movies
     table = pd.DataFrame(
@@ -45,6 +45,7 @@ def lay_out(folder, dataset):
             "time": ratings.times.astype(int),
         }
     )
+    table = table[table["user"].isin(users)]
     genres = ["|".join(each) for each in movies.genres]
     titles = pd.DataFrame({"movie": movies.ids, "title": movies.titles, "genres": genres})
     (folder / "ml-1m").mkdir()  # A path wins over a name, so nothing is downloaded.
@@ -74,8 +75,8 @@ def test_examples(page, store, dataset, tmp_path, request):
         swaps["s3://films/store"] = f"{request.getfixturevalue('bucket')}/docs"
         swaps["postgresql://matinee@db/matinee"] = request.getfixturevalue("postgres").database()
     text = re.sub("|".join(map(re.escape, swaps)), lambda found: swaps[found[0]], text)
-    lay_out(tmp_path, dataset)
-    # The examples on data start from no store.
+    # The examples on data start from no store, and build so often that they get only a few users.
+    lay_out(tmp_path, dataset, dataset.users.ids[: 60 if page.stem == "data" else None])
     own = shutil.copytree(
         store.root, tmp_path / ("unused" if page.stem == "data" else "matinee-store")
     )

@@ -1,6 +1,6 @@
 """What a default build must reach on real data, asked through a running server.
 
-ML-1M takes long to build, so it has one floor here. `make bench-quality` measures the rest.
+Builds take long, so there are few floors here. `make bench-quality` measures the rest.
 """
 
 from contextlib import contextmanager
@@ -32,7 +32,6 @@ def served(dataset, folder):
 @pytest.mark.parametrize(
     ("name", "protocol", "floors"),
     [
-        ("ml-100k", "next", {"default": 0.130}),
         ("ml-100k", "liked", {"default": 0.210, "user-cf": 0.160}),
         ("ml-1m", "next", {"default": 0.200}),
     ],

@@ -51,22 +51,12 @@ def install(home, requirement):
     run(home / "env/bin/pip", "install", "--no-compile", "-c", constraints, requirement, cwd=home)
 
 
-def demo(home):
-    return run(home / "env/bin/matinee", "demo", cwd=home).lower()
-
-
 @pytest.mark.slow
-def test_the_wheel_runs_the_demo(repository, home):
-    run(home / "env/bin/pip", "wheel", "--no-deps", repository, cwd=home)
+def test_a_wheel_built_from_a_git_url_runs_the_demo(repository, home):
+    run(home / "env/bin/pip", "wheel", "--no-deps", f"git+{repository.as_uri()}", cwd=home)
     (wheel,) = home.glob("matinee-*.whl")
     install(home, wheel)
-    assert "simulated" in demo(home)
-
-
-@pytest.mark.slow
-def test_a_git_url_runs_the_demo(repository, home):
-    install(home, f"git+{repository.as_uri()}")
-    assert "simulated" in demo(home)
+    assert "simulated" in run(home / "env/bin/matinee", "demo", cwd=home).lower()
 
 
 @pytest.mark.slow

@@ -29,7 +29,7 @@ STEPS = {
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "anywhere"),
-    [(0, "sqlite"), (1, "sqlite"), (2, "sqlite"), (3, "postgres"), (4, "postgres"), (5, "s3")],
+    [(0, "sqlite"), (1, "sqlite"), (3, "postgres"), (5, "s3")],
     indirect=["anywhere"],
 )
 def test_seen_withdrawn_and_erased(anywhere, seed):

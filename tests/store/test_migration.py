@@ -161,7 +161,7 @@ def test_a_version_from_before_the_migration_can_be_rolled_back_to(folder):
 def test_a_killed_migration_leaves_the_store_as_it_was(folder, step):
     def state():
         current = folder.current()
-        return folder.verify(current), folder.any_log().read(0)
+        return folder.verify(current), str(entries(folder.any_log()))
 
     before = state()
     killed_at(step, "rebuild", *where(folder))

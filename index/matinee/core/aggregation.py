@@ -211,10 +211,11 @@ def _per_movie(events: Records, low: np.float32, high: np.float32) -> tuple[Floa
     size, order = len(events), _by_movie(events)
     values, stars = np.full(size, np.nan, np.float32), np.zeros(size, np.float32)
     evidence, logs, first = np.zeros(size, np.uint8), np.full(size, np.nan), 0
+    amounts = np.empty(AMOUNTS)
     for last in range(size):
         if last + 1 == size or events[order[last + 1]]["movie"] != events[order[last]]["movie"]:
             place, value, star, basis, amount = _of_movie(
-                events, order[first : last + 1], low, high
+                events, order[first : last + 1], low, high, amounts
             )
             values[place], stars[place], evidence[place], first = value, star, basis, last + 1
             if amount:
@@ -233,11 +234,14 @@ def _per_movie(events: Records, low: np.float32, high: np.float32) -> tuple[Floa
 
 @numba.njit(cache=True)
 def _of_movie(
-    events: Records, places: Offsets, low: np.float32, high: np.float32
+    events: Records, places: Offsets, low: np.float32, high: np.float32, amounts: Floats
 ) -> tuple[int, float, float, int, float]:
-    """The place of the last event that counts, the rating, stars or 0, evidence, and amount."""
+    """The place of the last event that counts, the rating, stars or 0, evidence, and amount.
+
+    `amounts` is scratch space.
+    """
     opinion, saved, clicked, played, measured = -1, -1, -1, -1, False
-    furthest, finishes, amounts = -1.0, 0, np.zeros(AMOUNTS)
+    furthest, finishes, amounts[:] = -1.0, 0, 0
     for place in places:
         kind, value = events[place]["kind"], events[place]["value"]
         if kind == Kind.SAVE:

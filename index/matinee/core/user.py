@@ -89,8 +89,8 @@ def user_context(dataset: Dataset, row: int | None, events: Records | None = Non
     return UserContext(
         own.movies[span],
         own.values[span],
-        own.stars[span].copy(),  # writable, as live ones are, so that Numba compiles one loop
-        own.evidence[span],
+        own.stars[span].copy(),  # These two are writable, as live ones are, so Numba compiles once.
+        own.evidence[span].copy(),
         own.times[span],
         profile,
         row,

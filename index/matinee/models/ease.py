@@ -25,7 +25,7 @@ class Ease:
     def inputs(user: UserContext) -> tuple[Rows, Floats]:
         """The user's latest movies, and three weights for each: confidence, recency and stars."""
         stars = user.stars[-MAX_HISTORY:]
-        weights = confidence(stars, user.evidence[-MAX_HISTORY:].copy())
+        weights = confidence(stars, user.evidence[-MAX_HISTORY:])
         amounts = _DECAY[MAX_HISTORY - len(stars) :] * weights[:, None]
         # The mean is drawn towards 3 stars, so that a user's only rating still says something.
         amounts[:, 2] = stars - (stars.sum() + 3) / (len(stars) + 1)

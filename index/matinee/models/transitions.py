@@ -20,7 +20,7 @@ class Transitions:
     def inputs(self, user: UserContext) -> tuple[Rows, Floats]:
         """The user's movies that still count, and a weight for each: (movies, 1)."""
         latest = slice(-len(self._decay), None)
-        weights = confidence(user.stars[latest], user.evidence[latest].copy())
+        weights = confidence(user.stars[latest], user.evidence[latest])
         return user.movies[latest], self._decay[-len(weights) :] * weights[:, None]
 
     @cached_property

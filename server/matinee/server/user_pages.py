@@ -46,7 +46,9 @@ def page(
         last = order[size - 1]
         response.next_page_token = _TOKEN.pack(groups[last], ages[last], movies[last]).hex()
     order, ids, events = order[:size], catalog.movies.ids, defaultdict(list)
-    for event in as_events(records[np.isin(records["movie"], movies[order])][::-1], ids):
+    shown = np.zeros(len(catalog), bool)
+    shown[movies[order]] = True
+    for event in as_events(records[shown[records["movie"]]][::-1], ids):
         events[event.movie_id].append(event)
     for place, row in zip(order.tolist(), movies[order].tolist(), strict=True):
         if groups[place] == SEEN:
