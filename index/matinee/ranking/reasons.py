@@ -26,6 +26,7 @@ _DEEDS: dict[int, str] = {
     Evidence.CLICKED: "looked at {title}",
     Evidence.SAVED: "saved {title}",
     Evidence.WATCHED: "watched {title}",
+    Evidence.STOPPED: "started {title}",
     Evidence.PLAYED: "watched {title}",
     Evidence.THUMBED: "liked {title}",
     Evidence.RATED: "rated {title} {rating:g}",
@@ -118,7 +119,6 @@ class Explainer:
         user, latest = self._user, slice(-len(shares), None)
         movies, values = user.movies[latest], user.values[latest]
         fit = (user.stars[latest] > DISLIKED) & (movies != movie) & self._catalog.available[movies]
-        fit &= user.evidence[latest] != Evidence.STOPPED.value
         shares = np.where(fit, shares, 0)
         cited = [p for p in np.argsort(-shares)[:_MAX_CITED] if shares[p] > shares.max() / 3]
         if not cited:
