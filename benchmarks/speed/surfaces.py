@@ -159,7 +159,7 @@ def _works(draw: Draw) -> Iterator[Work]:
         lambda: call("record_feedback", writer(), draw.ratings(1)),
         lambda: ["rate", writer(), f"id:{movie()}"],
     )
-    for size in (1, 1000):
+    for size in (1, 500):  # Four of those fit HTTP/2's first window, which the load ignores.
         yield Work(
             f"RecordEvents of {size:,}",
             lambda size=size: call("record_events", [play() for _ in range(size)]),  # type: ignore[misc]

@@ -47,7 +47,7 @@ def confidence(stars: Floats, evidence: Codes) -> Floats:
     return weights
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True)
 def combine(
     starts: Offsets, held: Records, new_starts: Offsets, new: Records, in_order: bool
 ) -> tuple[Offsets, Records]:
@@ -72,20 +72,30 @@ def combine(
                 both[end] = events[place]
                 end += kept
         ends[user + 1] = end
-    return ends, both[: ends[-1]].copy()
+    return ends, both[: ends[-1]]  # The rest was hardly touched, so it takes next to no memory.
 
 
 @numba.njit(cache=True)
 def _argsort(keys: Times) -> Offsets:
-    return np.argsort(keys, kind="mergesort")
+    for place in range(1, len(keys)):
+        if keys[place] < keys[place - 1]:
+            return np.argsort(keys, kind="mergesort")
+    return np.arange(len(keys))
 
 
 @numba.njit(cache=True)
 def _by_movie(events: Records) -> Offsets:
-    keys = np.empty(len(events))
+    """Each movie's events together, and in order. With no repeats, that takes no sorting."""
+    firsts, size = np.empty(len(events)), 2 * len(events) + 1
+    table = np.full(size, -1, np.int32)  # the first place of each movie, by open addressing
     for place in range(len(events)):
-        keys[place] = events[place]["movie"]
-    return _argsort(keys)
+        slot = events[place]["movie"] * 2_654_435_761 % size
+        while table[slot] >= 0 and events[table[slot]]["movie"] != events[place]["movie"]:
+            slot = (slot + 1) % size
+        if table[slot] < 0:
+            table[slot] = place
+        firsts[place] = table[slot]
+    return _argsort(firsts)
 
 
 @numba.njit(cache=True)
@@ -176,7 +186,7 @@ def _still_matter(events: Records) -> Mask:
     return kept
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True)
 def summarize(
     starts: Offsets, events: Records, low: float, high: float
 ) -> tuple[Offsets, Rows, Floats, Floats, Codes, Times]:
@@ -195,14 +205,7 @@ def summarize(
                 evidence[end] = own_evidence[place]
                 end += 1
         ends[user + 1] = end
-    return (
-        ends,
-        movies[:end].copy(),
-        values[:end].copy(),
-        stars[:end].copy(),
-        evidence[:end].copy(),
-        times[:end].copy(),
-    )
+    return ends, movies[:end], values[:end], stars[:end], evidence[:end], times[:end]
 
 
 @numba.njit(cache=True)
@@ -279,3 +282,16 @@ def _of_movie(
     if clicked > played:
         return clicked, np.nan, CLICKED, Evidence.CLICKED.value, 0.0
     return places[0], np.nan, 0.0, 0, 0.0
+
+
+@numba.njit(cache=True)
+def combine_one(held: Records, new: Records, in_order: bool) -> Records:
+    """For one user. Making the offsets in Python would show in a live call."""
+    return combine(np.array([0, len(held)]), held, np.array([0, len(new)]), new, in_order)[1]
+
+
+@numba.njit(cache=True)
+def summarize_one(
+    events: Records, low: float, high: float
+) -> tuple[Rows, Floats, Floats, Codes, Times]:
+    return summarize(np.array([0, len(events)]), events, low, high)[1:]

@@ -54,12 +54,12 @@ _KINDS = {kind.value: kind for kind in Kind}
 _pack = struct.Struct("<iBfd").pack
 
 
-def pack(events: Iterable[Event], rows: Mapping[str, int]) -> bytes:
-    """The records of the events whose movies have a row. Each event must have a time."""
+def pack(events: Iterable[Event], rows: Mapping[str, int], now: float = math.nan) -> bytes:
+    """The records of the events whose movies have a row. Those with no time follow from `now`."""
     return b"".join(
         [
-            _pack(rows[movie_id], kind, value, time)
-            for movie_id, kind, value, time in events
+            _pack(rows[movie_id], kind, value, now + place * TICK if time is None else time)
+            for place, (movie_id, kind, value, time) in enumerate(events)
             if movie_id in rows
         ]
     )
@@ -86,13 +86,13 @@ def rescaled(events: list[Event], old: Scale, new: Scale) -> list[Event]:
     ]
 
 
-def dated(events: Iterable[Event], now: float, latest: float = math.inf) -> list[Event]:
-    """Those with no time, or one after `latest`, happened `now`, and stay in order."""
+def dated(events: Iterable[Event], now: float) -> list[Event]:
+    """Those with no time, or a later one, happened `now`, and stay in order."""
     events = list(events)
     moved = [
         (now if time is None else time, place)
         for place, (_, _, _, time) in enumerate(events)
-        if time is None or time > latest
+        if time is None or time > now
     ]
     for ticks, (_, place) in enumerate(sorted(moved)):
         events[place] = Event(*events[place][:3], now + ticks * TICK)

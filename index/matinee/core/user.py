@@ -11,6 +11,7 @@ from matinee.core.arrays import Codes, Floats, Mask, Rows, Times
 from matinee.core.dataset import Dataset
 from matinee.core.events import RECORD, Records
 
+_WATCHED = np.uint8(Evidence.WATCHED)
 SESSION_GAP = 3600.0
 """Seconds of silence that end a session."""
 
@@ -52,7 +53,7 @@ class UserContext(NamedTuple):
     @property
     def seen(self) -> Rows:
         """Their movies, less those that they only clicked on or saved."""
-        return self.movies[self.evidence >= Evidence.WATCHED.value]
+        return self.movies[self.evidence >= _WATCHED]
 
     def unseen(self, movie_count: int) -> Mask:
         mask = np.ones(movie_count, bool)
@@ -69,8 +70,7 @@ _UNKNOWN = UserContext(
 
 def combined(held: Records, new: Records, *, in_order: bool = False) -> Records:
     """`aggregation.combine`, for one user."""
-    starts = np.array([[0, len(held)], [0, len(new)]])
-    return aggregation.combine(starts[0], held.copy(), starts[1], new.copy(), in_order)[1]
+    return aggregation.combine_one(held.copy(), new.copy(), in_order)
 
 
 def user_context(dataset: Dataset, row: int | None, events: Records | None = None) -> UserContext:
@@ -80,8 +80,9 @@ def user_context(dataset: Dataset, row: int | None, events: Records | None = Non
         age, genres = users.ages.item(row), tuple(users.genres[row])
         profile = Profile(users.genders[row], age, users.occupations[row], genres)
     if events is not None:
-        low, high = map(float, dataset.scale)
-        columns = aggregation.summarize(np.array([0, len(events)]), events, low, high)[1:]
+        columns = aggregation.summarize_one(
+            events, float(dataset.scale.low), float(dataset.scale.high)
+        )
         return UserContext(*columns, profile, row, as_built=False)
     if row is None:
         return _UNKNOWN

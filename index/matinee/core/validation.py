@@ -43,9 +43,11 @@ def check_event(catalog: Catalog, scale: Scale, user_id: str, event: Event) -> N
 
 
 def check_history(scale: Scale, history: Sequence[Event]) -> None:
+    low, high = scale
     for place, event in enumerate(history):
         try:
-            _check_value(scale, event)
+            if not low <= event.value <= high:  # Only then can a rating or a bare play be wrong.
+                _check_value(scale, event)
         except InvalidRequestError as error:
             raise InvalidRequestError(f"history[{place}]: {error}") from None
 
@@ -57,7 +59,7 @@ def activities(scale: Scale, events: Iterable[tuple[str, Event]]) -> list[Activi
         if event.kind is not Kind.IMPRESSION:
             by_user.setdefault(user_id, []).append(event)
     now = time.time()
-    return [Activity(user_id, dated(own, now, now), scale, now) for user_id, own in by_user.items()]
+    return [Activity(user_id, dated(own, now), scale, now) for user_id, own in by_user.items()]
 
 
 def feedback(

@@ -93,8 +93,6 @@ class _Reader:
         self._listings: dict[str, tuple[str, int, list[str]]] = {}
         for grid in self._pieces():
             self._read(grid)
-            del grid
-            pa.default_memory_pool().release_unused()
             waiting = sum(len(users) for users, _ in self._waiting)
             if waiting > max(MIN_WAITING, len(self.events) / 2):
                 self._combine()
@@ -162,9 +160,8 @@ class _Reader:
         self.movie_column = grid.header[places["movie"]] if grid.header else ""
         table = Table(grid, places, self._options, self.settled)
         users, movies = table.ids("user"), table.ids("movie")
-        records = np.empty(len(users), RECORD)
-        records["time"] = read_times(table) if "time" in table else np.nan
-        records["kind"], records["value"], meanings = read_values(table)
+        times = read_times(table) if "time" in table else np.full(len(users), np.nan)
+        kinds, values, meanings = read_values(table)
         if "time" not in table:
             table.note("has no time column")
         if "title" in table:
@@ -174,11 +171,18 @@ class _Reader:
                 self._listings.setdefault(movie_id, each)
         self._reports.append(table.report(whole=len(self._parts) == 1 and not self._reports))
         self._meanings += meanings
-        good = table.good & (records["kind"] != IGNORED)
+        good = table.good & (kinds != IGNORED)
+        del table  # Its text is most of the memory in use.
+        pa.default_memory_pool().release_unused()
+        records = np.empty(len(good), RECORD)
+        records["kind"], records["value"], records["time"] = kinds, values, times
         records["movie"][good] = _numbers(movies, good, self.movies)
-        good &= records["kind"] != Kind.IMPRESSION
+        good &= kinds != Kind.IMPRESSION
         self._waiting.append(
-            (_numbers(users, good, self.users), moved_before(records[good], time.time()))
+            (
+                _numbers(users, good, self.users),
+                moved_before(records if good.all() else records[good], time.time()),
+            )
         )
         self.count += int(good.sum())
 

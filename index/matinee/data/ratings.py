@@ -19,7 +19,8 @@ _THUMBS = {
 def read_ratings(table: Table, role: str, rows: Mask) -> Floats:
     """The rating of each of the `rows`, or NaN where it has none."""
     options = table.options
-    if (values := table.numbers(role)) is None:
+    values: Floats | None = table.numbers(role)
+    if values is None:
         text, codes = table.distinct(role)
         text = text.str.lower().where(np.bincount(codes, rows & table.good, len(text)) > 0, "")
         numbers = parse_numbers(text.str.replace(r" ?(stars?|%)$", "", regex=True))
@@ -33,8 +34,8 @@ def read_ratings(table: Table, role: str, rows: Mask) -> Floats:
         grouped = text.str.fullmatch(r"[1-9]\d{0,2},\d{3}")
         if grouped.any() and grouped.equals(text.str.contains(",")):
             table.refuse(role, grouped.to_numpy()[codes], "may be thousands; write it with a dot")
-        values = numbers[codes]
-    ratings = np.where(rows, values, np.nan).astype(np.float32)
+        values = numbers.astype(np.float32)[codes]
+    ratings = np.where(rows, values, np.nan).astype(np.float32, copy=False)
     if re.search("(?i)like|thumb", table.label(role)) and not ((ratings < 0) | (ratings > 1)).any():
         table.settled.setdefault("thumbs", "flags")
     table.refuse(role, np.isinf(ratings), "is not a number")

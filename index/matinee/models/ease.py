@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from matinee.core.aggregation import confidence
 from matinee.core.arrays import Floats, Rows
 from matinee.core.user import UserContext
 from matinee.index.sparse import SparseRows
@@ -22,11 +21,10 @@ class Ease:
     weights: SparseRows  # from a movie to those that it predicts
 
     @staticmethod
-    def inputs(user: UserContext) -> tuple[Rows, Floats]:
+    def inputs(user: UserContext, confidence: Floats) -> tuple[Rows, Floats]:
         """The user's latest movies, and three weights for each: confidence, recency and stars."""
         stars = user.stars[-MAX_HISTORY:]
-        weights = confidence(stars, user.evidence[-MAX_HISTORY:])
-        amounts = _DECAY[MAX_HISTORY - len(stars) :] * weights[:, None]
+        amounts = _DECAY[MAX_HISTORY - len(stars) :] * confidence[-MAX_HISTORY:, None]
         # The mean is drawn towards 3 stars, so that a user's only rating still says something.
         amounts[:, 2] = stars - (stars.sum() + 3) / (len(stars) + 1)
         return user.movies[-MAX_HISTORY:], amounts

@@ -18,7 +18,7 @@ from matinee.index.vectors import VectorIndex
 from matinee.models.layers import Dense
 from matinee.models.towers import UserVectors
 
-_ONE = np.ones(1, np.float32)
+_ONE, _STOPPED = np.ones(1, np.float32), np.uint8(Evidence.STOPPED)
 
 
 def user_evidence(vectors: UserVectors, history: Floats) -> Floats:
@@ -39,7 +39,7 @@ class Factorization:
     def fold_in(self, user: UserContext, evidence: Floats) -> Floats:
         """The user's (factors, bias, 1): what to search `movies` for."""
         prior = self.user_prior(evidence)[None]
-        measured = user.evidence >= Evidence.STOPPED.value
+        measured = user.evidence >= _STOPPED
         movies, stars = self.movies[user.movies[measured]], user.stars[measured]
         starts, rows = np.array([0, len(stars)]), np.arange(len(stars), dtype=np.int32)
         solved = posterior(

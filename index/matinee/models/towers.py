@@ -13,7 +13,7 @@ from matinee.models.architecture import Architecture
 from matinee.models.layers import Dense, lstm_state
 from matinee.models.vocabulary import MovieFeatures, Vocabulary
 
-_ONE = np.ones(1, np.float32)
+_ONE, _STOPPED = np.ones(1, np.float32), np.uint8(Evidence.STOPPED)
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Towers:
         """`history` has a row for each of the user's movies, led by its vector."""
         latest, stars = slice(-self.architecture.history, None), user.stars
         # The last few movies count for most, so a run of abandoned ones would take over the list.
-        if 0 < np.count_nonzero(followed := user.evidence != Evidence.STOPPED.value) < len(stars):
+        if 0 < np.count_nonzero(followed := user.evidence != _STOPPED) < len(stars):
             history, stars = history[followed], stars[followed]
         slot = 0 if user.row is None else self.user_slots[user.row]
         return self.user(

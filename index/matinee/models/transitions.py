@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from matinee.core.aggregation import confidence
 from matinee.core.arrays import Floats, Rows
 from matinee.core.user import UserContext
 from matinee.index.sparse import SparseRows
@@ -17,11 +16,10 @@ class Transitions:
     weights: SparseRows  # from a movie to those that come soon after it
     half_life: float  # in movies, of the sum
 
-    def inputs(self, user: UserContext) -> tuple[Rows, Floats]:
+    def inputs(self, user: UserContext, confidence: Floats) -> tuple[Rows, Floats]:
         """The user's movies that still count, and a weight for each: (movies, 1)."""
-        latest = slice(-len(self._decay), None)
-        weights = confidence(user.stars[latest], user.evidence[latest])
-        return user.movies[latest], self._decay[-len(weights) :] * weights[:, None]
+        movies = user.movies[-len(self._decay) :]
+        return movies, self._decay[-len(movies) :] * confidence[-len(movies) :, None]
 
     @cached_property
     def _decay(self) -> Floats:

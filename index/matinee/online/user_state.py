@@ -17,7 +17,6 @@ from matinee.core.events import (
     Event,
     Kind,
     Records,
-    dated,
     moved_before,
     pack,
     rescaled,
@@ -96,7 +95,7 @@ class UserState:
             check_history(self.dataset.scale, history)
             # With no time of its own, an entry comes after all that the user has done.
             start = max(now, events["time"].item(-1) + TICK) if len(events) else now
-            new = unpack(pack(dated(history, start), catalog.rows))
+            new = unpack(pack(history, catalog.rows, start))
             events = combined(events, new, in_order=True)
         user = user_context(self.dataset, self.rows.get(user_id), events)
         if len(self._erased):

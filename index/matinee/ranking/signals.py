@@ -4,6 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from matinee.core.aggregation import confidence
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.user import UserContext
 from matinee.index.sparse import Accumulator
@@ -38,14 +39,16 @@ class Signals:
     def __init__(self, model: Model, user: UserContext) -> None:
         self.model, self.user = model, user
         self.vectors, self._factors = model.encode(user)
+        self._confidence = confidence(user.stars, user.evidence)
         self._sums = Accumulator(len(model.item_stats.counts), _SPARSE)
-        if (
-            not user.in_session
-        ):  # Within a session, user-CF adds a fifth to the time and no quality.
+        # Within a session, user-CF adds a fifth to the time and no quality.
+        if not user.in_session:
             users, similarities = model.user_cf.neighbors(user)
             self._sums.add(0, model.user_cf.votes, users, similarities[:, None])
         for first, source in self._item_to_item():
-            self._sums.add(first - Signal.USER_CF, source.weights, *source.inputs(user))
+            self._sums.add(
+                first - Signal.USER_CF, source.weights, *source.inputs(user, self._confidence)
+            )
 
     def of(self, movies: Rows) -> Floats:
         """(signals, movies)"""
@@ -65,7 +68,7 @@ class Signals:
     def contributions(self, signal: Signal, movie: int) -> Floats:
         """What each of the user's latest movies adds to an item-to-item signal."""
         first, source = [pair for pair in self._item_to_item() if pair[0] <= signal][-1]
-        latest, amounts = source.inputs(self.user)
+        latest, amounts = source.inputs(self.user, self._confidence)
         return amounts[:, signal - first] * source.weights.column(latest, movie)
 
     def _item_to_item(self) -> tuple[tuple[Signal, Ease | Transitions], ...]:

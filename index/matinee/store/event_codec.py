@@ -195,7 +195,7 @@ def _write(fields: Any) -> Write:  # noqa: ANN401
                 Event.rating(each.movie_id, each.rating, each.time) for each in fields.ratings
             ]
             events += [Event(movie_id, Kind.REMOVE) for movie_id in fields.removed_movie_ids]
-            return _activity(fields, dated(events, fields.time, fields.time))
+            return _activity(fields, dated(events, fields.time))
         case _Profile(user_id, gender, age, occupation, genres):
             return ProfileChange(user_id, Profile(gender, age, occupation, genres))
         case _Merge(user_id, merged_user_id, time):

@@ -25,6 +25,7 @@ MAX_CACHED = 200  # bytes in a filter that is worth keeping
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _KINDS: dict[int, Kind] = {kind.value: kind for kind in Kind if kind is not Kind.AMOUNT}
+_RATE, _WATCHED = Kind.RATE, (Kind.PLAY, math.nan)
 _SECONDS = range(*TIMES)
 
 
@@ -103,9 +104,9 @@ def strategy(number: int) -> Strategy:
 def ratings(name: str, given: Sequence[pb.Rating]) -> list[Event]:
     at_most(MAX_MOVIES, name, given)
     return [
-        Event.rating(
+        Event(
             bounded("movie_id", each.movie_id),
-            each.rating if each.HasField("rating") else None,
+            *((_RATE, each.rating) if each.HasField("rating") else _WATCHED),
             _seconds(each.time) if each.HasField("time") else None,
         )
         for each in given
