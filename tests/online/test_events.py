@@ -185,6 +185,7 @@ def test_a_visitor_who_logs_in_is_one_user_even_if_their_events_come_late(client
         client.get_user("visitor")
 
 
+@pytest.mark.slow
 def test_erasing_an_account_erases_the_visitor_who_was_merged_into_it(small):
     with connected(small) as client:
         client.record_events(event("viewer-1", "m0", "like", 5000))
@@ -198,6 +199,7 @@ def test_erasing_an_account_erases_the_visitor_who_was_merged_into_it(small):
         assert client.get_model().user_count == 7
 
 
+@pytest.mark.slow
 def test_pages_give_everything_that_is_held(small):
     movies = [f"n{number}" for number in range(2500)]
     with Server(small) as server, Client(server.target) as client:

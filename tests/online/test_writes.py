@@ -19,7 +19,7 @@ from tables import find, ids
 STRATEGIES = ["default", "neural", "user-cf", "popular", "trending"]
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def own(request, store, moved):
     return moved(store, request.param)
 

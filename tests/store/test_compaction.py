@@ -29,7 +29,7 @@ from tables import dataset_of, entries, rated, small_dataset
 USERS = [f"viewer-{number}" for number in range(5, 11)]
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def connect(request, tmp_path):
     url = request.getfixturevalue("postgres").database() if request.param == "postgres" else None
     urls.database(tmp_path, url).create("one")
