@@ -62,7 +62,7 @@ def query(request: pb.RecommendRequest) -> Query:
         filter_(request),
         strategy(request.strategy),
         ratings("history", request.history) if request.history else (),
-        profile(request.profile) if has("profile") else None,
+        _overlay(request.profile) if has("profile") else None,
         _seconds(request.as_of_time) if has("as_of_time") else None,
         request.diversity,
         request.explain,
@@ -148,6 +148,12 @@ def profile(given: pb.Profile) -> Profile:
         bounded("occupation", given.occupation),
         texts("genres", given.genres, MAX_GENRES),
     )
+
+
+def _overlay(given: pb.Profile) -> Profile | None:
+    """An empty one changes nothing, so a stored list can still answer."""
+    own = profile(given)
+    return own if any(own) else None
 
 
 def _seconds(time: Timestamp) -> float:
