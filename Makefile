@@ -56,7 +56,7 @@ $(PEERS)/.installed: benchmarks/requirements-quality.txt | $(BIN)/python
 	@$(PEERS)/bin/python -m pip install -r $< >&2
 	@touch $@
 
-# For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles or events
+# For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles, events or catalog
 .PHONY: bench-speed
 bench-speed: $(INSTALLED) $(if $(filter serving,$(ARGS)),$(PEERS)/.installed)
 	@$(BIN)/python -m benchmarks.speed $(or $(ARGS),--help)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from matinee.core.dataset import Dataset, Events, Movies, Users, rating_records
+from matinee.core.dataset import Dataset, Events, Users, rating_records
 from matinee.core.events import Event
+from matinee.core.movies import Movies
 from matinee.core.scale import Scale
 from matinee.core.writes import Activity
 from matinee.online.user_state import UserState

@@ -9,8 +9,9 @@ from matinee.build.evaluation.measure import Case, cases
 from matinee.build.evaluation.protocols import Protocol
 from matinee.build.evaluation.splits import cuts, held_out
 from matinee.core.arrays import Mask
-from matinee.core.catalog import Catalog, Filter
+from matinee.core.catalog import Catalog
 from matinee.core.dataset import Dataset, Ratings
+from matinee.core.filters import Filter, allowed
 from matinee.data import load
 
 RARE = 0.05  # the share of the ratings below which a genre is rare
@@ -42,9 +43,9 @@ def split(dataset: Dataset, protocol: Protocol, source: Path) -> Split | None:
 def in_rare_genres(split: Split) -> Split | None:
     """The same users, asked within each rare genre in which something is relevant to them."""
     train = split.train
-    catalog, cases = Catalog(train.movies, []), []
-    for wanted in (Filter(genres=(genre,)) for genre in catalog.genres):
-        members = catalog.allowed(wanted)
+    catalog, cases = Catalog(train), []
+    for wanted in (Filter(genres=(genre,)) for genre in sorted(catalog.genres)):
+        members = allowed(catalog, wanted)
         if train.rating_counts[members].sum() < RARE * len(train.ratings):
             ids = {train.movies.ids[row] for row in np.flatnonzero(members)}
             cases += [

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import events, large, report, serving
+from benchmarks.speed import catalog, events, large, report, serving
 from benchmarks.speed.processes import BenchmarkError
 from matinee.core.errors import MatineeError
 
@@ -32,6 +32,7 @@ def arguments() -> argparse.Namespace:
     users = parts.add_parser("users", help="build for a million users, and check the neighbours")
     titles = parts.add_parser("titles", help="build and serve a million titles")
     logs = parts.add_parser("events", help="import a million events, and read 100 million")
+    movies = parts.add_parser("catalog", help="sync 100,000 titles with plots, and add to them")
     count, amount = positive(int), positive(float)
 
     serve.add_argument("data", nargs="?", help="what to build from, as `matinee build` takes it")
@@ -44,7 +45,8 @@ def arguments() -> argparse.Namespace:
     for part in (ratings, users, titles):
         part.add_argument("--scale", type=amount, default=1, help="multiplies every size")
         part.add_argument("--keep", type=Path, help="keep stores here, and reuse those that are")
-    logs.add_argument("--scale", type=amount, default=1, help="multiplies every size")
+    for part in (logs, movies):
+        part.add_argument("--scale", type=amount, default=1, help="multiplies every size")
     logs.add_argument("--only", choices=["importing", "reading"])
     for part in (ratings, users):
         part.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
@@ -70,6 +72,10 @@ def main() -> None:
             for measure in (events.importing, events.reading):
                 if options.only in (None, measure.__name__):
                     measure(Path(scratch), options.scale)
+        return
+    if options.part == "catalog":
+        with TemporaryDirectory() as scratch:
+            catalog.measure(Path(scratch), options.scale)
         return
     if options.scale != 1 or options.epochs:
         report.text("A trial: the targets are for the full sizes and the default epochs.")

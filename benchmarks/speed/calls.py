@@ -51,6 +51,7 @@ class Draw:
         self.writer = itertools.cycle(self.writers).__next__
         genres = Counter(itertools.chain.from_iterable(dataset.movies.genres))
         self._genres = [genre for genre, _ in genres.most_common(3)]
+        self._middle_year = float(np.median(dataset.movies.years))
         self._long = np.flatnonzero(dataset.ratings.lengths >= 20).tolist()
 
     def movie(self) -> str:
@@ -64,6 +65,11 @@ class Draw:
     def genre(self) -> str:
         """One of the three commonest."""
         return self.random.choice(self._genres)
+
+    def conditions(self) -> list[dict[str, object]]:
+        """A common genre, and the older or the newer half of the movies."""
+        year = {self.random.choice(["min", "max"]): self._middle_year}
+        return [{"attribute": "genres", "any_of": self.genre()}, {"attribute": "year", **year}]
 
     def words(self) -> str:
         return " ".join(self.random.choice(self.dataset.movies.titles).split()[:2]) or "untitled"

@@ -15,6 +15,7 @@ from matinee.v1 import recommender_pb2 as pb
 BATCH = 100
 LIMIT, PEER, FOLD_IN = "The limit", "The peer", "The peer, 20-film history"
 RETURNING, GENRE = "Recommend, returning user", "Recommend, common genre"
+CONDITIONS = "Recommend, two conditions"
 HISTORY, CHANGED = "Recommend, 20-film history", "Recommend, just after feedback"
 SIMILAR, FAVORITE, FEEDBACK = "SimilarItems", "UserFavorite", "RecordFeedback"
 BATCHED = f"BatchRecommend of {BATCH}"
@@ -55,6 +56,7 @@ def _trials(draw: Draw, ours: Server, keyed: Server, peer: Server, limit: Server
     """Each takes its seconds. Those that are compared stand close together, to share the noise."""
     returning = Calls(lambda: call("recommend", draw.reader()))
     genre = Calls(lambda: call("recommend", draw.reader(), genres=draw.genre()))
+    narrowed = Calls(lambda: call("recommend", draw.reader(), conditions=draw.conditions()))
     similar = Calls(lambda: call("similar_items", draw.movie()))
     favorite = Calls(lambda: call("user_favorite", draw.reader()))
     history = Calls(lambda: call("recommend", history=draw.history()))
@@ -68,6 +70,7 @@ def _trials(draw: Draw, ours: Server, keyed: Server, peer: Server, limit: Server
         **both(BATCHED, batch.run),
         PEER: partial(returning.run, peer),
         **both(RETURNING, returning.run),
+        CONDITIONS: partial(narrowed.run, ours),
         **both(GENRE, genre.run),
         **both(SIMILAR, similar.run),
         LIMIT: partial(returning.run, limit),
@@ -111,6 +114,9 @@ def _judge(results: dict[str, list[Result]]) -> None:
     report.at_least(f"{RETURNING}: rate over the peer's", times(RETURNING, PEER), 2, "x")
     tail = times(RETURNING, PEER, lambda each: each.millis(0.99))
     report.at_most(f"{RETURNING}: p99 over the peer's", tail, 0.5, "x")
+    report.at_least(
+        f"{CONDITIONS}: share of the unfiltered", 100 * times(CONDITIONS, RETURNING), 80, "%"
+    )
     for name in (GENRE, SIMILAR, FAVORITE):
         report.at_least(f"{name}: share of the limit", 100 * times(name, LIMIT), 60, "%")
     for name in (HISTORY, CHANGED):

@@ -48,13 +48,22 @@ def users(plan: Plan, sizes: list[str], sample: int) -> None:
 def titles(plan: Plan, sample: int, seconds: float) -> None:
     store = building.simulated(TITLES.scaled(plan.scale), plan.folder, plan.epochs).store
     model = building.model(store)
-    draw = Draw(model.dataset)
+    draw, recent = Draw(model.dataset), {"attribute": "year", "min": 2010}
     works = {
         "SimilarItems": Calls(lambda: call("similar_items", draw.movie()), 20_000),
         "SimilarItems, common genre": Calls(
             lambda: call("similar_items", draw.movie(), genres=draw.genre())
         ),
+        "SimilarItems, common condition": Calls(
+            lambda: call("similar_items", draw.movie(), conditions=recent)
+        ),
         "Recommend, 20-film history": Calls(lambda: call("recommend", history=draw.history())),
+        "The same, common genre": Calls(
+            lambda: call("recommend", history=draw.history(), genres=draw.genre())
+        ),
+        "The same, common condition": Calls(
+            lambda: call("recommend", history=draw.history(), conditions=recent)
+        ),
     }
     began = time.perf_counter()
     with serving(matinee(store)) as server, Client(server.target) as client:

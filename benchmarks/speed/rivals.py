@@ -17,7 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.load import SERVICE
 from benchmarks.speed.processes import ROOT
-from matinee.core.dataset import Dataset, Movies
+from matinee.core.dataset import Dataset
+from matinee.core.movies import Movies
 from matinee.server.dispatcher import THREADS
 from matinee.store.store import Store
 from matinee.v1 import recommender_pb2 as pb

@@ -8,10 +8,10 @@ import pytest
 
 from matinee.build.pipeline import fit
 from matinee.build.publish import build
-from matinee.core.catalog import Filter
 from matinee.core.dataset import Events, rating_records
 from matinee.core.errors import BuildError, DataError, StoreError
 from matinee.core.events import Event
+from matinee.core.filters import Filter
 from matinee.core.scale import Scale
 from matinee.core.settings import Settings
 from matinee.index.sparse import SparseRows
@@ -49,7 +49,7 @@ def test_stored_answers_are_the_live_ones(model, recommender):
             assert recommender.favorite(name, unseen_only=unseen_only) == pytest.approx(
                 live.favorite(name, unseen_only=unseen_only)
             )
-    assert len(model.precomputed.lists[0][0]) >= 90
+    assert len(model.precomputed.heads[0][0]) >= 90
 
 
 def test_a_build_records_that_it_beats_popularity(model):

@@ -1,6 +1,5 @@
 """Friendly arguments become the right requests."""
 
-import inspect
 import time
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -8,6 +7,7 @@ import numpy as np
 import pytest
 
 from matinee.client import InvalidArgumentError, Profile, Rating, recommend_request, requests
+from matinee.client.fields import FilterFields
 from matinee.v1 import recommender_pb2 as pb
 
 NOON = datetime(2020, 1, 1, 12, tzinfo=UTC)
@@ -25,7 +25,9 @@ def test_every_field_of_recommend_is_reachable():
         exclude_genres=["War"],
         min_year=1980,
         max_year=1999,
+        conditions={"attribute": "age", "any_of": [0, 6.5, "U"], "max": 0},
         include_seen=True,
+        attributes="poster",
         history=[3],
         profile=Profile(age=30),
         as_of_time=NOON,
@@ -44,8 +46,10 @@ def test_every_field_of_recommend_is_reachable():
             exclude_genres=["War"],
             min_year=1980,
             max_year=1999,
+            conditions=[pb.Condition(attribute="age", any_of=["0", "6.5", "U"], max=0)],
             include_seen=True,
         ),
+        attributes=["poster"],
         history=[Rating(movie_id="3")],
         profile=Profile(age=30),
         as_of_time={"seconds": NOON_SECONDS},
@@ -147,4 +151,5 @@ def test_a_batch_shares_its_options_among_plain_ids():
 
 def test_similar_items_has_the_filters_of_recommend():
     filters = set(pb.Filter.DESCRIPTOR.fields_by_name) - {"include_seen"}
-    assert filters <= set(inspect.signature(requests.similar_items).parameters)
+    assert filters == set(FilterFields.__annotations__)
+    assert requests.similar_items(1, genres="War").filter.genres == ["War"]

@@ -26,7 +26,10 @@ def test_every_rpc_has_a_method(kind, rpc):
 
 def test_help_shows_the_arguments():
     assert "exclude_genres" in pydoc.render_doc(Client)
-    assert list(inspect.signature(AsyncClient().search_movies).parameters) == ["query", "count"]
+    assert list(inspect.signature(AsyncClient().predict_ratings).parameters) == [
+        "user_id",
+        "movie_ids",
+    ]
 
 
 def test_the_target_comes_from_the_argument_then_the_environment(monkeypatch):

@@ -185,7 +185,7 @@ def test_a_damaged_version_is_logged_and_the_old_one_goes_on(small):
     republish(small)
     second = small.current()
     small.roll_back()
-    (small.root / "versions" / second / "model.precomputed.lists.targets.npy").write_bytes(b"oops")
+    (small.root / "versions" / second / "model.precomputed.heads.targets.npy").write_bytes(b"oops")
     with pytest.raises(StoreError, match="damaged"):
         small.roll_back(second)
     with Server(small.root) as server, Client(server.target) as client:

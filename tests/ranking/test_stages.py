@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from matinee.build.pipeline import fit
-from matinee.core.catalog import Filter
+from matinee.core.filters import Filter, allowed
 from matinee.core.settings import Settings
 from matinee.core.user import user_context
 from matinee.data.simulator import invented_movies, simulate
@@ -41,7 +41,7 @@ def test_a_ranker_scores_the_whole_top_ten_of_every_genre(model, recommender):
         order, head = brute_force(model, user), Ranking(model, user).head.movies
         for wanted in (Filter(genres=(genre,)) for genre in catalog.genres):
             page = recommender.recommend(Query(model.dataset.users.ids[row], filter=wanted))
-            assert list(page.movies) == list(order[catalog.allowed(wanted)[order]][:10])
+            assert list(page.movies) == list(order[allowed(catalog, wanted)[order]][:10])
             past_the_head += not np.isin(page.movies, head).all()
     assert past_the_head > 100
 
@@ -61,7 +61,7 @@ def test_what_is_like_the_disliked_comes_after_a_callers_other_movies(client, la
 @pytest.fixture(scope="module")
 def wide():
     """More movies than the tail ranks at once."""
-    return fit(simulate(invented_movies(2500, 0), 90, 6000, 0), Settings(epochs=1))
+    return fit(simulate(invented_movies(3000, 0), 90, 6000, 0), Settings(epochs=1))
 
 
 @pytest.mark.parametrize(
@@ -69,26 +69,29 @@ def wide():
 )
 def test_in_a_wide_catalogue_pages_are_full_add_up_and_are_the_same_stored_or_live(wide, wanted):
     for recommender in (as_built(wide), as_built(replace(wide, precomputed=NOTHING_PRECOMPUTED))):
-        allowed = recommender.catalog.allowed(wanted) & user_context(wide.dataset, 0).unseen(2500)
+        eligible = allowed(recommender.catalog, wanted) & user_context(wide.dataset, 0).unseen(3000)
         whole = recommender.recommend(Query("1", 1000, wanted))
-        assert len(set(whole.movies)) == min(1000, allowed.sum())
-        assert allowed[whole.movies].all()
+        assert len(set(whole.movies)) == min(1000, eligible.sum())
+        assert eligible[whole.movies].all()
         assert (np.diff(whole.scores) <= 0).all()
         page = recommender.recommend(Query("1", 30, wanted))
         paged = list(page.movies)
         while page.next_page_token:
             page = recommender.recommend(Query("1", 30, wanted, page_token=page.next_page_token))
             paged += list(page.movies)
-        assert paged == list(whole.movies)
+        # Two scores that differ in their last bit may swap places between stored and live.
+        score_of = dict(zip(whole.movies, whole.scores, strict=True))
+        assert sorted(paged) == sorted(whole.movies)
+        assert [score_of[movie] for movie in paged] == pytest.approx(whole.scores, abs=1e-5)
 
 
 def test_a_callers_own_list_is_scored_whole_by_one_ranker_however_long(wide):
     user = user_context(wide.dataset, 0)
-    movies = np.flatnonzero(user.unseen(2500)).astype(np.int32)
+    movies = np.flatnonzero(user.unseen(3000) & ~wide.content.cold).astype(np.int32)
     scores = wide.tail_rankers.returning(Ranking(wide, user).features.of(movies))
     scores -= dislikes.penalties(wide.item_embeddings, user, movies)
     for count in (10, 1000):
         page = as_built(wide).recommend(
-            Query("1", count, Filter(movie_ids=wide.dataset.movies.ids))
+            Query("1", count, Filter(movie_ids=[wide.dataset.movies.ids[row] for row in movies]))
         )
         assert page.scores == pytest.approx(np.sort(scores)[::-1][:count], abs=1e-5)

@@ -21,7 +21,7 @@ def text_fields(message, path=()):
     for field in message.fields:
         if field.type == Field.TYPE_STRING:
             yield (*path, field)
-        elif field.message_type:
+        elif field.message_type and field.message_type.name != "Struct":
             yield from text_fields(field.message_type, (*path, field))
 
 
@@ -63,6 +63,11 @@ def test_every_id_has_a_limit(own, rpc, path):
         ("Recommend", lambda n: {"history": [{"movie_id": "1"}] * n}, 10_000),
         ("Recommend", lambda n: {"filter": {"movie_ids": ["1"] * n}}, 10_000),
         ("Recommend", lambda n: {"filter": {"exclude_genres": ["Drama"] * n}}, 100),
+        (
+            "Recommend",
+            lambda n: {"filter": {"conditions": [{"attribute": "year", "min": 1}] * n}},
+            32,
+        ),
         ("Recommend", lambda n: {"profile": {"genres": ["Drama"] * n}}, 100),
         ("Recommend", lambda n: {"user_id": "é" * n}, 256),
         ("BatchRecommend", lambda n: {"requests": [{"count": 1}] * n}, 1000),
@@ -89,14 +94,20 @@ def test_a_huge_request(own, transport):
     )
 
 
+SCALAR = st.none() | st.booleans() | st.floats(-9, 9) | st.text()
+JSON = SCALAR | st.lists(SCALAR, max_size=3)
+
+
 def values(field):
     match field.type:
+        case Field.TYPE_MESSAGE if field.message_type.name == "Struct":
+            one = st.dictionaries(st.sampled_from(["Drama", "toy"]) | st.text(), JSON, max_size=3)
         case Field.TYPE_MESSAGE:
             one = messages(field.message_type)
         case Field.TYPE_STRING:
             likely = ["Drama", "toy", "F"] if "id" not in field.name else ["1", "2", "37", "new"]
             one = st.sampled_from(likely) | st.sampled_from(likely) | st.text()
-        case Field.TYPE_FLOAT:
+        case Field.TYPE_FLOAT | Field.TYPE_DOUBLE:
             one = st.sampled_from([1.0, 0.5, 5.0]) | st.floats(width=32)
         case Field.TYPE_BOOL:
             one = st.booleans()

@@ -32,6 +32,7 @@ def test_the_data_can_be_read_by_the_documented_schema_alone(small):
         "simulated": False,
         "scale": {"low": 1, "high": 5},
         "withdrawn_movie_ids": [],
+        "unlisted_movie_ids": None,
     }
     assert list(movies) == ["movie_id", "title", "year", "genres"]
     assert list(users) == ["user_id", "gender", "age", "occupation", "genres"]

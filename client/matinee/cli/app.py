@@ -10,7 +10,18 @@ from typing import Annotated
 import typer
 
 from matinee import client
-from matinee.cli import demo, importing, maintain, operate, query, recommend, serve, terminal, write
+from matinee.cli import (
+    demo,
+    importing,
+    maintain,
+    operate,
+    query,
+    recommend,
+    serve,
+    sync,
+    terminal,
+    write,
+)
 from matinee.core import errors
 
 app = typer.Typer(
@@ -50,6 +61,7 @@ app.command()(query.similar_users)
 app.command()(query.favorite)
 app.command()(query.predict)
 app.command()(query.search)
+app.command()(query.movies)
 app.command()(query.user)
 app.command()(query.status)
 # A rating may be negative, which looks like an option.
@@ -59,6 +71,7 @@ app.command()(write.record)
 app.command("import")(importing.import_)
 app.command()(write.add_movie)
 app.command()(write.withdraw)
+app.command()(sync.sync)
 app.command()(write.update_user)
 app.command()(write.delete_user)
 app.command()(maintain.rebuild)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from matinee.cli import filters, options
 from matinee.client import Client
 from matinee.core.settings import Settings
 
@@ -92,16 +93,8 @@ def store(
 def inputs(
     movies: Annotated[Path | None, Option(metavar="FILE", help="Titles and genres.")] = None,
     users: Annotated[Path | None, Option(metavar="FILE", help="Users' profiles.")] = None,
-    columns: Annotated[
-        str,
-        Option(
-            metavar="ROLE=COLUMN,...",
-            help="Columns with unusual names, as in user=who,movie=2,rating=none.",
-        ),
-    ] = "",
-    dates: Annotated[
-        Literal["day-first", "month-first"] | None, Option(help="How to read 01/02/2024.")
-    ] = None,
+    columns: options.Columns = "",
+    dates: options.Dates = None,
     event_kinds: Annotated[
         str, Option(metavar="WORD=KIND,...", help="Unusual kinds of event, as in view=play.")
     ] = "",
@@ -143,4 +136,5 @@ def settings(
 
 
 calling = group(client=client)
+filtering = group(narrowing=filters.narrowing, client=client)
 storing = group(store=store)

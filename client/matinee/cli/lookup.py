@@ -62,6 +62,18 @@ def find_rating(client: Client, text: str) -> pb.Rating:
     return pb.Rating(movie_id=find_movie(client, name).movie_id, rating=rating)
 
 
+def catalog(client: Client) -> dict[str, pb.Movie]:
+    """Every movie that is not withdrawn, by its id."""
+    movies, token, version = dict[str, pb.Movie](), "", ""
+    while True:
+        page = client.list_movies(1000, page_token=token)
+        if page.model_version != version:  # The listing has started again.
+            movies, version = {}, page.model_version
+        movies.update({movie.movie_id: movie for movie in page.movies})
+        if not (token := page.next_page_token):
+            return movies
+
+
 def _listing(error: MatineeError, candidates: Iterable[pb.Movie]) -> MatineeError:
     for movie in candidates:
         error.add_note(f"{_ID_PREFIX}{movie.movie_id:<7} {title(movie)}")

@@ -1,6 +1,7 @@
 """The arguments and options that more than one command takes."""
 
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -15,18 +16,22 @@ User = Annotated[str, Argument(metavar="USER", help="A user's id.")]
 Count = Annotated[int, Option("--count", "-n", metavar="N", help="How many to list, up to 1,000.")]
 Strategy = Annotated[StrategyName, Option("--strategy", help="How to rank.")]
 
-Only = Annotated[
-    list[str] | None, Option("--only", metavar="MOVIE", help="Rank only this movie. Repeatable.")
+Attributes = Annotated[
+    list[str] | None, Option("--show", metavar="NAME", help="Show this attribute too. Repeatable.")
 ]
-Exclude = Annotated[
-    list[str] | None, Option("--exclude", metavar="MOVIE", help="Leave this movie out. Repeatable.")
+
+Columns = Annotated[
+    str,
+    Option(
+        "--columns",
+        metavar="ROLE=COLUMN,...",
+        help="Columns with unusual names, and types of attributes: user=who,movie=2,cast=list.",
+    ),
 ]
-Genres = Annotated[
-    list[str] | None, Option("--genre", metavar="GENRE", help="Only this genre. Repeat for any of.")
+Dates = Annotated[
+    Literal["day-first", "month-first"] | None, Option("--dates", help="How to read 01/02/2024.")
 ]
-ExcludeGenres = Annotated[
-    list[str] | None,
-    Option("--exclude-genre", metavar="GENRE", help="Leave this genre out. Repeatable."),
-]
-MinYear = Annotated[int | None, Option("--min-year", metavar="YEAR", help="Nothing earlier.")]
-MaxYear = Annotated[int | None, Option("--max-year", metavar="YEAR", help="Nothing later.")]
+
+
+def time(flag: str, about: str) -> object:
+    return Option(flag, parser=datetime.fromisoformat, metavar="TIME", help=f"ISO 8601. {about}")

@@ -5,38 +5,29 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matinee.cli import options, show, terminal
-from matinee.cli.groups import calling
-from matinee.cli.lookup import find_ids, find_movie
+from matinee.cli.filters import Narrowing
+from matinee.cli.groups import calling, filtering
+from matinee.cli.lookup import catalog, find_ids, find_movie
 from matinee.client import Client
-from matinee.core.errors import MatineeError
+from matinee.core.errors import MatineeError, NotFoundError
+from matinee.v1 import recommender_pb2 as pb
 
 PAGE = 1000  # movies, which is the most that GetUser gives
 
 
-@calling
+@filtering
 def similar(
     client: Client,
+    narrowing: Narrowing,
     movie: Annotated[str, Argument(metavar="MOVIE", help="An id or a title.")],
     count: options.Count = 10,
-    genres: options.Genres = None,
-    exclude_genres: options.ExcludeGenres = None,
-    min_year: options.MinYear = None,
-    max_year: options.MaxYear = None,
-    only: options.Only = None,
-    exclude: options.Exclude = None,
+    attributes: options.Attributes = None,
     json: options.Json = False,
 ) -> None:
     """List the movies most like a given one."""
     subject = find_movie(client, movie)
     response = client.similar_items(
-        subject.movie_id,
-        count,
-        movie_ids=find_ids(client, only) or None,
-        exclude_movie_ids=find_ids(client, exclude),
-        genres=genres or (),
-        exclude_genres=exclude_genres or (),
-        min_year=min_year,
-        max_year=max_year,
+        subject.movie_id, count, attributes=attributes or (), **narrowing(client)
     )
     if json:
         terminal.json(response)
@@ -58,15 +49,19 @@ def similar_users(
     (terminal.json if json else show.similar_users)(response)
 
 
-@calling
+@filtering
 def favorite(
     client: Client,
+    narrowing: Narrowing,
     user: options.User,
     unseen_only: Annotated[bool, Option("--unseen-only", help="Skip seen movies.")] = False,
+    attributes: options.Attributes = None,
     json: options.Json = False,
 ) -> None:
     """Name the movie that a user would rate highest."""
-    response = client.user_favorite(user, unseen_only=unseen_only)
+    response = client.user_favorite(
+        user, unseen_only=unseen_only, attributes=attributes or (), **narrowing(client)
+    )
     (terminal.json if json else show.favorite)(response)
 
 
@@ -88,19 +83,44 @@ def predict(
         show.predictions(response, asked)
 
 
-@calling
+@filtering
 def search(
     client: Client,
+    narrowing: Narrowing,
     words: Annotated[list[str], Argument(metavar="TEXT", help="Words of a title.")],
     count: options.Count = 10,
+    attributes: options.Attributes = None,
     json: options.Json = False,
 ) -> None:
     """Find movies by title."""
-    response = client.search_movies(" ".join(words), count)
+    response = client.search_movies(
+        " ".join(words), count, attributes=attributes or (), **narrowing(client)
+    )
     if json:
         terminal.json(response)
     else:
         show.movies(response.results)
+
+
+@calling
+def movies(
+    client: Client,
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="[MOVIE]", help="Ids or titles. Leave out to list the catalogue."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Show all that is known of some movies, or list every one that is not withdrawn."""
+    if names:
+        found = client.get_movies(find_ids(client, names))
+        (terminal.json if json else show.details)(found)
+        if found.unknown_movie_ids:
+            raise NotFoundError(f"Unknown or not available: {', '.join(found.unknown_movie_ids)}")
+    elif json:
+        terminal.json(pb.ListMoviesResponse(movies=catalog(client).values()))
+    else:
+        show.catalog(catalog(client).values())
 
 
 @calling

@@ -9,28 +9,25 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matinee.cli import options, show, terminal
-from matinee.cli.groups import calling
-from matinee.cli.lookup import find_ids, find_rating
+from matinee.cli.filters import Narrowing
+from matinee.cli.groups import filtering
+from matinee.cli.lookup import find_rating
 from matinee.client import Client, ClientError, raise_for_error
 from matinee.core.errors import InvalidRequestError
 from matinee.v1 import recommender_pb2 as pb
 
 
-@calling
+@filtering
 def recommend(
     client: Client,
+    narrowing: Narrowing,
     users: Annotated[
         list[str] | None,
         Argument(metavar="USER", help="Users' ids. Leave out for someone new."),
     ] = None,
     count: options.Count = 10,
     strategy: options.Strategy = "default",
-    genres: options.Genres = None,
-    exclude_genres: options.ExcludeGenres = None,
-    min_year: options.MinYear = None,
-    max_year: options.MaxYear = None,
-    only: options.Only = None,
-    exclude: options.Exclude = None,
+    attributes: options.Attributes = None,
     include_seen: Annotated[bool, Option("--include-seen", help="Allow seen movies.")] = False,
     history: Annotated[
         list[str] | None,
@@ -43,10 +40,7 @@ def recommend(
         list[str] | None,
         Option("--favorite-genre", metavar="GENRE", help="For a user with no history. Repeatable."),
     ] = None,
-    as_of: Annotated[
-        datetime | None,
-        Option(parser=datetime.fromisoformat, metavar="TIME", help="ISO 8601. The default is now."),
-    ] = None,
+    as_of: Annotated[datetime | None, options.time("--as-of", "The default is now.")] = None,
     diversity: Annotated[float, Option(help="From 0, the best, to 1, the most varied.")] = 0.0,
     explain: Annotated[bool, Option("--explain", help="Say why each movie is there.")] = False,
     page_token: Annotated[str, Option(metavar="TOKEN", help="Go on from an earlier page.")] = "",
@@ -64,12 +58,8 @@ def recommend(
     response = ask(
         count,
         strategy=strategy,
-        movie_ids=find_ids(client, only) or None,
-        exclude_movie_ids=find_ids(client, exclude),
-        genres=genres or (),
-        exclude_genres=exclude_genres or (),
-        min_year=min_year,
-        max_year=max_year,
+        **narrowing(client),
+        attributes=attributes or (),
         include_seen=include_seen,
         history=[find_rating(client, text) for text in history or ()],
         profile={

@@ -1,7 +1,7 @@
 """Each RPC's response, printed for a person to read."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from matinee.cli import terminal
 from matinee.v1 import recommender_pb2 as pb
@@ -37,19 +37,54 @@ def movies(results: Sequence[pb.ScoredMovie]) -> None:
         terminal.line("No movies match.")
         return
     explained = any(result.reason for result in results)
+    names = sorted({name for result in results for name in result.movie.attributes.fields})
     terminal.table(
-        ["#", "Id", "Title", "Why" if explained else "Genres", "Score"],
+        ["#", "Id", "Title", "Why" if explained else "Genres", *names, "Score"],
         (
             [
                 str(rank),
                 result.movie.movie_id,
                 title(result.movie),
                 result.reason if explained else ", ".join(result.movie.genres),
+                *(_attributes(result.movie).get(name, "") for name in names),
                 f"{result.score:.3f}",
             ]
             for rank, result in enumerate(results, start=1)
         ),
         right={"#", "Id", "Score"},
+    )
+
+
+def details(response: pb.GetMoviesResponse) -> None:
+    for movie in response.movies:
+        terminal.line(f"{title(movie)}, id {movie.movie_id}")
+        facts = {"Genres": ", ".join(movie.genres), "Licensed": _window(movie)}
+        for name, value in (*facts.items(), *_attributes(movie).items()):
+            if value:
+                terminal.line(f"  {name}: {value}")
+
+
+def catalog(movies: Iterable[pb.Movie]) -> None:
+    """A line each, since a table of a large catalogue would take minutes to lay out."""
+    for movie in movies:
+        window = _window(movie)
+        terminal.line(f"{movie.movie_id:>8}  {title(movie)}{f', licensed {window}' * bool(window)}")
+
+
+def _attributes(movie: pb.Movie) -> dict[str, str]:
+    return {
+        name: f"{value.number_value:.15g}"
+        if value.HasField("number_value")
+        else value.string_value or ", ".join(each.string_value for each in value.list_value.values)
+        for name, value in sorted(movie.attributes.fields.items())
+    }
+
+
+def _window(movie: pb.Movie) -> str:
+    return " ".join(
+        f"{end} {getattr(movie, f'available_{end}_time').ToDatetime():%Y-%m-%d %H:%M} UTC"
+        for end in ("from", "until")
+        if getattr(movie, f"available_{end}_time").ByteSize()
     )
 
 
@@ -78,6 +113,7 @@ def similar_users(response: pb.SimilarUsersResponse) -> None:
 def favorite(response: pb.UserFavoriteResponse) -> None:
     movie = response.result.movie
     row = {"Id": movie.movie_id, "Title": title(movie), "Genres": ", ".join(movie.genres)}
+    row |= _attributes(movie)
     if not response.watches_only:
         row["Predicted"] = f"{response.result.score:.2f}"
     row["Seen"] = "yes" if response.seen else "no"
@@ -149,6 +185,10 @@ def model(response: pb.GetModelResponse) -> None:
         label: f"{response.rating_count:,}, {scale}",
         "Genres": ", ".join(response.genres) or "none",
     }
+    if response.attributes:
+        facts["Attributes"] = ", ".join(
+            f"{each.name} ({each.type})" for each in response.attributes
+        )
     if response.search_recalls:
         facts["Recall"] = ", ".join(
             f"{name} {value:.3f}" for name, value in sorted(response.search_recalls.items())
@@ -156,7 +196,7 @@ def model(response: pb.GetModelResponse) -> None:
     if response.pending_event_count:
         facts["Writes"] = f"{response.pending_event_count:,} since the build"
     for name, value in facts.items():
-        terminal.line(f"{name:<8} {value}")
+        terminal.line(f"{name:<{max(8, *map(len, facts))}} {value}")
     terminal.line()
     if response.simulated:
         terminal.line("These ratings are simulated: no metric here says anything of real viewers.")

@@ -1,16 +1,18 @@
 """The commands that tell a running server what has changed."""
 
-from datetime import datetime
+import re
+from datetime import UTC, datetime
 from typing import Annotated
 
 from google.protobuf.message import Message
 from typer import Argument, Option
 
 from matinee.cli import options, show, terminal
+from matinee.cli.filters import values_in
 from matinee.cli.groups import calling
 from matinee.cli.lookup import find_movie
-from matinee.client import Client, KindName, Movie, Profile
-from matinee.core.errors import InvalidRequestError
+from matinee.client import Client, KindName, Profile
+from matinee.core.errors import InvalidRequestError, quoted
 
 One = Annotated[str, Argument(metavar="MOVIE", help="An id or a whole title.")]
 Many = Annotated[list[str], Argument(metavar="MOVIE", help="Ids or whole titles.")]
@@ -62,15 +64,7 @@ def record(
     rating: Annotated[float | None, Option(help="For rate.")] = None,
     progress: Annotated[float | None, Option(help="For play: from 0 to 1.")] = None,
     amount: Annotated[float | None, Option(help="For play: plays, minutes or hours.")] = None,
-    time: Annotated[
-        datetime | None,
-        Option(
-            "--time",
-            parser=datetime.fromisoformat,
-            metavar="TIME",
-            help="ISO 8601. The default is now.",
-        ),
-    ] = None,
+    time: Annotated[datetime | None, options.time("--time", "The default is now.")] = None,
     json: options.Json = False,
 ) -> None:
     """Record one event of any kind."""
@@ -105,13 +99,53 @@ def add_movie(
     genres: Annotated[
         list[str] | None, Option("--genre", metavar="GENRE", help="Repeatable.")
     ] = None,
+    attributes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="An attribute, as in cast=A,B. Repeatable."),
+    ] = None,
+    start: Annotated[datetime | None, options.time("--available-from", "UTC by default.")] = None,
+    end: Annotated[datetime | None, options.time("--available-until", "UTC by default.")] = None,
     json: options.Json = False,
 ) -> None:
     """Add a movie, replace its details, or bring it back."""
     old = client.get_movies(movie_id).movies
-    response = client.update_movies(Movie(movie_id=movie_id, title=title, year=year, genres=genres))
+    types = {each.name.casefold(): each.type for each in client.get_model().attributes}
+    response = client.update_movies(
+        {
+            "movie_id": movie_id,
+            "title": title,
+            "year": year,
+            "genres": genres or (),
+            "attributes": dict(_attribute(text, types) for text in attributes or ()),
+            "available_from_time": _in_utc(start),
+            "available_until_time": _in_utc(end),
+        }
+    )
     replaced = f" Its details replace those of {show.title(old[0])}." if old and title else ""
-    _confirm(response, f"Movie {movie_id} is available.{replaced}", json=json)
+    state = "available" if client.get_movies(movie_id).movies else "outside its licence window"
+    _confirm(response, f"Movie {movie_id} is {state}.{replaced}", json=json)
+
+
+def _attribute(text: str, types: dict[str, str]) -> tuple[str, str | float | list[str]]:
+    """Of the type that the catalogue has for it. A new one is a number, a [list] or text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise InvalidRequestError(f"--set {quoted(text)}: write NAME=VALUE")
+    kind = types.get(name.casefold(), "")
+    if value[:1] + value[-1:] == "[]" and kind in ("list", ""):
+        return name, values_in(value[1:-1])
+    if kind == "list":
+        return name, values_in(value)
+    if kind != "text" and re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", value):
+        return name, float(value)
+    if kind == "number" and value:
+        raise InvalidRequestError(f"--set {quoted(text)}: that attribute holds numbers")
+    return name, value
+
+
+def _in_utc(time: datetime | None) -> datetime | None:
+    """As in a movie table."""
+    return time and (time if time.tzinfo else time.replace(tzinfo=UTC))
 
 
 @calling

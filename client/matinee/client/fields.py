@@ -4,6 +4,7 @@ import operator
 import uuid
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from numbers import Real
 from typing import Any, Literal, Required, SupportsIndex, TypeAlias, TypedDict, get_args
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -14,6 +15,7 @@ from matinee.v1 import recommender_pb2 as pb
 Id: TypeAlias = str | SupportsIndex
 Ids: TypeAlias = Id | Iterable[Id]
 Names: TypeAlias = str | Iterable[str]
+Values: TypeAlias = str | float | Iterable[str | float]
 Entry: TypeAlias = Id | tuple[Id, float | None] | tuple[Id, float | None, datetime] | pb.Rating
 History: TypeAlias = Id | Iterable[Entry] | Mapping[Id, float | None]
 StrategyName: TypeAlias = Literal["default", "neural", "user-cf", "popular", "trending"]
@@ -44,6 +46,31 @@ class MovieFields(TypedDict, total=False):
     title: str
     year: int
     genres: Names
+    attributes: Mapping[str, str | float | Iterable[str] | None]
+    available_from_time: datetime | None
+    available_until_time: datetime | None
+
+
+class ConditionFields(TypedDict, total=False):
+    attribute: Required[str]
+    any_of: Values
+    none_of: Values
+    min: float | None
+    max: float | None
+
+
+Condition: TypeAlias = pb.Condition | ConditionFields
+Conditions: TypeAlias = Condition | Iterable[Condition]
+
+
+class FilterFields(TypedDict, total=False):
+    movie_ids: Ids | None
+    exclude_movie_ids: Ids
+    genres: Names
+    exclude_genres: Names
+    min_year: int | None
+    max_year: int | None
+    conditions: Conditions
 
 
 class EventFields(TypedDict, total=False):
@@ -147,7 +174,35 @@ def _movie(listing: Listing) -> pb.Movie:
         return listing
     given: dict[str, Any] = {**listing} if isinstance(listing, dict) else {"movie_id": listing}
     given |= {"movie_id": id_(given["movie_id"]), "genres": listed(given.get("genres", ()))}
-    return pb.Movie(**given)
+    for name in ("available_from_time", "available_until_time"):
+        given[name] = timestamp(given.get(name))
+    attributes = given.pop("attributes", None) or {}
+    movie = pb.Movie(**given)
+    for name, value in attributes.items():
+        movie.attributes[name] = _attribute(value)
+    return movie
+
+
+def _attribute(value: Any) -> Any:  # noqa: ANN401
+    """Struct takes none of NumPy's types, and no set. The server refuses what it cannot hold."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return float(value)
+    return list(value) if listed(value) is value and not isinstance(value, Mapping) else value
+
+
+def _condition(condition: Condition) -> pb.Condition:
+    if isinstance(condition, pb.Condition):
+        return condition
+    given: dict[str, Any] = {**condition}
+    for name in given.keys() & {"any_of", "none_of"}:
+        given[name] = [str(v) if isinstance(v, float) else id_(v) for v in listed(given[name])]
+    if (
+        given.get("any_of") == []
+    ):  # On the wire, it would be lost beside the condition's other parts.
+        raise InvalidArgumentError(
+            f"The condition on {given.get('attribute')!r} has an empty any_of"
+        )
+    return pb.Condition(**given)
 
 
 def request_id(given: str) -> str:
@@ -157,12 +212,13 @@ def request_id(given: str) -> str:
 
 def filter_(
     *,
-    movie_ids: Ids | None,
-    exclude_movie_ids: Ids,
-    genres: Names,
-    exclude_genres: Names,
-    min_year: int | None,
-    max_year: int | None,
+    movie_ids: Ids | None = None,
+    exclude_movie_ids: Ids = (),
+    genres: Names = (),
+    exclude_genres: Names = (),
+    min_year: int | None = None,
+    max_year: int | None = None,
+    conditions: Conditions = (),
     include_seen: bool = False,
 ) -> pb.Filter | None:
     wanted = pb.Filter(
@@ -175,5 +231,8 @@ def filter_(
         min_year=min_year or 0,
         max_year=max_year or 0,
         include_seen=include_seen,
+        conditions=map(
+            _condition, listed([conditions] if isinstance(conditions, dict) else conditions)
+        ),
     )
     return wanted if wanted.ByteSize() else None

@@ -5,10 +5,21 @@ Both clients make their methods from these, signatures and docstrings included.
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec, Unpack
 
 from matinee.client import fields
-from matinee.client.fields import Event, History, Id, Ids, Listing, Names, ProfileFields, Strategy
+from matinee.client.fields import (
+    Conditions,
+    Event,
+    FilterFields,
+    History,
+    Id,
+    Ids,
+    Listing,
+    Names,
+    ProfileFields,
+    Strategy,
+)
 from matinee.v1 import recommender_pb2 as pb
 
 P = ParamSpec("P")
@@ -25,7 +36,9 @@ def recommend(
     exclude_genres: Names = (),
     min_year: int | None = None,
     max_year: int | None = None,
+    conditions: Conditions = (),
     include_seen: bool = False,
+    attributes: Names = (),
     history: History = (),
     profile: pb.Profile | ProfileFields | None = None,
     as_of_time: datetime | None = None,
@@ -39,6 +52,9 @@ def recommend(
         strategy: "default", "neural", "user-cf", "popular" or "trending".
         movie_ids: Rank only these. An empty list allows nothing.
         genres: Allow only movies with any of these.
+        conditions: Tests that must all hold. Each is a `Condition`, or a dict of its fields, such
+            as {"attribute": "certificate", "any_of": ["G", "PG"]}.
+        attributes: The names of those to give with each result.
         history: Added to the user's own for this call, oldest first. Each entry is an id
             (watched), an (id, rating) pair, an (id, rating, time) triple or a `Rating`.
         profile: A `Profile`, or a dict of its fields: gender, age, occupation, genres. Each one
@@ -59,8 +75,10 @@ def recommend(
             exclude_genres=exclude_genres,
             min_year=min_year,
             max_year=max_year,
+            conditions=conditions,
             include_seen=include_seen,
         ),
+        attributes=fields.listed(attributes),
         history=fields.ratings(history),
         profile=fields.profile(profile),
         as_of_time=fields.timestamp(as_of_time),
@@ -100,28 +118,14 @@ batch_recommend = _batched(recommend)
 
 
 def similar_items(
-    movie_id: Id,
-    count: int = 10,
-    *,
-    movie_ids: Ids | None = None,
-    exclude_movie_ids: Ids = (),
-    genres: Names = (),
-    exclude_genres: Names = (),
-    min_year: int | None = None,
-    max_year: int | None = None,
+    movie_id: Id, count: int = 10, *, attributes: Names = (), **filters: Unpack[FilterFields]
 ) -> pb.SimilarItemsRequest:
-    """The movies most like a given one, filtered as in `recommend`."""
+    """The movies most like a given one. It takes the filters of `recommend`."""
     return pb.SimilarItemsRequest(
         movie_id=fields.id_(movie_id),
         count=count,
-        filter=fields.filter_(
-            movie_ids=movie_ids,
-            exclude_movie_ids=exclude_movie_ids,
-            genres=genres,
-            exclude_genres=exclude_genres,
-            min_year=min_year,
-            max_year=max_year,
-        ),
+        filter=fields.filter_(**filters),
+        attributes=fields.listed(attributes),
     )
 
 
@@ -134,9 +138,20 @@ def similar_users(
     )
 
 
-def user_favorite(user_id: Id, *, unseen_only: bool = False) -> pb.UserFavoriteRequest:
+def user_favorite(
+    user_id: Id,
+    *,
+    unseen_only: bool = False,
+    attributes: Names = (),
+    **filters: Unpack[FilterFields],
+) -> pb.UserFavoriteRequest:
     """The movie that a user would rate highest, among those with enough ratings to trust."""
-    return pb.UserFavoriteRequest(user_id=fields.id_(user_id), unseen_only=unseen_only)
+    return pb.UserFavoriteRequest(
+        user_id=fields.id_(user_id),
+        unseen_only=unseen_only,
+        filter=fields.filter_(**filters),
+        attributes=fields.listed(attributes),
+    )
 
 
 def predict_ratings(user_id: Id, movie_ids: Ids) -> pb.PredictRatingsRequest:
@@ -144,14 +159,27 @@ def predict_ratings(user_id: Id, movie_ids: Ids) -> pb.PredictRatingsRequest:
     return pb.PredictRatingsRequest(user_id=fields.id_(user_id), movie_ids=fields.ids(movie_ids))
 
 
-def search_movies(query: str, count: int = 10) -> pb.SearchMoviesRequest:
+def search_movies(
+    query: str, count: int = 10, *, attributes: Names = (), **filters: Unpack[FilterFields]
+) -> pb.SearchMoviesRequest:
     """Movies by words of their title, and perhaps its year."""
-    return pb.SearchMoviesRequest(query=query, count=count)
+    return pb.SearchMoviesRequest(
+        query=query,
+        count=count,
+        filter=fields.filter_(**filters),
+        attributes=fields.listed(attributes),
+    )
 
 
-def get_movies(movie_ids: Ids) -> pb.GetMoviesRequest:
-    """Movies by id, in order. Unknown ids are listed apart."""
-    return pb.GetMoviesRequest(movie_ids=fields.ids(movie_ids))
+def get_movies(movie_ids: Ids, *, conditions: Conditions = ()) -> pb.GetMoviesRequest:
+    """Movies by id, in order, with all their attributes. The other ids are listed apart."""
+    wanted = fields.filter_(conditions=conditions)
+    return pb.GetMoviesRequest(movie_ids=fields.ids(movie_ids), filter=wanted)
+
+
+def list_movies(count: int = 10, *, page_token: str = "") -> pb.ListMoviesRequest:
+    """A page of the catalogue, with the movies that are outside their licence windows."""
+    return pb.ListMoviesRequest(count=count, page_token=page_token)
 
 
 def get_user(user_id: Id, count: int = 10, *, page_token: str = "") -> pb.GetUserRequest:
@@ -160,7 +188,7 @@ def get_user(user_id: Id, count: int = 10, *, page_token: str = "") -> pb.GetUse
 
 
 def get_model() -> pb.GetModelRequest:
-    """What is being served: sizes, genres and quality."""
+    """What is being served: sizes, genres, attributes and quality."""
     return pb.GetModelRequest()
 
 
@@ -190,12 +218,17 @@ def record_feedback(
 
 
 def update_movies(
-    movies: Listing | Iterable[Listing] = (), *, withdraw_movie_ids: Ids = (), request_id: str = ""
+    movies: Listing | Iterable[Listing] = (),
+    *,
+    withdraw_movie_ids: Ids = (),
+    synced: bool = False,
+    request_id: str = "",
 ) -> pb.UpdateMoviesRequest:
     """Add or replace movies, each a `Movie` or a dict; bring them back, by id; or withdraw them."""
     return pb.UpdateMoviesRequest(
         movies=fields.movies(movies),
         withdraw_movie_ids=fields.ids(withdraw_movie_ids),
+        synced=synced,
         request_id=fields.request_id(request_id),
     )
 

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from matinee.core.arrays import owners
-from matinee.core.catalog import Catalog
+from matinee.core.catalog import Catalog, Status
 from matinee.core.dataset import Dataset, Events, Users
 from matinee.core.events import RECORD, moved_before, unpack
+from matinee.core.movies import Movies
+from matinee.core.writes import Activity, MovieChanges, Write
 from matinee.online.user_state import UserState
 from matinee.store.event_log import EventLog
 from matinee.store.versions import Checkpoint
@@ -22,20 +24,42 @@ def apply_log(
 
     Erased users leave no row behind, and new users and movies come last.
     """
-    catalog = built = Catalog(dataset.movies, [""] * len(dataset.movies.ids), dataset.withdrawn)
+    catalog = built = Catalog(dataset)
     state, unread = UserState(dataset), []
     for page in log.read(since.position, since.unread) if since else log.read(0):
-        catalog = catalog.after(page.writes)
+        writes = page.writes
+        if since is None and dataset.unlisted is not None:
+            writes = [_under_table(write, built) for write in writes]
+        catalog = catalog.after(writes).with_unlisted(
+            event.movie_id for each in writes if isinstance(each, Activity) for event in each.events
+        )
         past, new = page.split(since.position if since else page.end)
         state.apply(past, catalog, past=True)
         state.apply(new, catalog)
         unread += page.unread
     if catalog is not built:
-        dataset = replace(dataset, movies=catalog.movies, withdrawn=catalog.withdrawn)
+        unlisted = catalog.with_status(Status.UNLISTED)
+        dataset = replace(
+            dataset,
+            movies=Movies.of(map(catalog.__getitem__, range(len(catalog)))),
+            withdrawn=catalog.with_status(Status.WITHDRAWN),
+            unlisted=unlisted if unlisted or dataset.unlisted is not None else None,
+        )
     if state.changes or not state.present.all():
         ids = state.ids()
         dataset = replace(dataset, users=_users(state, ids)).with_events(_events(state, ids))
     return dataset, Checkpoint(log.identity, page.end, unread)
+
+
+def _under_table(write: Write, table: Catalog) -> Write:
+    """A sync's changes came from an earlier movie table, so this one has the last word on them."""
+    if not (isinstance(write, MovieChanges) and write.synced):
+        return write
+    ids = [*(each.movie_id for each in write.listed), *write.withdrawn]
+    return MovieChanges(
+        [*write.listed, *(table[table.rows[each]] for each in ids if table.has(each))],
+        [each for each in ids if not table.has(each)],
+    )
 
 
 def _users(state: UserState, ids: list[str]) -> Users:

@@ -55,13 +55,13 @@ def export(
 def _lines(
     recommender: Recommender, users: list[str], query: Query, report: Report
 ) -> Iterator[Line]:
-    movies = recommender.catalog.movies
+    catalog = recommender.catalog
     for done, user_id in enumerate(users):
         page = recommender.recommend(query._replace(user_id=user_id))
         for rank, (movie, score) in enumerate(
             zip(page.movies.tolist(), page.scores.tolist(), strict=True), 1
         ):
-            yield Line(user_id, rank, movies.ids[movie], movies.titles[movie], score)
+            yield Line(user_id, rank, *catalog[movie][:2], score)
         report(done / len(users), "")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from matinee.core.dataset import Dataset
 from matinee.core.errors import BuildError, DataError, quoted
-from matinee.core.validation import MAX_ID_LENGTH
+from matinee.core.texts import MAX_ID_LENGTH
 from matinee.models.reports import Metric
 
 MIN_KEPT = 0.5  # of the store's ratings, rated movies and users
@@ -37,6 +37,13 @@ def check_successor(new: Dataset, old: Dataset) -> None:
             _refuse(
                 f"{new.name} has the ids of only {shared:,} of the store's {len(before):,} {kind}"
             )
+    had, has = (_listed_count(each) for each in (old, new))
+    if has < MIN_KEPT * had:
+        _refuse(f"with {new.name}, the {had:,} movies in the catalogue would shrink to {has:,}")
+
+
+def _listed_count(dataset: Dataset) -> int:
+    return len(dataset.movies.ids) - len(dataset.withdrawn) - len(dataset.unlisted or ())
 
 
 def check_quality(quality: list[Metric]) -> None:

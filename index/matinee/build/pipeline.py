@@ -21,6 +21,7 @@ from matinee.build.progress import Progress, silent
 from matinee.build.training.inputs import Trained, TrainingInputs
 from matinee.build.training.worker import TorchProcess
 from matinee.core import titles
+from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.errors import BuildError, DataError
 from matinee.core.settings import Settings
@@ -75,16 +76,16 @@ def _fit(
             del model, train
     with progress("Fitting the other models") as report:
         model = fit_models(dataset, trained.final, inputs.features, settings, ease, sweeps, report)
+    model = replace(model, head_rankers=head, tail_rankers=tail)
+    _check_finite(model)
     keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
     model = replace(
         model,
         search_keys=keys,
-        head_rankers=head,
-        tail_rankers=tail,
+        attribute_index=AttributeIndex.of(dataset.movies),
         quality=quality,
         training=trained.epochs,
     )
-    _check_finite(model)
     return precompute(model, random, progress)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from matinee.build.fitting.indexes import QUERIES, fit_index
 from matinee.build.fitting.user_cf import with_neighbors
 from matinee.build.progress import Progress, Report
-from matinee.core.arrays import Rows
+from matinee.core.arrays import Rows, without
 from matinee.core.catalog import Catalog
 from matinee.core.dataset import Ratings
 from matinee.core.errors import NotFoundError
@@ -22,6 +22,8 @@ from matinee.ranking.stages import Ranking
 
 SIMILAR_ITEMS = 50  # for each movie
 MAX_USERS, MAX_MOVIES = 200_000, 20_000  # the last active, and the most rated; the rest go live
+TAIL, MAX_TAILS = 600, 20_000  # movies past the head, for narrow filters; and users who get them
+MAX_TAIL_SCORES = 50_000_000  # A tail takes a score for every movie.
 
 
 def precompute(model: Model, random: np.random.Generator, progress: Progress) -> Model:
@@ -30,11 +32,12 @@ def precompute(model: Model, random: np.random.Generator, progress: Progress) ->
         model = replace(model, user_cf=with_neighbors(model.user_cf, users))
     with progress("Storing answers") as report:
         model = _with_indexes(model, random)
-        # Withdrawn movies keep their places, in case they come back.
-        catalog = Catalog(model.dataset.movies, model.search_keys)
+        # Movies that are not available keep their places, in case they come back.
+        movies = replace(model.dataset.movies, windows=np.zeros((0, 2)))
+        catalog = Catalog(replace(model.dataset, movies=movies, withdrawn=[], unlisted=None))
         recommender = Recommender(model, UserState(model.dataset), catalog)
-        lists, favorites = _for_users(recommender, users, report)
-        return replace(model, precomputed=Precomputed(lists, favorites, _for_movies(recommender)))
+        stored = Precomputed(*_for_users(recommender, users, report), _for_movies(recommender))
+        return replace(model, precomputed=stored)
 
 
 def _last_active(ratings: Ratings) -> Rows:
@@ -58,26 +61,30 @@ def _with_indexes(model: Model, random: np.random.Generator) -> Model:
 
 def _for_users(
     recommender: Recommender, rows: Rows, report: Report
-) -> tuple[SparseRows, SparseRows]:
-    """The head of each one's list, and their favourites."""
+) -> tuple[SparseRows, SparseRows, SparseRows]:
+    """The head of each one's list, the start of its tail, and their favourites."""
     model, dataset = recommender.model, recommender.model.dataset
     user_ids = dataset.users.ids
-    lists, favorites = [EMPTY_ROW] * len(user_ids), [EMPTY_ROW] * len(user_ids)
+    heads, tails, favorites = ([EMPTY_ROW] * len(user_ids) for _ in range(3))
     for done, row in enumerate(rows.tolist()):
         user = user_context(dataset, row)
         ranking, unseen = Ranking(model, user), user.unseen(len(dataset.movies.ids))
-        lists[row] = ranking(unseen, int(unseen[ranking.head.movies].sum()))
+        size = int(unseen[ranking.head.movies].sum())
+        heads[row] = ranking(unseen, size)
+        if done < min(MAX_TAILS, MAX_TAIL_SCORES // len(unseen)):
+            rest = np.flatnonzero(without(unseen, ranking.head.movies)).astype(np.int32)
+            tails[row] = ranking.tail(rest, TAIL)
         with suppress(NotFoundError):  # if they have seen everything
             best = new = recommender.favorite(user_ids[row])
             if best.seen:
                 new = recommender.favorite(user_ids[row], unseen_only=True)
             favorites[row] = np.array([best.movie, new.movie]), np.array([best.rating, new.rating])
         report(done / len(rows), "")
-    return SparseRows.of(lists), SparseRows.of(favorites)
+    return SparseRows.of(heads), SparseRows.of(tails), SparseRows.of(favorites)
 
 
 def _for_movies(recommender: Recommender) -> SparseRows:
-    ids = recommender.catalog.movies.ids
+    ids = recommender.catalog.ids
     similar = [EMPTY_ROW] * len(ids)
     for movie in recommender.model.item_stats.by_count[:MAX_MOVIES].tolist():
         similar[movie] = recommender.similar_items(ids[movie], SIMILAR_ITEMS)

@@ -9,8 +9,9 @@ from matinee.build import guards
 from matinee.build.apply_log import apply_log
 from matinee.build.pipeline import fit
 from matinee.build.progress import Progress, silent
+from matinee.core.catalog import Catalog, Status
 from matinee.core.dataset import Dataset
-from matinee.core.errors import LogError, MatineeError, NewerStoreError, StoreError
+from matinee.core.errors import LogError, MatineeError, NewerStoreError, StoreError, quoted
 from matinee.core.settings import Settings
 from matinee.models.model import Model
 from matinee.store.compaction import compact
@@ -42,6 +43,7 @@ def build(
                 "--events, or pass --force if the log is this store's own"
             )
         dataset, checkpoint = apply_log(files, log)
+        _report_overrides(files, dataset)
         if old:
             guards.check_successor(dataset, apply_log(old[1], log, old[0].log)[0])
         model = _checked(fit(dataset, settings, progress), force=force)
@@ -107,6 +109,30 @@ def _refit(store: Store, name: str, progress: Progress) -> Version:
     store.log_of(manifest)
     model = fit(dataset, manifest.settings, progress)
     return _publish(store, model, manifest.settings, manifest.log, pointer, progress, manifest)
+
+
+def _report_overrides(files: Dataset, dataset: Dataset) -> None:
+    if files.unlisted is None or dataset.movies is files.movies:
+        return
+    before, after = Catalog(files), Catalog(dataset)
+    edits: dict[str, list[str]] = {"added": [], "changed": [], "withdrawn": []}
+    for row, movie_id in enumerate(after.ids):
+        listed = after.statuses[row] == Status.LISTED
+        if before.has(movie_id) != listed:
+            edits["added" if listed else "withdrawn"].append(movie_id)
+        elif listed and before[row] != after[row]:
+            edits["changed"].append(movie_id)
+    found = [
+        f"{len(ids):,} {kind} ({', '.join(map(quoted, ids[:5]))}{', ...' * (len(ids) > 5)})"
+        for kind, ids in edits.items()
+        if ids
+    ]
+    if found:
+        logger.warning(
+            "Earlier edits through the API override the movie table: %s. To undo them, run "
+            "`matinee sync` with the table.",
+            "; ".join(found),
+        )
 
 
 def _checked(model: Model, *, force: bool) -> Model:

@@ -1,9 +1,9 @@
 """The kinds of array that the packages exchange, and a few things done to all of them."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Rows: TypeAlias = NDArray[np.signedinteger[Any]]  # int32 wherever it is stored
 Offsets: TypeAlias = NDArray[np.int64]
@@ -11,6 +11,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 wherever it is stored
 Times: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 Codes: TypeAlias = NDArray[np.uint8]  # members of an enum
+_Array = TypeVar("_Array", bound=NDArray[Any])
 
 
 def offsets(rows: Rows, count: int) -> Offsets:
@@ -39,3 +40,18 @@ def freeze(*arrays: NDArray[Any]) -> None:
     """Make arrays read-only, as mapped ones are, so that Numba compiles one loop for both."""
     for array in arrays:
         array.flags.writeable = False
+
+
+class _Buffer(np.ndarray[Any, Any]):
+    used: int
+
+
+def appended(array: _Array, more: ArrayLike) -> _Array:
+    """`np.append` in amortised constant time: the result shares `array`'s memory where it can."""
+    more = np.asarray(more, array.dtype).reshape(-1, *array.shape[1:])
+    buffer, size = array.base, len(array) + len(more)
+    if not isinstance(buffer, _Buffer) or buffer.used != len(array) or len(buffer) < size:
+        buffer = _Buffer((2 * size, *array.shape[1:]), array.dtype)
+        buffer[: len(array)] = array
+    buffer[len(array) : size], buffer.used = more, size
+    return np.ndarray((size, *array.shape[1:]), array.dtype, buffer)  # type: ignore[return-value]

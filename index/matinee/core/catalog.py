@@ -1,165 +1,215 @@
-"""The movies: their ids, genres and titles, and which of them a filter allows."""
+"""The movies as they are now: their details, and which of them are available.
 
-from collections.abc import Iterable, Sequence
+A change copies no details. Each new listing is appended to tables that all of a version's
+catalogues share, and is known by its number there: its *revision*. The built listings come first,
+so each one's revision is its row. A catalogue says which revision stands for each row.
+"""
+
+import math
+import time
+from collections.abc import Iterable
 from copy import copy
+from enum import IntEnum
 from functools import cached_property
-from itertools import filterfalse
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
 from matinee.core import titles
-from matinee.core.arrays import Mask, Rows, without
-from matinee.core.dataset import Movies
-from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
-from matinee.core.writes import Listing, MovieChanges, Write
-
-FILTER_CACHE_SIZE = 64  # masks of genres and years that are kept for reuse
-
-
-class Filter(NamedTuple):
-    movie_ids: Sequence[str] = ()
-    exclude_movie_ids: Sequence[str] = ()
-    genres: tuple[str, ...] = ()
-    exclude_genres: tuple[str, ...] = ()
-    min_year: int = 0
-    max_year: int = 0
-    include_seen: bool = False
+from matinee.core.arrays import Mask, Rows, Times, appended
+from matinee.core.attribute_index import TYPES, AttributeIndex, Condition
+from matinee.core.dataset import Dataset
+from matinee.core.errors import NotFoundError, quoted
+from matinee.core.movies import Listing, decode_attributes, encode_attributes
+from matinee.core.writes import MovieChanges, Write
 
 
-NO_FILTER = Filter()
+class Status(IntEnum):
+    LISTED = 0
+    WITHDRAWN = 1
+    UNLISTED = 2  # Events name it, but the movie table does not, so it has no details.
 
 
 class Catalog:
-    """Never changes: `after` gives a new one. A withdrawn movie keeps its row, for histories."""
+    """Never changes: `after` and `at` give a new one. Only the newest may be given writes.
+
+    A movie is available if it is listed and within its window. Any other keeps its row.
+    """
 
     def __init__(
-        self, movies: Movies, search_keys: list[str], withdrawn: Iterable[str] = ()
+        self, dataset: Dataset, index: AttributeIndex | None = None, search_keys: Iterable[str] = ()
     ) -> None:
-        self.movies = movies
-        self.search_keys = search_keys
+        """A build's `index` saves making it here. With no `search_keys`, it cannot be searched."""
+        self._built = movies = dataset.movies
+        self._given_index = index
+        # These four are shared, so they may hold movies that came after this catalogue.
+        self.ids = list(movies.ids)
         self.rows = {movie_id: row for row, movie_id in enumerate(movies.ids)}
-        self.available = without(np.ones(len(movies.ids), bool), self.known(withdrawn))
-        self._filter_cache: dict[tuple[object, ...], Mask] = {}
+        self._search_keys = list(search_keys) or [""] * len(self.ids)
+        self._changes: list[tuple[Listing, bytes]] = []  # with the attributes apart, as JSON
+        self._changed_index, self._changed_windows = AttributeIndex.empty(), np.zeros((0, 2))
+        self._changed_rows: Rows = np.zeros(0, np.int32)
+        self._revisions: Rows = np.arange(len(self.ids), dtype=np.int32)
+        self.statuses = np.zeros(len(self.ids), np.uint8)
+        self.statuses[self.known(dataset.withdrawn)] = Status.WITHDRAWN
+        self.statuses[self.known(dataset.unlisted or ())] = Status.UNLISTED
+        self._open(time.time())
 
     def __len__(self) -> int:
-        return len(self.movies.ids)
+        return len(self.statuses)
 
-    def after(self, writes: Iterable[Write]) -> "Catalog":
-        if not (changes := [write for write in writes if isinstance(write, MovieChanges)]):
+    def __getitem__(self, row: int) -> Listing:
+        if (change := self._revisions.item(row) - len(self._built.ids)) < 0:
+            return self._built[row]
+        listing, attributes = self._changes[change]
+        return listing._replace(attributes=decode_attributes(attributes))
+
+    def outdated(self, now: float) -> bool:
+        """Whether a window has opened or closed."""
+        return not self._since <= now < self._until
+
+    def at(self, now: float) -> Self:
+        if not self.outdated(now):
             return self
-        listed: dict[str, Listing] = {}
-        withdrawn = set(self.withdrawn)
-        for change in changes:
-            listed |= {each.movie_id: each for each in change.listed if each.title}
-            withdrawn -= {each.movie_id for each in change.listed}
-            withdrawn |= set(change.withdrawn)
-        if not listed:  # The movies, and all that was worked out from them, can be shared.
-            catalog = copy(self)
-            catalog.available = without(np.ones(len(self), bool), self.known(withdrawn))
-            catalog._filter_cache = {}
-            return catalog
-        new = [movie_id for movie_id in listed if movie_id not in self.rows]
-        old, blanks = self.movies, [""] * len(new)
-        movies = Movies(
-            old.ids + new,
-            old.titles + blanks,
-            np.pad(old.years, (0, len(new))),
-            old.genres + [[]] * len(new),
-        )
-        catalog = Catalog(movies, self.search_keys + blanks, withdrawn)
-        for movie_id, title, year, genres in listed.values():
-            row = catalog.rows[movie_id]
-            movies.titles[row], movies.years[row], movies.genres[row] = title, year, list(genres)
-            catalog.search_keys[row] = titles.search_key(title, year)
+        catalog = copy(self)
+        catalog._open(now)
         return catalog
 
-    @property
-    def withdrawn(self) -> list[str]:
-        return [self.movies.ids[row] for row in np.flatnonzero(~self.available)]
+    def after(self, writes: Iterable[Write]) -> Self:
+        listed, statuses = dict[str, Listing](), dict[str, Status]()
+        for change in writes:
+            if isinstance(change, MovieChanges):
+                listed |= {each.movie_id: each for each in change.listed if each.title}
+                # An id alone can neither withdraw nor bring back a movie that has no details.
+                for ids, status in (
+                    ([each.movie_id for each in change.listed], Status.LISTED),
+                    (change.withdrawn, Status.WITHDRAWN),
+                ):
+                    statuses |= {each: status for each in ids if each in listed or self.has(each)}
+        return self._with(list(listed.values()), statuses) if statuses else self
+
+    def with_unlisted(self, movie_ids: Iterable[str]) -> Self:
+        """With a row for each of these that has none, so that its events count."""
+        new = dict.fromkeys(self.unknown(movie_ids), Status.UNLISTED)
+        return self._with([Listing(each, each) for each in new], new) if new else self
+
+    def changed_since(self, earlier: "Catalog") -> Rows:
+        """The rows that have been given details since then."""
+        return np.unique(self._changed_rows[len(earlier._changed_rows) :])
+
+    def with_status(self, status: Status) -> list[str]:
+        return [self.ids[row] for row in np.flatnonzero(self.statuses == status)]
+
+    def has(self, movie_id: str) -> bool:
+        """Whether it has details, available or not."""
+        row = self.rows.get(movie_id, len(self))
+        return row < len(self) and self.statuses.item(row) != Status.UNLISTED
 
     def find(self, movie_id: str) -> int | None:
         """The row of a movie that is available."""
         row = self.rows.get(movie_id)
-        return row if row is not None and self.available[row] else None
-
-    def row(self, movie_id: str) -> int:
-        if (row := self.find(movie_id)) is None:
-            raise NotFoundError(
-                f"{'withdrawn' if movie_id in self.rows else 'unknown'} movie {quoted(movie_id)}"
-            )
-        return row
-
-    def known(self, movie_ids: Iterable[str]) -> list[int]:
-        return [row for row in map(self.rows.get, movie_ids) if row is not None]
-
-    def unknown(self, movie_ids: Iterable[str]) -> list[str]:
-        return list(dict.fromkeys(filterfalse(self.rows.__contains__, movie_ids)))
-
-    def unavailable(self, movie_ids: Iterable[str]) -> list[str]:
-        """Those that are unknown or withdrawn."""
-        return [movie_id for movie_id in dict.fromkeys(movie_ids) if self.find(movie_id) is None]
-
-    @cached_property
-    def genres(self) -> list[str]:
-        spellings = sorted({genre for genres in self.movies.genres for genre in genres})
-        return list({genre.casefold(): genre for genre in reversed(spellings)}.values())[::-1]
-
-    def allowed(self, wanted: Filter) -> Mask:
-        """The movies that pass, seen or not. The mask may be shared: copy it to change it."""
-        if wanted is NO_FILTER:
-            return self.available
-        key = wanted.genres, wanted.exclude_genres, wanted.min_year, wanted.max_year
-        if (mask := self._filter_cache.get(key)) is None:
-            if len(self._filter_cache) >= FILTER_CACHE_SIZE:
-                self._filter_cache.clear()
-            mask = self._filter_cache[key] = self._matching(*key)
-        if wanted.movie_ids:
-            listed = np.zeros(len(self), bool)
-            listed[self.known(wanted.movie_ids)] = True
-            mask = mask & listed
         return (
-            without(mask, self.known(wanted.exclude_movie_ids))
-            if wanted.exclude_movie_ids
-            else mask
+            row if row is not None and row < len(self.available) and self.available[row] else None
         )
 
-    def in_genres(self, genres: Iterable[str]) -> Mask:
-        """A stored profile may name a genre that no movie has any longer."""
-        return self._in_any(genre for genre in genres if genre.casefold() in self._members)
+    def row(self, movie_id: str) -> int:
+        if (row := self.find(movie_id)) is not None:
+            return row
+        if not (known := self.known([movie_id])):
+            raise NotFoundError(f"unknown movie {quoted(movie_id)}")
+        if self.statuses[known[0]] == Status.LISTED:
+            raise NotFoundError(f"movie {quoted(movie_id)} is outside its licence window")
+        raise NotFoundError(f"withdrawn movie {quoted(movie_id)}")
 
-    def search(self, query: str) -> dict[int, float]:
-        return titles.matches(query, self.search_keys, self.available)
+    def known(self, movie_ids: Iterable[str]) -> list[int]:
+        size = len(self)
+        return [row for row in map(self.rows.get, movie_ids) if row is not None and row < size]
 
-    def _matching(
-        self, genres: tuple[str, ...], exclude_genres: tuple[str, ...], min_year: int, max_year: int
-    ) -> Mask:
-        if min_year < 0 or max_year < 0:
-            raise InvalidRequestError("min_year and max_year cannot be negative")
-        if max_year and min_year > max_year:
-            raise InvalidRequestError(f"min_year {min_year} is after max_year {max_year}")
-        mask = self.available & ~self._in_any(exclude_genres)
-        if genres:
-            mask &= self._in_any(genres)
-        if min_year or max_year:
-            mask &= self.movies.years >= max(min_year, 1)
-        if max_year:
-            mask &= self.movies.years <= max_year
-        return mask
+    def unknown(self, movie_ids: Iterable[str]) -> list[str]:
+        size, find = len(self), self.rows.get
+        return list({each: None for each in movie_ids if find(each, size) >= size})
 
-    def _in_any(self, genres: Iterable[str]) -> Mask:
-        mask = np.zeros(len(self), bool)
-        for genre in dict.fromkeys(genres):
-            if (members := self._members.get(genre.casefold())) is None:
-                known = ", ".join(self.genres)[:1000] or "none"
-                raise InvalidRequestError(f"unknown genre {quoted(genre)}; the genres are {known}")
-            mask[members] = True
-        return mask
+    def unavailable(self, movie_ids: Iterable[str]) -> list[str]:
+        return [movie_id for movie_id in dict.fromkeys(movie_ids) if self.find(movie_id) is None]
+
+    @property
+    def genres(self) -> dict[str, str]:
+        """As written, by their folded form. One that has gone out of use stays until a build."""
+        return self._changed_index.genres | self._index.genres
+
+    @property
+    def attributes(self) -> dict[str, tuple[str, str]]:
+        """Each one's name as written, and its type, by its folded name."""
+        both = self._index, self._changed_index
+        names = both[0].names | {k: v for k, v in both[1].names.items() if k not in both[0].names}
+        return {
+            key: (name, max((each.types.get(key, TYPES[0]) for each in both), key=TYPES.index))
+            for key, name in names.items()
+        }
+
+    def passing(self, condition: Condition) -> Mask:
+        """Available or not."""
+        built = self._index.passing(condition, len(self._built.ids))
+        if not len(self._changed_rows):
+            return built
+        changed = self._changed_index.passing(condition, len(self._changed_rows))
+        return np.concatenate((built, changed)).take(self._revisions)
+
+    def search(self, query: str, allowed: Mask) -> dict[int, float]:
+        return titles.matches(query, self._search_keys[: len(self)], allowed)
 
     @cached_property
-    def _members(self) -> dict[str, Rows]:
-        members: dict[str, list[int]] = {}
-        for row, genres in enumerate(self.movies.genres):
-            for genre in genres:
-                members.setdefault(genre.casefold(), []).append(row)
-        return {genre: np.array(rows, np.int32) for genre, rows in members.items()}
+    def _index(self) -> AttributeIndex:
+        return self._given_index or AttributeIndex.of(self._built)
+
+    def _with(self, listings: list[Listing], statuses: dict[str, Status]) -> Self:
+        for listing in listings:
+            if listing.movie_id not in self.rows:
+                self.ids.append(listing.movie_id)
+                self._search_keys.append("")
+                self.rows[listing.movie_id] = len(self.ids) - 1
+            key = titles.search_key(listing.title, listing.year)
+            self._search_keys[self.rows[listing.movie_id]] = key
+            self._changes.append(
+                (listing._replace(attributes=_NONE), encode_attributes(listing.attributes))
+            )
+        new, first, size = copy(self), len(self._changed_rows), len(self.ids)
+        rows = [self.rows[listing.movie_id] for listing in listings]
+        new._changed_index = self._changed_index.extended(listings, first)
+        new._changed_windows = appended(self._changed_windows, [each.window for each in listings])
+        new._changed_rows = appended(self._changed_rows, rows)
+        new._revisions = _resized(self._revisions, size)
+        new._revisions[rows] = len(self._built.ids) + first + np.arange(len(rows))
+        new.statuses, new.available = _resized(self.statuses, size), _resized(self.available, size)
+        touched = np.array([self.rows[movie_id] for movie_id in statuses], np.int32)
+        new.statuses[touched] = list(statuses.values())
+        new._update(touched)
+        return new
+
+    def _open(self, now: float) -> None:
+        self._since, self._until = now, math.inf
+        self.available: Mask = np.zeros(len(self), bool)
+        self._update(np.arange(len(self)))
+
+    def _update(self, rows: Rows) -> None:
+        """Work out whether these are available, and when that will next change."""
+        windows = self._windows(self._revisions[rows])
+        licensed = (windows[:, 0] <= self._since) & (self._since < windows[:, 1])
+        self.available[rows] = licensed & (self.statuses[rows] == Status.LISTED)
+        self._until = float(windows.min(where=windows > self._since, initial=self._until))
+        self.masks: dict[object, Mask] = {}
+        """For `filters` to keep what it has worked out from this catalogue."""
+
+    def _windows(self, revisions: Rows) -> Times:
+        windows, built = np.tile(Listing("").window, (len(revisions), 1)), len(self._built.ids)
+        given, changed = revisions < len(self._built.windows), revisions >= built
+        windows[given] = self._built.windows[revisions[given]]
+        windows[changed] = self._changed_windows[revisions[changed] - built]
+        return windows
+
+
+_NONE = Listing("").attributes
+
+
+def _resized(array: np.ndarray, size: int) -> np.ndarray:
+    return np.concatenate((array, np.zeros(size - len(array), array.dtype)))

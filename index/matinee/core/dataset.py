@@ -14,17 +14,11 @@ from matinee.core import aggregation
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Mask, Offsets, Rows, Times, offsets, owners
 from matinee.core.events import RECORD, Kind, Records
+from matinee.core.movies import Movies
 from matinee.core.scale import LIKED, Scale
 
 LIKED_SHARE = 0.01  # of the data, that counts as liked even where it is all clicks
-
-
-@dataclass(frozen=True)
-class Movies:
-    ids: list[str]
-    titles: list[str]
-    years: Rows  # 0 where unknown
-    genres: list[list[str]]
+MIN_RATED = 0.02  # of the user and movie pairs
 
 
 @dataclass(frozen=True)
@@ -146,6 +140,7 @@ class Dataset:
     scale: Scale
     simulated: bool = False
     withdrawn: list[str] = field(default_factory=list)  # learned from, but not available
+    unlisted: list[str] | None = None  # the same, as the movie table lacks them; None with no table
 
     @classmethod
     def of(cls, name: str, movies: Movies, users: Users, events: Events, scale: Scale) -> Self:
@@ -155,6 +150,17 @@ class Dataset:
     def rating_counts(self) -> Rows:
         """How many ratings each movie has."""
         return np.bincount(self.ratings.movies, minlength=len(self.movies.ids)).astype(np.int32)
+
+    @cached_property
+    def has_ratings(self) -> bool:
+        """Whether there are enough ratings, and they differ, for predicted ones to be shown."""
+        values = self.ratings.values
+        return _differ(values) and bool(np.isnan(values).mean() <= 1 - MIN_RATED)
+
+    @cached_property
+    def stars_differ(self) -> bool:
+        """If not, predicted stars are all the same, and cannot pick a favourite."""
+        return _differ(self.ratings.stars[self.ratings.evidence >= Evidence.STOPPED])
 
     def with_events(self, events: Events) -> Self:
         return replace(self, events=events, ratings=Ratings.of(events, self.scale))
@@ -171,6 +177,10 @@ class Dataset:
         dropped = ratings.users[~keep] * width + ratings.movies[~keep]
         pairs = owners(events.starts) * width + events.records["movie"]
         return self.with_events(events.where(np.isin(pairs, dropped, invert=True)))
+
+
+def _differ(values: Floats) -> bool:
+    return bool(len(values) and np.fmin.reduce(values) < np.fmax.reduce(values))
 
 
 def _undated(times: Times) -> Mask:

@@ -1,19 +1,20 @@
 """Checking what a caller sends, and making the writes to log."""
 
-import re
 import time
 from collections.abc import Iterable, Sequence
 
-from matinee.core import titles
-from matinee.core.catalog import Catalog, Filter
+from matinee.core import filters, movie_limits, titles
+from matinee.core.attribute_index import fold
+from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError, quoted
 from matinee.core.events import CLOCK_SKEW, MAX_VALUE, Event, Kind, dated
+from matinee.core.movies import Listing
 from matinee.core.scale import Scale
+from matinee.core.texts import check_text
 from matinee.core.user import Profile
 from matinee.core.writes import (
     Activity,
     Erasure,
-    Listing,
     Merge,
     MovieChanges,
     ProfileChange,
@@ -22,19 +23,10 @@ from matinee.core.writes import (
 )
 
 MAX_AGE = 150
-MAX_ID_LENGTH, MAX_TITLE_LENGTH, MAX_GENRES = 256, 1000, 50
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
-
-
-def bounded(name: str, text: str, limit: int = MAX_ID_LENGTH) -> str:
-    """`text`, which is an id or the like, if it is not too long."""
-    if len(text) > limit:
-        raise InvalidRequestError(f"{name} is over {limit:,} characters long")
-    return text
 
 
 def check_event(catalog: Catalog, scale: Scale, user_id: str, event: Event) -> None:
-    _check_text("user_id", user_id)
+    check_text("user_id", user_id)
     _check_value(scale, event)
     if event.movie_id not in catalog.rows:
         raise InvalidRequestError(f"unknown movie {quoted(event.movie_id)}")
@@ -66,7 +58,7 @@ def feedback(
     catalog: Catalog, scale: Scale, user_id: str, ratings: Sequence[Event], removed: Sequence[str]
 ) -> list[Activity]:
     """One bad entry refuses the whole of it."""
-    _check_text("user_id", user_id)
+    check_text("user_id", user_id)
     if not ratings and not removed:
         raise InvalidRequestError("there are no ratings and no remove_movie_ids")
     removals = [Event(movie_id, Kind.REMOVE) for movie_id in removed]
@@ -84,21 +76,20 @@ def feedback(
 def check_profile(catalog: Catalog, profile: Profile) -> None:
     if profile.age < 0:
         raise InvalidRequestError(f"age {profile.age} is negative")
-    if profile.genres:
-        catalog.allowed(Filter(genres=profile.genres))
+    filters.check_genres(catalog, profile.genres)
 
 
 def user_changes(
     catalog: Catalog, user_id: str, profile: Profile | None, merged_user_id: str
 ) -> list[Write]:
-    _check_text("user_id", user_id)
+    check_text("user_id", user_id)
     if profile is None and not merged_user_id:
         raise InvalidRequestError("there is no profile and no merge_user_id")
     writes: list[Write] = []
     if merged_user_id == user_id:
         raise InvalidRequestError("merge_user_id is the same as user_id")
     if merged_user_id:
-        _check_text("merge_user_id", merged_user_id)
+        check_text("merge_user_id", merged_user_id)
         now = time.time()
         writes += Merge(user_id, merged_user_id, now), Erasure(tombstone(merged_user_id), now)
     if profile is not None:
@@ -107,18 +98,28 @@ def user_changes(
             raise InvalidRequestError(f"age {profile.age} is over {MAX_AGE}")
         for name, text in (("gender", profile.gender), ("occupation", profile.occupation)):
             if text:
-                _check_text(name, text)
+                check_text(name, text)
         writes.append(ProfileChange(user_id, profile))
     return writes
 
 
 def movie_changes(
-    catalog: Catalog, listed: Sequence[Listing], withdrawn: Sequence[str]
+    catalog: Catalog, listed: Sequence[Listing], withdrawn: Sequence[str], *, synced: bool
 ) -> MovieChanges:
     if not listed and not withdrawn:
         raise InvalidRequestError("there are no movies and no withdraw_movie_ids")
+    checked: set[tuple[str, ...]] = set()
     for place, listing in enumerate(listed):
-        _check_listing(f"movies[{place}]", listing, catalog)
+        try:
+            if (names := tuple(listing.attributes)) not in checked:
+                movie_limits.check_names(list(names))
+                checked.add(names)
+            _check_listing(listing, catalog)
+        except InvalidRequestError as error:
+            raise InvalidRequestError(f"movies[{place}]: {error}") from None
+    folded = {fold(name) for names in checked for name in names}
+    if not folded <= catalog.attributes.keys():
+        movie_limits.check_name_count(len(folded | catalog.attributes.keys()))
     listed_ids = {listing.movie_id for listing in listed}
     for place, movie_id in enumerate(withdrawn):
         if movie_id in listed_ids:
@@ -128,7 +129,7 @@ def movie_changes(
                 f"withdraw_movie_ids[{place}]: unknown movie {quoted(movie_id)}"
             )
     with_years = [each._replace(year=each.year or titles.year(each.title)) for each in listed]
-    return MovieChanges(with_years, list(withdrawn))
+    return MovieChanges(with_years, list(withdrawn), synced)
 
 
 def erasure(user_id: str) -> Erasure:
@@ -138,19 +139,12 @@ def erasure(user_id: str) -> Erasure:
     return Erasure(tombstone(user_id), time.time())
 
 
-def _check_listing(entry: str, listing: Listing, catalog: Catalog) -> None:
-    movie_id, title, year, genres = listing
-    _check_text(f"{entry}.movie_id", movie_id)
-    if not title and movie_id not in catalog.rows:
-        raise InvalidRequestError(f"{entry}: the id {quoted(movie_id)} is new, so it needs a title")
-    if title or year or genres:
-        _check_text(f"{entry}.title", title, MAX_TITLE_LENGTH)
-    if not 0 <= year <= 9999:
-        raise InvalidRequestError(f"{entry}: {year} is not a year")
-    if len(genres) > MAX_GENRES:
-        raise InvalidRequestError(f"{entry} has over {MAX_GENRES} genres")
-    for genre in genres:
-        _check_text(f"{entry}.genres", genre)
+def _check_listing(listing: Listing, catalog: Catalog) -> None:
+    check_text("movie_id", listing.movie_id)
+    if listing != Listing(listing.movie_id):
+        movie_limits.check_listing(listing)
+    elif not catalog.has(listing.movie_id):
+        raise InvalidRequestError(f"the id {quoted(listing.movie_id)} is new, so it needs a title")
 
 
 def _check_value(scale: Scale, event: Event) -> None:
@@ -163,11 +157,3 @@ def _check_value(scale: Scale, event: Event) -> None:
         raise InvalidRequestError(f"progress {value:g} is not from 0 to 1")
     if kind is Kind.AMOUNT and not 0 <= value <= MAX_VALUE:
         raise InvalidRequestError(f"amount {value:g} is not from 0 to {MAX_VALUE:g}")
-
-
-def _check_text(name: str, text: str, limit: int = MAX_ID_LENGTH) -> None:
-    bounded(name, text, limit)
-    if not text.strip():
-        raise InvalidRequestError(f"{name} is blank")
-    if _CONTROL.search(text):
-        raise InvalidRequestError(f"{name} {quoted(text)} has a control character")

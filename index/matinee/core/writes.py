@@ -4,6 +4,7 @@ import hashlib
 from typing import NamedTuple, TypeAlias
 
 from matinee.core.events import Event
+from matinee.core.movies import Listing
 from matinee.core.scale import Scale
 from matinee.core.user import Profile
 
@@ -35,16 +36,10 @@ class Erasure(NamedTuple):
     time: float | None = None  # Format 1 has none.
 
 
-class Listing(NamedTuple):
-    movie_id: str
-    title: str = ""  # "": bring the movie back as it was
-    year: int = 0
-    genres: tuple[str, ...] = ()
-
-
 class MovieChanges(NamedTuple):
     listed: list[Listing]
     withdrawn: list[str]
+    synced: bool = False  # from a movie table, so that a later build's table takes their place
 
 
 Write: TypeAlias = Activity | ProfileChange | Merge | Erasure | MovieChanges

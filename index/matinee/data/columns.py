@@ -71,7 +71,18 @@ EVENT_NAMES = {
     "title": (_TITLE[0],),
     **_ABOUT,
 }
-MOVIE_NAMES = {"movies.id": (*_MOVIE[:2], "id", *_MOVIE[2:]), "title": _TITLE, **_ABOUT}
+_LICENCE = "(available|availability|licen[cs]ed?|licen[cs]ing|window|rights|valid)(window)?"
+_MOMENT = f"{_WHEN}?(utc)?"
+MOVIE_NAMES = {
+    "movies.id": (*_MOVIE[:2], "id", *_MOVIE[2:]),
+    "title": _TITLE,
+    **_ABOUT,
+    "available_from": (f"{_LICENCE}(from|since|starts?|begins?){_MOMENT}",),
+    "available_until": (
+        f"{_LICENCE}(until|till|to|ends?|expires|expiry|expiration){_MOMENT}",
+        f"(expires|expiry|expiration){_MOMENT}",
+    ),
+}
 USER_NAMES = {
     "users.id": (_USER[0], "id", _USER[1]),
     "gender": (f"{_PERSON}?(gender|sex)|性别",),

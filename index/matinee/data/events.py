@@ -12,9 +12,10 @@ import pandas as pd
 import pyarrow as pa
 
 from matinee.core.arrays import Floats, Mask, Rows
-from matinee.core.dataset import Events, Movies
+from matinee.core.dataset import Events
 from matinee.core.errors import DataError
 from matinee.core.events import RECORD, Kind, Records, moved_before
+from matinee.core.movies import Listing
 from matinee.core.scale import Scale
 from matinee.data import scales
 from matinee.data.event_columns import LAYOUT, event_places
@@ -22,7 +23,7 @@ from matinee.data.event_values import read_values
 from matinee.data.formats import Tabular, read_pieces
 from matinee.data.grid import EmptyError, Grid
 from matinee.data.kinds import IGNORED
-from matinee.data.movies import movies_in
+from matinee.data.movies import listings_in
 from matinee.data.options import Options
 from matinee.data.parts import with_partitions
 from matinee.data.tables import Ids, ReadReport, Table, check_shape
@@ -44,7 +45,7 @@ class EventTable:
     scale_known: bool  # rather than taken from the ratings that happen to be there
     count: int  # of the rows that say something of taste
     movie_column: str  # its name, if it has one
-    movies: Movies | None  # if the same table describes them
+    movies: list[Listing]  # if the same table describes them
     report: ReadReport
 
 
@@ -90,7 +91,7 @@ class _Reader:
         self._waiting: list[tuple[Rows, Records]] = []
         self._reports: list[ReadReport] = []
         self._meanings = Counter[tuple[str, str]]()
-        self._listings: dict[str, tuple[str, int, list[str]]] = {}
+        self._listings: dict[str, Listing] = {}
         for grid in self._pieces():
             self._read(grid)
             waiting = sum(len(users) for users, _ in self._waiting)
@@ -111,11 +112,8 @@ class _Reader:
         columns = self._reports[0].columns
         return f"{self._reports[0].source}: {columns.get('rating') or columns.get('value')}"
 
-    def listed(self) -> Movies | None:
-        if not self._listings:
-            return None
-        titles, years, genres = zip(*self._listings.values(), strict=True)
-        return Movies(list(self._listings), list(titles), np.array(years, np.int32), list(genres))
+    def listed(self) -> list[Listing]:
+        return list(self._listings.values())
 
     def report(self, scale: Scale, notes: list[str]) -> ReadReport:
         first, skipped = self._reports[0], sum(report.skipped for report in self._reports)
@@ -165,10 +163,8 @@ class _Reader:
         if "time" not in table:
             table.note("has no time column")
         if "title" in table:
-            listed = movies_in(table, "movie")
-            details = zip(listed.titles, listed.years.tolist(), listed.genres, strict=True)
-            for movie_id, each in zip(listed.ids, details, strict=True):
-                self._listings.setdefault(movie_id, each)
+            for listing in listings_in(table, "movie"):
+                self._listings.setdefault(listing.movie_id, listing)
         self._reports.append(table.report(whole=len(self._parts) == 1 and not self._reports))
         self._meanings += meanings
         good = table.good & (kinds != IGNORED)

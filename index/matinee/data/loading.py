@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from matinee.core.arrays import Rows, owners
-from matinee.core.dataset import Dataset, Events, Movies, Users
+from matinee.core.dataset import Dataset, Events, Users
 from matinee.core.errors import DataError, quoted
+from matinee.core.movies import Listing, Movies
 from matinee.data.events import read_events
 from matinee.data.files import File
 from matinee.data.formats import Tabular
@@ -26,7 +27,7 @@ from matinee.data.tables import ReadReport
 from matinee.data.users import read_users
 
 Input: TypeAlias = str | Path | pd.DataFrame
-_Listing = TypeVar("_Listing", Movies, Users)
+_Listing = TypeVar("_Listing", list[Listing], Users)
 
 _NONE = np.zeros(0, dtype=np.int32)
 
@@ -96,13 +97,15 @@ def read(
     `movies` and `users` take the place of the source's own files. Rows follow those files, and
     then come the ids that only the events name. Any fault is a `DataError`.
     """
+    roles, attributes = parse_columns(columns)
     options = Options(
-        parse_columns(columns),
+        roles,
         dates,
         skip_bad_rows,
         parse_kinds(event_kinds),
         parse_scale(scale),
         unrated,
+        attributes=attributes,
     )
     notices: list[str] = []
     with nullcontext() if isinstance(source, pd.DataFrame) else open_source(source) as found:
@@ -119,18 +122,31 @@ def read(
     if found and found.others:
         notices.append(f"Other files there, not read: {', '.join(found.others)}")
 
-    listed_movies = listed_movies or log.movies or Movies([], [], _NONE, [])
+    if attributes and not movie_report:
+        raise DataError(
+            f"--columns: {quoted(min(attributes))} is not a role, and there is no movie table"
+        )
+    listed_movies = listed_movies or log.movies
     listed_users = listed_users or Users([], [], _NONE, [], [])
-    movie_rows, unlisted_movies = _number(log.movie_ids, listed_movies.ids, movie_report, notices)
+    movie_rows, unlisted_movies = _number(
+        log.movie_ids, [each.movie_id for each in listed_movies], movie_report, notices
+    )
     user_rows, unlisted_users = _number(log.user_ids, listed_users.ids, user_report, notices)
     all_users = _with_users(listed_users, unlisted_users)
     dataset = Dataset.of(
         found.name if found else "DataFrame",
-        _with_movies(listed_movies, unlisted_movies),
+        Movies.of([*listed_movies, *(Listing(each, each) for each in unlisted_movies)]),
         all_users,
         _renumbered(log.events, user_rows, len(all_users.ids), movie_rows),
         log.scale,
     )
+    if movie_report:
+        dataset = replace(dataset, unlisted=unlisted_movies)
+    if movie_report and unlisted_movies:
+        notices.append(
+            f"Movies that {movie_report.source} lacks are learned from, but not offered: "
+            f"{len(unlisted_movies):,}, such as {quoted(unlisted_movies[0])}."
+        )
     for kind, ids in (("user", log.user_ids), ("movie", log.movie_ids)):
         if len(ids) == 1:
             notices.append(f"The ratings have only one {kind}: too few to learn anything from.")
@@ -142,6 +158,16 @@ def read(
         unlisted_movies=len(unlisted_movies),
         scale_known=log.scale_known,
     )
+
+
+def read_catalog(
+    file: Input, *, columns: str = "", dates: DateOrder | None = None, skip_bad_rows: bool = False
+) -> tuple[list[Listing], list[str]]:
+    """A movie table by itself, and the summary of how it was read."""
+    roles, attributes = parse_columns(columns)
+    options = Options(roles, dates, skip_bad_rows, attributes=attributes)
+    listings, report = read_movies(_tabular(file), options)
+    return listings, report.lines()
 
 
 def _renumbered(events: Events, users: Rows, user_count: int, movies: Rows) -> Events:
@@ -190,15 +216,6 @@ def _number(
         notices.append(f"{report.source} lacks most ids in the ratings: do they belong together?")
     rows[unlisted] = len(listed) + np.arange(unlisted.sum())
     return rows, list(compress(ids, unlisted))
-
-
-def _with_movies(movies: Movies, ids: list[str]) -> Movies:
-    return Movies(
-        ids=movies.ids + ids,
-        titles=movies.titles + ids,
-        years=np.pad(movies.years, (0, len(ids))),
-        genres=movies.genres + [[] for _ in ids],
-    )
 
 
 def _with_users(users: Users, ids: list[str]) -> Users:

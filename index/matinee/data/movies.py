@@ -1,19 +1,24 @@
-"""The movie table: titles, years and genres."""
+"""The movie table: titles, years, genres, licence windows and attributes."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from matinee.core import titles
-from matinee.core.dataset import Movies
+from matinee.core.errors import InvalidRequestError, quoted
+from matinee.core.movie_limits import check_listing
+from matinee.core.movies import Listing
+from matinee.data.attributes import attribute_places, read_attribute, split
 from matinee.data.columns import MOVIE_NAMES, Layout, plain
 from matinee.data.formats import Tabular
 from matinee.data.grid import MISSING, NULLS, Grid, ShapeError, as_prose, is_missing
 from matinee.data.options import Options
 from matinee.data.tables import ReadReport, Table, locate, require
+from matinee.data.times import read_window_end
 
 # MovieLens 100K ends each row with a 0 or 1 for each of these.
 _FLAGS = (
@@ -27,7 +32,7 @@ _GENRES = rf"(?i)(?:{'|'.join(_FLAGS)})(?: *[|,;/].*)?"
 _NO_GENRE = {*MISSING, "(no genres listed)", "unknown"}
 
 
-def read_movies(file: Tabular, options: Options, key: str = "") -> tuple[Movies, ReadReport]:
+def read_movies(file: Tabular, options: Options, key: str = "") -> tuple[list[Listing], ReadReport]:
     """`key` names the events' movie column. One of that name wins over other columns of ids."""
     ids = MOVIE_NAMES["movies.id"]
     if any(re.fullmatch(pattern, plain(key)) for pattern in ids[:4]):
@@ -53,20 +58,40 @@ def read_movies(file: Tabular, options: Options, key: str = "") -> tuple[Movies,
     if len(places) == 1:
         require(grid, places, "title")
     spaced = bool(grid.header and "genres" in places and "_seq" in grid.header[places["genres"]])
+    others = attribute_places(grid, set(places.values()), options.attributes)
+    places |= {_role(name): place for name, (place, _) in others.items()}
     table = Table(grid, places, options)
-    table.check_listing("movies.id", "title")
-    return movies_in(table, "movies.id", list(numbered), spaced=spaced), table.report()
+    table.check_listing("movies.id", "title", "available_from", "available_until")
+    types = {name: kind for name, (_, kind) in others.items()}
+    listings = listings_in(table, "movies.id", list(numbered), types, spaced=spaced)
+    _note_namesakes(table, listings)
+    return listings, table.report()
 
 
-def movies_in(
-    table: Table, key: str, more_genres: Sequence[str] = (), *, spaced: bool = False
-) -> Movies:
-    """Each movie as its first good row has it. RecBole's genres are `spaced`."""
+def listings_in(
+    table: Table,
+    key: str,
+    more_genres: Sequence[str] = (),
+    types: Mapping[str, str] | None = None,
+    *,
+    spaced: bool = False,
+) -> list[Listing]:
+    """Each movie as its first good row has it. RecBole's genres are `spaced`.
+
+    `types` has each attribute's, or "" to guess it.
+    """
     flags = [flag for flag in _FLAGS if flag in table]
     for flag in flags:
         table.refuse(flag, ~table.text(flag).isin(("0", "1")), "is not 0 or 1")
     if len(flags) > 1:
         table.describe_together(flags, "genres")
+    starts = read_window_end(table, "available_from", -np.inf)
+    ends = read_window_end(table, "available_until", np.inf)
+    read = {
+        name: read_attribute(table, _role(name), key, kind) for name, kind in (types or {}).items()
+    }
+    table.describe_apart("attributes", {_role(name): how for name, (_, how) in read.items()})
+
     rows = table.first_rows(key)
     ids, names, dates = (table.text(role).iloc[rows] for role in (key, "title", "year"))
     names = as_prose(names)
@@ -76,14 +101,50 @@ def movies_in(
     if unread := int((years.isna() & ~dates.str.lower().isin((*MISSING, "0"))).sum()):
         table.note(f"years that could not be read, and are left unknown: {unread:,}")
     marks = zip(*((table.text(flag).iloc[rows] == "1") for flag in flags), strict=True)
-    return Movies(
-        ids=ids.tolist(),
-        titles=names.mask(names.isin(NULLS), ids).tolist(),
-        years=years.fillna(names.map(titles.year).astype("str")).to_numpy(np.int32),
-        genres=[list(compress(flags, row)) for row in marks]
+    genres = (
+        [tuple(compress(flags, row)) for row in marks]
         if flags
-        else _genres(table, key, ["genres", *more_genres], spaced),
+        else _genres(table, key, ["genres", *more_genres], spaced)
     )
+    listings = map(
+        Listing,
+        ids.tolist(),
+        names.mask(names.isin(NULLS), ids).tolist(),
+        years.fillna(names.map(titles.year).astype("str")).to_numpy(np.int32).tolist(),
+        genres,
+        ({name: own[id_] for name, (own, _) in read.items() if id_ in own} for id_ in ids.tolist()),
+        zip(starts[rows].tolist(), ends[rows].tolist(), strict=True),
+    )
+    return [each for row, each in zip(rows, listings, strict=True) if _passes(table, row, each)]
+
+
+def _role(attribute: str) -> str:
+    return f"the attribute {quoted(attribute)}:"
+
+
+def _passes(table: Table, row: int, listing: Listing) -> bool:
+    try:
+        check_listing(listing)
+    except InvalidRequestError as error:
+        table.refuse_row(row, f"movie {quoted(listing.movie_id)}: {error}")
+        return False
+    return True
+
+
+def _note_namesakes(table: Table, listings: list[Listing]) -> None:
+    """They may be one movie under two ids, which would then be offered to those who saw it."""
+    ids = defaultdict(list)
+    for listing in listings:
+        ids[listing.title.casefold().removesuffix(f" ({listing.year})"), listing.year].append(
+            listing
+        )
+    if shared := [own for own in ids.values() if len(own) > 1]:
+        first, second = shared[0][:2]
+        table.note(
+            f"titles that share a name and year: {sum(map(len, shared)):,}, such as "
+            f"{quoted(first.title)}, with the ids "
+            f"{quoted(first.movie_id)} and {quoted(second.movie_id)}"
+        )
 
 
 def _by_position(grid: Grid) -> dict[str, int]:
@@ -112,7 +173,7 @@ def _by_position(grid: Grid) -> dict[str, int]:
     return places | ({"year": years[0]} if years else {})
 
 
-def _genres(table: Table, key: str, roles: list[str], spaced: bool) -> list[list[str]]:
+def _genres(table: Table, key: str, roles: list[str], spaced: bool) -> list[tuple[str, ...]]:
     """From all of a movie's rows, because a database join gives it a row for each genre."""
     rows = pd.concat(
         pd.DataFrame({"id": table.text(key), "genres": table.text(role)})[table.good]
@@ -125,17 +186,8 @@ def _genres(table: Table, key: str, roles: list[str], spaced: bool) -> list[list
     genres: dict[str, list[str]] = {movie: [] for movie in rows["id"]}
     for movie, cell in zip(rows["id"], cells, strict=True):
         if cell.lower() not in _NO_GENRE:
-            genres[movie] += map(str.strip, _split(cell, separator))
+            genres[movie] += split(cell, re.escape(separator))
     return [
-        [name for name in dict.fromkeys(each) if name.lower() not in _NO_GENRE]
+        tuple(name for name in dict.fromkeys(each) if name.lower() not in _NO_GENRE)
         for each in genres.values()
     ]
-
-
-def _split(cell: str, separator: str) -> list[str]:
-    """A cell may also hold a list as JSON, Python or PostgreSQL writes one."""
-    if cell.startswith("[{"):
-        return [name for _, name in re.findall(r"""['"]name['"]: *(['"])(.*?)\1""", cell)]
-    if cell[:1] + cell[-1:] in ("[]", "{}"):
-        return [name.strip(" '\"") for name in cell[1:-1].split(",")]
-    return cell.split(separator)

@@ -6,17 +6,20 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from matinee.core.attribute_index import TYPES
 from matinee.core.errors import DataError, quoted
 from matinee.core.scale import Scale
 
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
 NONE = "none"  # in place of a column: the file has none for that role
+OTHERS = "attributes"  # in place of an attribute's name: every one that is not named
 ROLES = (
     "user", "movie", "rating", "time", "event", "progress", "amount", "duration", "value",
-    "movies.id", "title", "year", "genres",
+    "movies.id", "title", "year", "genres", "available_from", "available_until",
     "users.id", "gender", "age", "occupation",
 )  # fmt: skip
+_NEVER_ATTRIBUTES = "user", "movie", "movies.id", "title", "year", "genres"
 
 
 @dataclass(frozen=True)
@@ -28,19 +31,35 @@ class Options:
     scale: Scale | None = None
     unrated: float | None = None  # a rating that means watched, but not rated
     unseen: float | None = None  # one that means nothing at all
+    attributes: Mapping[str, str] = field(default_factory=dict)  # a type, or NONE, by column
 
     def __post_init__(self) -> None:
         for role in self.columns:
             if role not in ROLES:
                 raise DataError(
                     f"--columns: {quoted(role)} is not a role; write ROLE=COLUMN, "
-                    f"where ROLE is one of {', '.join(ROLES)}"
+                    f"where ROLE is one of {', '.join(ROLES)}; or for a movie table's other "
+                    f"columns NAME=TYPE, where TYPE is one of {', '.join(TYPES)} and {NONE}"
                 )
         if self.dates not in (None, "day-first", "month-first"):
             raise DataError("--dates is either day-first or month-first")
 
 
-def parse_columns(columns: str | Mapping[str, str | int]) -> dict[str, str]:
+def parse_columns(columns: str | Mapping[str, str | int]) -> tuple[dict[str, str], dict[str, str]]:
+    """The columns of roles, and the types of attributes."""
+    roles, attributes = {}, {}
+    for name, choice in _entries(columns).items():
+        # A movie table may have a "rating" or a "duration" of its own.
+        if (choice in TYPES and name not in _NEVER_ATTRIBUTES) or (
+            choice == NONE and name not in ROLES
+        ):
+            attributes[name.removeprefix("movies.")] = choice
+        else:
+            roles[name] = choice
+    return roles, attributes
+
+
+def _entries(columns: str | Mapping[str, str | int]) -> dict[str, str]:
     """From "user=who,movie=3", or from roles in the file's order, as in "movie,user,,time"."""
     if not isinstance(columns, str):
         return {role: str(column) for role, column in columns.items()}

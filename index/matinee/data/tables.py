@@ -144,6 +144,10 @@ class Table:
     def label(self, role: str) -> str:
         return self._labels[role]
 
+    def nested(self, role: str) -> bool:
+        """Whether the file itself holds lists in the column."""
+        return role in self._nested and bool(self._nested[role].any())
+
     def shares_column(self, role: str) -> bool:
         """With a role other than `value`, which any may share."""
         others = (place for other, place in self._places.items() if other not in (role, "value"))
@@ -205,6 +209,11 @@ class Table:
             self._skipped += len(rows)
             self.good[rows] = False
 
+    def refuse_row(self, row: int, cause: str) -> None:
+        self._faults.append((self._lines[row], cause))
+        self._skipped += 1
+        self.good[row] = False
+
     def check_listing(self, key: str, *roles: str) -> None:
         """A row may be repeated, but an id may not be described in two ways."""
         self.ids(key)
@@ -226,6 +235,11 @@ class Table:
 
     def describe(self, role: str, how: str) -> None:
         self._labels[role] += f" ({how})"
+
+    def describe_apart(self, heading: str, descriptions: Mapping[str, str]) -> None:
+        """On a line of their own, by role."""
+        each = [f"{self._labels.pop(role)} ({how})" for role, how in descriptions.items()]
+        self._notes += [f"{heading}: {', '.join(each)}"] * bool(each)
 
     def describe_together(self, roles: list[str], role: str) -> None:
         first, *_, last = [self._labels.pop(each) for each in roles]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from matinee.core.arrays import Rows, Times
 from matinee.core.errors import DataError, quoted
-from matinee.core.events import CLOCK_SKEW
+from matinee.core.events import CLOCK_SKEW, TIMES
 from matinee.data.grid import Column, is_missing
 from matinee.data.numerals import as_floats, parse_numbers
 from matinee.data.tables import Table
@@ -21,6 +21,7 @@ _UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 _UNIT_LIMITS = (1e11, 1e14, 1e17)  # the year 5138 in one unit, but only 1973 in the next
 _SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119, in a spreadsheet's count of days
 _SERIAL_1970 = 25_569
+_EARLIEST_NUMBER = 1e8  # seconds: 1973
 _COMPACT = {"%Y%m%d": 1e4, "%Y%m%d%H%M": 1e8, "%Y%m%d%H%M%S": 1e10}  # with a year's place value
 _YEAR_LAST = r"^(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)\b(.*)"
 _YEAR_FIRST = r"^(\d{4})[/.年](\d\d?)[/.月](\d\d?)日?"
@@ -30,7 +31,7 @@ _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
 def read_times(table: Table) -> Times:
-    times, how = _parse(table)
+    times, how = _parse(table, "time")
     table.describe("time", how)
     # A date with no zone is taken as UTC, but may have been written in one that is ahead of it.
     zoneless = "1970" not in how and not table.sample("time").str.contains(_ZONE).any()
@@ -39,26 +40,38 @@ def read_times(table: Table) -> Times:
     return times
 
 
-def _parse(table: Table) -> tuple[Times, str]:
-    if (moments := table.moments("time")) is not None:
+def read_window_end(table: Table, role: str, unset: float) -> Times:
+    """One end of each licence window. A date with no time of day is the start of that day."""
+    if role not in table:
+        return np.full(len(table.good), unset)
+    times, how = _parse(table, role)
+    table.describe(role, how)
+    if "1970" in how:  # A year, a count of days or a 0 would pass for a licence that has ended.
+        table.refuse(role, times < _EARLIEST_NUMBER, "is not a time; leave it blank for no limit")
+    table.refuse(role, (times < TIMES[0]) | (times >= TIMES[1]), "is not a time")
+    return np.where(np.isnan(times), unset, times.round(3))
+
+
+def _parse(table: Table, role: str) -> tuple[Times, str]:
+    if (moments := table.moments(role)) is not None:
         return _since_epoch(pd.to_datetime(moments, utc=True)), "dates"
-    numbers = table.numbers("time")
-    if numbers is None and (text := table.text("time")).str.isdecimal().all():
+    numbers = table.numbers(role)
+    if numbers is None and (text := table.text(role)).str.isdecimal().all():
         # The common case, and too many different values to be worth finding.
         numbers = as_floats(text) if text.str.isascii().all() else None
     if numbers is not None:
         given = ~np.isnan(numbers)
         times, how = _from_numbers(numbers)
-        table.refuse("time", given & ~np.isfinite(times), "is not a time")
+        table.refuse(role, given & ~np.isfinite(times), "is not a time")
     else:
-        values, codes = table.distinct("time")
+        values, codes = table.distinct(role)
         times, how = _from_numbers(parse_numbers(values))
         unset = is_missing(values) | values.str.startswith("0000-00-00")  # as MySQL has it
         written = np.isnan(times) & ~unset.to_numpy()
         if written.any():
             dates, how = _year_first(table, values.where(written, ""), codes)
             times[written] = _from_dates(dates[written])
-        table.refuse("time", (written & ~np.isfinite(times))[codes], "is not a time")
+        table.refuse(role, (written & ~np.isfinite(times))[codes], "is not a time")
         times = times[codes]
     return times, how
 

@@ -48,12 +48,9 @@ class SparseRows:
         start, end = self.starts.item(row), self.starts.item(row + 1)
         return self.targets[start:end], self.weights[start:end]
 
-    def first(self, row: int, allowed: Mask, count: int) -> tuple[Rows, Floats] | None:
-        """The row's first `count` allowed entries, if it has that many."""
-        found: tuple[Rows, Floats] = _first(
-            self.starts, self.targets, self.weights, row, allowed, count
-        )
-        return found if len(found[0]) == count else None
+    def first(self, row: int, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        """The row's first `count` allowed entries, or as many as it has."""
+        return _first(self.starts, self.targets, self.weights, row, allowed, count)
 
     def column(self, rows: Rows, target: int) -> Floats:
         """The weight from each of `rows` to `target`."""

@@ -1,13 +1,13 @@
 """Nearest vectors by inner product, through FAISS. For cosine, the vectors are unit length."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import faiss
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Rows
+from matinee.core.arrays import Floats, Mask, Rows, appended
 from matinee.index.sparse import EMPTY_ROW
 from matinee.index.top_k import top_k, top_k_allowed
 
@@ -30,12 +30,25 @@ class VectorIndex:
         index.add(table)
         return cls(table, index, table[:0])
 
+    @classmethod
+    def unindexed(cls, table: Floats) -> Self:
+        """For rows that are looked up, and never searched."""
+        return cls(table, faiss.IndexFlatIP(table.shape[1]), table[:0])
+
     def __getitem__(self, rows: Rows | int) -> Floats:
         if not len(self.added):
             return self.table.take(rows, axis=0)
-        past = np.subtract(rows, len(self.table))
-        added, built = self.added.take(past, 0, mode="clip"), self.table.take(rows, 0, mode="clip")
-        return np.where((past >= 0)[..., None], added, built)
+        vectors, past = self.table.take(rows, 0, mode="clip"), np.subtract(rows, len(self.table))
+        if (added := past >= 0).any():
+            vectors[added] = self.added[past[added]]
+        return vectors
+
+    def with_rows(self, rows: Rows, vectors: Floats) -> Self:
+        """`rows` ascend, past the table's. One that was added already is changed in place."""
+        past = rows - len(self.table)
+        added = appended(self.added, vectors[past >= len(self.added)])
+        added[past] = vectors
+        return replace(self, added=added)
 
     def scores(self, query: Floats, rows: Rows) -> Floats:
         # Unlike BLAS, einsum gives a row the same last bit whichever rows are asked for with it.
@@ -54,7 +67,9 @@ class VectorIndex:
         if self.probes:
             rows, scores = self._approximate(query, allowed, count, rough=rough)
         elif rough:  # For a long list, a scan beats an exact index.
-            rows, scores = top_k_allowed(self._rows, self.table @ query, allowed, count, -np.inf)
+            rows, scores = top_k_allowed(
+                _counting(len(self.table)), self.table @ query, allowed, count, -np.inf
+            )
             if not len(self.added):
                 return rows, scores
         else:
@@ -65,14 +80,12 @@ class VectorIndex:
         self, rows: Rows, scores: Floats, query: Floats, allowed: Mask, count: int
     ) -> tuple[Rows, Floats]:
         """The best of `rows`, and of the allowed rows that were added."""
-        if len(self.added):
-            added = np.flatnonzero(allowed[len(self.table) :]).astype(np.int32) + len(self.table)
+        if (open_ := allowed[len(self.table) :]).any():
+            places = np.arange(len(self.added), dtype=np.int32)
+            added = top_k_allowed(places, self.added @ query, open_, count, -np.inf)[0]
+            added += len(self.table)
             rows, scores = np.append(rows, added), np.append(scores, self.scores(query, added))
         return top_k(rows, scores, count)
-
-    @cached_property
-    def _rows(self) -> Rows:
-        return np.arange(len(self.table), dtype=np.int32)
 
     def _query(self, query: Floats, allowed: Mask, count: int, probes: int = 0) -> Rows:
         """The index's own answer: perhaps short, cutting a tie anywhere, and with no added rows."""
@@ -107,3 +120,8 @@ class VectorIndex:
             probes, before = 3 * probes, rows
             rows = self._query(query, allowed, count, probes)
         return rows, self.scores(query, rows)
+
+
+@lru_cache(4)
+def _counting(size: int) -> Rows:
+    return np.arange(size, dtype=np.int32)

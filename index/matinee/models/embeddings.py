@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from matinee.core.arrays import Floats, normalize
+from matinee.core.arrays import Floats, Mask, normalize
 from matinee.models.towers import UserVectors
 
 GENRE_WEIGHT = 0.7
 
 
-def item_embeddings(vectors: Floats, factors: Floats, genres: Floats, center: Floats) -> Floats:
+def item_embeddings(vectors: Floats, factors: Floats, genres: Floats, rated: Mask) -> Floats:
     """By who watches a movie, who likes it, and its genres. `factors` end in 1 and a bias."""
-    width = vectors.shape[1]
-    watched, liked = vectors - center[:width], factors[:, :-2] - center[width:]
+    watched, liked = (each - each[rated].mean(axis=0) for each in (vectors, factors[:, :-2]))
     parts = normalize(watched), normalize(liked), GENRE_WEIGHT * normalize(genres)
     return normalize(np.hstack(parts))
 

@@ -32,7 +32,7 @@ class Factorization:
     """A user's (factors, bias, 1) times a movie's (factors, 1, bias) is the predicted stars."""
 
     movies: VectorIndex
-    movie_prior: Dense  # from the vector of a movie with no ratings to its factors and bias
+    typical: Floats  # the mean of the rated movies' factors
     user_prior: Dense
     prior_precision: Floats  # of a user's factors and bias, over the precision of one rating
 

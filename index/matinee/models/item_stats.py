@@ -1,11 +1,11 @@
 """What is known of each movie whoever is asking: how popular, well rated and trending it is."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Rows, Times
+from matinee.core.arrays import Floats, Mask, Rows, Times, appended
 
 TRUSTED_RATINGS = 30
 
@@ -13,35 +13,34 @@ TRUSTED_RATINGS = 30
 @dataclass(frozen=True)
 class ItemStats:
     counts: Rows  # of ratings
-    mean_stars: Floats  # drawn towards the mean of all
-    trend: Floats  # log(1 + recent likes)
-    slow_trend: Floats  # the same, with a longer half-life
+    table: Floats  # (movies, 4): see `of`
+    by_count: Rows
+    by_trend: Rows
+    by_both_trends: Rows
+    trusted: Mask  # the movies with TRUSTED_RATINGS, or on small data the most rated quarter
+    usual_stars: float
     time_percentiles: Times  # of all ratings; empty if they have no times
 
-    @cached_property
-    def table(self) -> Floats:
-        """(4, movies): the log of the count, the mean, and the two trends."""
-        return np.array(
-            [np.log1p(self.counts), self.mean_stars, self.trend, self.slow_trend], np.float32
+    @classmethod
+    def of(
+        cls, counts: Rows, mean_stars: Floats, trend: Floats, slow_trend: Floats, times: Times
+    ) -> Self:
+        """A trend is log(1 + recent likes)."""
+        table = np.column_stack((np.log1p(counts), mean_stars, trend, slow_trend))
+        orders = _descending(counts), _descending(trend), _descending(trend + slow_trend)
+        trusted = counts >= min(TRUSTED_RATINGS, float(np.quantile(counts[counts > 0], 0.75)))
+        return cls(
+            counts, table.astype(np.float32), *orders, trusted, mean_stars.mean().item(), times
         )
 
-    @cached_property
-    def by_count(self) -> Rows:
-        return _descending(self.counts)
+    @property
+    def mean_stars(self) -> Floats:
+        """Drawn towards the mean of all."""
+        return self.table[:, 1]
 
-    @cached_property
-    def by_trend(self) -> Rows:
-        return _descending(self.trend)
-
-    @cached_property
-    def by_both_trends(self) -> Rows:
-        return _descending(self.trend + self.slow_trend)
-
-    @cached_property
-    def trusted(self) -> Mask:
-        """The movies with TRUSTED_RATINGS, or on small data the most rated quarter."""
-        counts = self.counts
-        return counts >= min(TRUSTED_RATINGS, float(np.quantile(counts[counts > 0], 0.75)))
+    @property
+    def trend(self) -> Floats:
+        return self.table[:, 2]
 
     def recency(self, time: float) -> float:
         """1 for a time after the data's end, halving with each tenth of the ratings since."""
@@ -50,13 +49,15 @@ class ItemStats:
 
     def extended(self, size: int) -> "ItemStats":
         """For `size` movies, of which the new ones have no ratings."""
-        padding = 0, size - len(self.counts)
+        new = np.arange(len(self.counts), size)
         return replace(
             self,
-            counts=np.pad(self.counts, padding),
-            mean_stars=np.pad(self.mean_stars, padding, constant_values=self.mean_stars.mean()),
-            trend=np.pad(self.trend, padding),
-            slow_trend=np.pad(self.slow_trend, padding),
+            counts=appended(self.counts, np.zeros(len(new))),
+            table=appended(self.table, [[0, self.usual_stars, 0, 0]] * len(new)),
+            by_count=appended(self.by_count, new),
+            by_trend=appended(self.by_trend, new),
+            by_both_trends=appended(self.by_both_trends, new),
+            trusted=appended(self.trusted, np.zeros(len(new))),
         )
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from matinee.core.arrays import Rows
-from matinee.core.dataset import Movies, Users
+from matinee.core.dataset import Users
+from matinee.core.movies import Movies
 from matinee.core.titles import names
 
 MAX_WORDS = 20_000
@@ -41,7 +42,9 @@ class Vocabulary:
     @classmethod
     def of(cls, movies: Movies, users: Users) -> Self:
         # A word of one title says nothing about any other movie.
-        uses = Counter(word for title in movies.titles for word in dict.fromkeys(_tokens(title)))
+        uses = Counter(
+            word for title in movies.titles for word in dict.fromkeys(title_words(title))
+        )
         return cls(
             _numbered([word for word, count in uses.most_common(MAX_WORDS) if count > 1]),
             _numbered([genre for genres in movies.genres for genre in genres]),
@@ -63,13 +66,13 @@ class Vocabulary:
     def encode(self, movies: Movies) -> MovieFeatures:
         eras = np.where(movies.years > 0, ((movies.years - 1900) // 3).clip(1, self.eras - 1), 0)
         return MovieFeatures(
-            _padded([_tokens(title) for title in movies.titles], self.words, self.title_length),
+            _padded([title_words(title) for title in movies.titles], self.words, self.title_length),
             _padded(movies.genres, self.genres, self.genres_length),
             eras.astype(np.int32),
         )
 
 
-def _tokens(title: str) -> list[str]:
+def title_words(title: str) -> list[str]:
     return _TOKEN.findall(names(title)[0])
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from matinee.core.catalog import Catalog
 from matinee.core.errors import LogError
 from matinee.core.writes import Write
 from matinee.online.user_state import UserState
@@ -58,7 +59,12 @@ class LogTailer:
                     with suppress(LogError, TimeoutError):  # Reads go on; `catch_up` reports it.
                         self._advance_promptly()
                     self._seen = token
-        return self._snapshot
+        catalog = (snapshot := self._snapshot).recommender.catalog
+        if catalog.outdated(time.time()):
+            with self._lock:
+                self._use(self._snapshot.recommender.catalog.at(time.time()))
+                return self._snapshot
+        return snapshot
 
     def catch_up(self) -> None:
         """Apply every write so far, from any machine."""
@@ -87,5 +93,8 @@ class LogTailer:
         _, recommender, users, _ = self._snapshot
         catalog = recommender.catalog.after(writes)
         users.apply(writes, catalog, past=past)
-        if catalog is not recommender.catalog:
+        self._use(catalog)
+
+    def _use(self, catalog: Catalog) -> None:
+        if catalog is not (recommender := self._snapshot.recommender).catalog:
             self._snapshot = self._snapshot._replace(recommender=recommender.with_catalog(catalog))

@@ -96,6 +96,8 @@ class UserState:
             # With no time of its own, an entry comes after all that the user has done.
             start = max(now, events["time"].item(-1) + TICK) if len(events) else now
             new = unpack(pack(history, catalog.rows, start))
+            if len(catalog.rows) > len(catalog):  # Movies were added after this call began.
+                new = new[new["movie"] < len(catalog)]
             events = combined(events, new, in_order=True)
         user = user_context(self.dataset, self.rows.get(user_id), events)
         if len(self._erased):

@@ -5,9 +5,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from matinee.core.arrays import Floats, Rows
-from matinee.core.catalog import NO_FILTER, Filter
 from matinee.core.errors import InvalidRequestError
 from matinee.core.events import Event
+from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.user import Profile
 
 DEFAULT_COUNT, MAX_COUNT = 10, 1000

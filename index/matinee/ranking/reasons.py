@@ -4,14 +4,18 @@ from functools import cached_property
 
 import numpy as np
 
+from matinee.core import filters
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Rows
 from matinee.core.catalog import Catalog
+from matinee.core.filters import Filter
+from matinee.core.scale import LIKED
 from matinee.core.user import UserContext
 from matinee.models.model import Model
 from matinee.ranking.dislikes import DISLIKED
 from matinee.ranking.features import FEATURES
 from matinee.ranking.query import Reason, Strategy
+from matinee.ranking.shared_content import SharedContent
 from matinee.ranking.signals import Signal, Signals
 from matinee.ranking.stages import Ranking
 
@@ -38,8 +42,10 @@ POPULAR, WHOLE_HISTORY = Reason("popular"), Reason("fits your history as a whole
 class Explainer:
     """For one call."""
 
-    def __init__(self, model: Model, catalog: Catalog, user: UserContext) -> None:
+    def __init__(self, model: Model, catalog: Catalog, user: UserContext, wanted: Filter) -> None:
         self._model, self._catalog, self._user = model, catalog, user
+        # A children's list must not name a horror film, even as a reason.
+        self._citable = filters.allowed(catalog, Filter(conditions=wanted.conditions))
 
     def alone(self, strategy: Strategy, movie: int) -> Reason:
         """The reason under a strategy that has a single source."""
@@ -52,7 +58,7 @@ class Explainer:
         if len(self._user.movies):
             return self._network(movie) or WHOLE_HISTORY
         favorites = {genre.casefold() for genre in self._user.profile.genres}
-        shared = [g for g in self._catalog.movies.genres[movie] if g.casefold() in favorites]
+        shared = [g for g in self._catalog[movie].genres if g.casefold() in favorites]
         if shared:
             return Reason(f"because you like {shared[0]}")
         described = any(self._model.towers.traits(self._user.profile))
@@ -62,6 +68,10 @@ class Explainer:
         """The reason under the default ranking."""
         if interest := self._interests.get(movie):
             return interest
+        if reason := self._shared.reason(movie):
+            return reason
+        if self._model.content.is_cold(np.array([movie]))[0]:
+            return self.alone(Strategy.NEURAL, movie)
         ranker = ranking.ranker_of(movie)
         own = ranking.features.of(np.array([movie], np.int32))[0]
         usual = ranking.features.of(ranking.candidates).mean(axis=0)
@@ -118,12 +128,12 @@ class Explainer:
         """`shares` are what each of the user's latest movies adds to the score."""
         user, latest = self._user, slice(-len(shares), None)
         movies, values = user.movies[latest], user.values[latest]
-        fit = (user.stars[latest] > DISLIKED) & (movies != movie) & self._catalog.available[movies]
+        fit = (user.stars[latest] > DISLIKED) & (movies != movie) & self._citable[movies]
         shares = np.where(fit, shares, 0)
         cited = [p for p in np.argsort(-shares)[:_MAX_CITED] if shares[p] > shares.max() / 3]
         if not cited:
             return None
-        title, value = self._catalog.movies.titles[movies[cited[0]]], values[cited[0]]
+        title, value = self._catalog[movies[cited[0]]].title, values[cited[0]]
         deed = _DEEDS[user.evidence[latest].item(cited[0])].format(title=title, rating=value)
         return Reason(f"because you {deed}", tuple(movies[cited].tolist()))
 
@@ -136,6 +146,12 @@ class Explainer:
             for movie, evidence in pairs
             if evidence < Evidence.WATCHED
         }
+
+    @cached_property
+    def _shared(self) -> SharedContent:
+        user = self._user
+        liked = user.movies[(user.stars >= LIKED) & self._citable[user.movies]]
+        return SharedContent(self._model, self._catalog, liked)
 
     @cached_property
     def _voters(self) -> Rows:

@@ -7,14 +7,16 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from matinee.core import filters
 from matinee.core.arrays import Floats, Mask, Rows, without
-from matinee.core.catalog import NO_FILTER, Catalog, Filter
+from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.core.events import Event, Kind
+from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.user import Profile, UserContext, in_session
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
-from matinee.ranking import paging, stages, strategies
+from matinee.ranking import paging, retrieval, stages, strategies
 from matinee.ranking.query import MAX_COUNT, Page, Query, Reason, Strategy, list_size
 from matinee.ranking.reasons import Explainer
 from matinee.ranking.stages import Ranking
@@ -53,15 +55,15 @@ class Recommender:
     """Takes ids, and answers in rows of its own `catalog`. Safe to call from many threads."""
 
     def __init__(self, model: Model, users: UserSource, catalog: Catalog | None = None) -> None:
-        dataset = model.dataset
         self.model, self._users = model, users
         if catalog is None:
-            catalog = Catalog(dataset.movies, model.search_keys, dataset.withdrawn)
+            catalog = Catalog(model.dataset, model.attribute_index, model.search_keys)
         self.catalog = catalog
 
     def with_catalog(self, catalog: Catalog) -> "Recommender":
-        same = catalog.movies is self.catalog.movies
-        model = self.model if same else self.model.with_catalog(catalog.movies)
+        model, rows = self.model, catalog.changed_since(self.catalog)
+        if len(rows := rows[rows >= len(model.dataset.movies.ids)]):
+            model = model.with_movies(rows, map(catalog.__getitem__, rows.tolist()))
         return Recommender(model, self._users, catalog)
 
     def warm(self) -> None:
@@ -71,6 +73,7 @@ class Recommender:
         disliked = Event(dataset.movies.ids[0], Kind.DISLIKE)
         self.recommend(Query(user_id, as_of=math.inf))
         self.recommend(Query(user_id, MAX_COUNT))
+        self.model.content([self.catalog[0]])
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
 
@@ -88,7 +91,7 @@ class Recommender:
             movies, scores, personalized, reasons = self._live(query, now, served, size + 1)
         token = ""
         if len(movies) > size and len(served) + size < paging.DEPTH:
-            ids = self.catalog.movies.ids
+            ids = self.catalog.ids
             token = paging.encode(served + [ids[movie] for movie in movies.tolist()[:size]])
         unknown = self.catalog.unknown(r.movie_id for r in query.history) if query.history else ()
         return Page(movies[:size], scores[:size], personalized, reasons[:size], unknown, token)
@@ -97,13 +100,12 @@ class Recommender:
         self, movie_id: str, count: int, wanted: Filter = NO_FILTER
     ) -> tuple[Rows, Floats]:
         movie, index = self.catalog.row(movie_id), self.model.item_embeddings
-        allowed, size = self.catalog.allowed(wanted), list_size(count)
-        if stored := self.model.precomputed.similar_items.first(movie, allowed, size):
-            return (
-                index.merge_added(*stored, index[movie], allowed, size)
-                if len(index.added)
-                else stored
-            )
+        allowed, size = filters.allowed(self.catalog, wanted), list_size(count)
+        stored = self.model.precomputed.similar_items.first(movie, allowed, size)
+        if len(stored[0]) == size:
+            if not len(index.added):
+                return stored
+            return index.merge_added(*stored, index[movie], allowed, size)
         return index.search(index[movie], without(allowed, [movie]), size)
 
     def similar_users(
@@ -122,12 +124,15 @@ class Recommender:
         ids = model.dataset.users.ids
         return [(ids[row], score) for row, score in zip(rows, scores.tolist(), strict=True)]
 
-    def favorite(self, user_id: str, *, unseen_only: bool = False) -> Favorite:
+    def favorite(
+        self, user_id: str, wanted: Filter = NO_FILTER, *, unseen_only: bool = False
+    ) -> Favorite:
+        allowed = filters.allowed(self.catalog, wanted)
         if (row := self._users.unchanged_row(user_id)) is not None:
             movies, ratings = self.model.precomputed.favorites[row]
-            if len(movies) and self.catalog.available[movie := movies.item(int(unseen_only))]:
+            if len(movies) and allowed[movie := movies.item(int(unseen_only))]:
                 return Favorite(movie, ratings.item(int(unseen_only)), movie != movies.item(1))
-        return self._live_favorite(user_id, unseen_only=unseen_only)
+        return self._live_favorite(user_id, allowed, unseen_only=unseen_only)
 
     def predict(self, user_id: str, movie_ids: Sequence[str]) -> Floats:
         model = self.model
@@ -136,14 +141,14 @@ class Recommender:
             [-1 if row is None else row for row in map(self.catalog.find, movie_ids)], np.int32
         )
         stars = model.factorization.movies.scores(factors, rows.clip(0))
-        stars[rows < 0] = model.typical_factors @ factors
+        stars[rows < 0] = model.factorization.typical @ factors
         return model.dataset.scale.values(stars)
 
-    def search(self, text: str, count: int) -> tuple[Rows, Floats]:
+    def search(self, text: str, count: int, wanted: Filter = NO_FILTER) -> tuple[Rows, Floats]:
         size = list_size(count)
         if not text.strip():
             raise InvalidRequestError("the query is blank")
-        found = self.catalog.search(text)
+        found = self.catalog.search(text, filters.allowed(self.catalog, wanted))
         movies, scores = np.array(list(found), np.int32), np.array(list(found.values()), np.float32)
         best = np.lexsort((movies, -self.model.item_stats.counts[movies], -scores))[:size]
         return movies[best], scores[best]
@@ -160,10 +165,21 @@ class Recommender:
         ratings = self.model.dataset.ratings
         if in_session(ratings.times.item(ratings.starts.item(row + 1) - 1), now):
             return None
-        allowed = self.catalog.allowed(query.filter)
+        allowed = filters.allowed(self.catalog, query.filter)
         if served:
             allowed = without(allowed, self.catalog.known(served))
-        return self.model.precomputed.lists.first(row, allowed, count)
+        stored = self.model.precomputed
+        movies, scores = stored.heads.first(row, allowed, count)
+        if len(movies) == count:
+            return movies, scores
+        # A stored tail is the live one only if that would rank all of the same movies.
+        added = allowed[len(self.model.dataset.movies.ids) :]
+        if (len(added) and added.any()) or np.count_nonzero(allowed) > retrieval.EXACT:
+            return None
+        tail, lower = stored.tails.first(row, allowed, count - len(movies))
+        if len(movies) + len(tail) < count:
+            return None
+        return np.concatenate((movies, tail)), np.concatenate((scores, lower))
 
     def _live(
         self, query: Query, now: float, served: list[str], count: int
@@ -171,7 +187,7 @@ class Recommender:
         """The movies and scores, whether they are personal, and any reasons."""
         model, catalog = self.model, self.catalog
         user = self._users.context(catalog, query.user_id, now, query.history, query.profile)
-        allowed = catalog.allowed(query.filter)
+        allowed = filters.allowed(catalog, query.filter)
         if not query.filter.include_seen:
             allowed = without(allowed, user.seen)
         strategy, order = self._order(query, user)
@@ -180,7 +196,7 @@ class Recommender:
         )
         reasons = []
         if query.explain:
-            why = Explainer(model, catalog, user)
+            why = Explainer(model, catalog, user, query.filter)
             reasons = [
                 why.ranked(order, movie)
                 if isinstance(order, Ranking)
@@ -204,19 +220,19 @@ class Recommender:
         elif strategy in (Strategy.DEFAULT, Strategy.NEURAL) and (
             profile.genres or any(model.towers.traits(profile))
         ):
-            favorites = self.catalog.in_genres(profile.genres) if profile.genres else None
+            favorites = filters.in_genres(self.catalog, profile.genres) if profile.genres else None
             return Strategy.NEURAL, strategies.neural(model, user, favorites)
         return Strategy.POPULAR, strategies.popular(model)
 
-    def _live_favorite(self, user_id: str, *, unseen_only: bool) -> Favorite:
+    def _live_favorite(self, user_id: str, allowed: Mask, *, unseen_only: bool) -> Favorite:
         model, user = self.model, self._users.known(self.catalog, user_id)
-        allowed = without(self.catalog.available, user.seen if unseen_only else [])
+        allowed = without(allowed, user.seen if unseen_only else [])
         if not allowed.any():
             raise NotFoundError(f"no movie is left for user {quoted(user_id)}")
         if (trusted := allowed & model.item_stats.trusted).any():
             allowed = trusted
         vectors, factors = model.encode(user)
-        if model.stars_differ:
+        if model.dataset.stars_differ:
             movies, _ = model.factorization.movies.search(factors, allowed, 1)
         else:
             movies, _ = model.movie_vectors.search(vectors.query(in_session=False), allowed, 1)

@@ -9,23 +9,27 @@ from matinee.ranking.signals import Signal, Signals
 
 FROM_NETWORK, FROM_OTHERS = 100, 40
 """How many candidates each source puts forward."""
+EXACT = 2500
+"""Up to this many allowed movies are all ranked, which is as quick as retrieving among them."""
 
 
 def overall(signals: Signals) -> Rows:
-    """The best that the user has not seen, whatever the filter.
+    """The best that the user has not seen, of the movies with ratings, whatever the filter.
 
     These depend on nothing but the version and the user, so that a build can store their order.
     """
     model = signals.model
     unseen = signals.user.unseen(len(model.item_stats.counts))
-    unseen[len(model.dataset.movies.ids) :] = False  # added since the build
+    cold = model.content.cold
+    unseen[: len(cold)] &= ~cold
+    unseen[len(cold) :] = False  # added since the build
     movies = _from_each_source(signals, unseen, FROM_NETWORK)
     return movies if len(movies) else signals.user.movies  # if they have seen everything
 
 
 def among(signals: Signals, allowed: Mask) -> Rows:
     """Enough of the allowed movies for every page, or all of them if they are few."""
-    if np.count_nonzero(allowed) <= paging.DEPTH:
+    if np.count_nonzero(allowed) <= EXACT:
         return np.flatnonzero(allowed).astype(np.int32)
     return _from_each_source(signals, allowed, paging.DEPTH)
 

@@ -1,6 +1,7 @@
 """What each model has to say about any movie, for one user."""
 
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -58,8 +59,16 @@ class Signals:
         values[Signal.LATER] = vectors @ with_prior(self.vectors.later)
         values[Signal.RATING] = model.factorization.movies[movies] @ self._factors
         values[Signal.USER_CF : Signal.POPULARITY] = self._sums[movies]
-        values[Signal.POPULARITY :] = model.item_stats.table.take(movies, axis=1)
+        values[Signal.POPULARITY :] = model.item_stats.table.take(movies, axis=0).T
         return values
+
+    def audience(self, movies: Rows) -> Floats:
+        """The stars that those who watch what this user does give each movie, with 0 for unseen."""
+        return self.model.audiences.scores(self._audience, movies)
+
+    @cached_property
+    def _audience(self) -> Floats:
+        return (self.user.stars * self._confidence) @ self.model.audiences[self.user.movies]
 
     def top_k(self, signal: Signal, allowed: Mask, count: int) -> Rows:
         """The allowed movies with the highest values above 0, of a signal from sparse rows."""

@@ -18,12 +18,12 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows, without
-from matinee.core.catalog import NO_FILTER, Filter
+from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.user import UserContext
 from matinee.index.top_k import top_k
 from matinee.models.model import Model
 from matinee.models.ranker import Ranker, Rankers
-from matinee.ranking import dislikes, paging, retrieval
+from matinee.ranking import cold_start, dislikes, paging, retrieval
 from matinee.ranking.diversity import diversify
 from matinee.ranking.features import Features
 from matinee.ranking.signals import Signals
@@ -85,8 +85,8 @@ class Ranking:
             if len(movies) == count:
                 return movies, scores
             rest = retrieval.among(self.signals, without(allowed, head.movies))
-            tail, lower = self._best_of(rest, count - len(movies))
-            return np.concatenate((movies, tail)), np.concatenate((scores, self._below_head(lower)))
+            tail, lower = self.tail(rest, count - len(movies))
+            return np.concatenate((movies, tail)), np.concatenate((scores, lower))
 
     @cached_property
     def head(self) -> Head:
@@ -106,14 +106,20 @@ class Ranking:
 
     def _best_of(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
         scores, penalties = self._score(movies, self._model.tail_rankers)
+        if (cold := self._model.content.is_cold(movies)).any():
+            odds = cold_start.log_odds(self.signals, self.candidates, movies[cold])
+            scores[cold] = self._candidates_as_tail.mean() + odds
         return top_k(movies, scores - penalties, count)
 
-    def _below_head(self, scores: Floats) -> Floats:
-        """The tail's scores in the same order, under the floor by their gap to the best."""
-        ranker = self._model.tail_rankers.suited_to(self._user)
-        best = ranker(self.features.of(self.candidates)).max()
-        below: Floats = self.head.floor - np.logaddexp(0, best - scores)  # a smooth max(0, gap)
-        return below
+    @cached_property
+    def _candidates_as_tail(self) -> Floats:
+        return self._model.tail_rankers.suited_to(self._user)(self.features.of(self.candidates))
+
+    def tail(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
+        """The best of `movies`, scored under the head's floor by their gap to the best of all."""
+        movies, scores = self._best_of(movies, count)
+        best = self._candidates_as_tail.max()
+        return movies, self.head.floor - np.logaddexp(0, best - scores)  # a smooth max(0, gap)
 
 
 def next_page(

@@ -166,10 +166,11 @@ def _compact_movies(log: EventLog, positions: list[int], end: int) -> None:
                 if row.position in (where.get(each.movie_id) for where in (first, last, changed))
             ],
             [movie_id for movie_id in changes.withdrawn if changed[movie_id] == row.position],
+            changes.synced,
         )
         if needed != changes:
             with log.transaction() as database:
-                if any(needed):
+                if needed.listed or needed.withdrawn:
                     event_table.rewrite(database, {row.position: needed})
                 else:
                     event_table.drop(database, [row], end)

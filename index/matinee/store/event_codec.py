@@ -12,12 +12,12 @@ import msgspec
 from msgspec import Meta
 
 from matinee.core.events import TIMES, Event, Kind, dated
+from matinee.core.movies import Listing, Value
 from matinee.core.scale import Scale
 from matinee.core.user import Profile
 from matinee.core.writes import (
     Activity,
     Erasure,
-    Listing,
     Merge,
     MovieChanges,
     ProfileChange,
@@ -106,11 +106,15 @@ class _Listing(_Fields):
     title: str
     year: Annotated[int, Meta(ge=0, le=9999)]
     genres: tuple[str, ...]
+    attributes: dict[str, Value] = {}
+    available_from: _Time | None = None
+    available_until: _Time | None = None
 
 
 class _Movies(_Fields):
     movies: list[_Listing]
     withdrawn_movie_ids: list[str]
+    synced: bool = False
 
 
 _SCHEMAS: dict[str, type[_Fields]] = {
@@ -146,8 +150,16 @@ def encode(write: Write) -> tuple[str, str]:
             kind, fields = MERGE, _Merge(*write)
         case Erasure():
             kind, fields = ERASURE, _Erasure(*write)
-        case MovieChanges(listed, withdrawn):
-            kind, fields = MOVIES, _Movies([_Listing(*each) for each in listed], withdrawn)
+        case MovieChanges(listed, withdrawn, synced):
+            movies = [
+                _Listing(
+                    *each[:4],
+                    dict(each.attributes),
+                    *(None if math.isinf(end) else end for end in each.window),
+                )
+                for each in listed
+            ]
+            kind, fields = MOVIES, _Movies(movies, withdrawn, synced)
     return kind, msgspec.json.encode(fields).decode()
 
 
@@ -171,8 +183,8 @@ def _known(value: Any, schema: Any) -> Any:  # noqa: ANN401
     """Without the fields that the schema lacks."""
     if isinstance(value, list) and get_args(schema):
         return [_known(each, get_args(schema)[0]) for each in value]
-    if isinstance(value, dict):
-        types = schema.__annotations__ if hasattr(schema, "__struct_fields__") else {}
+    if isinstance(value, dict) and hasattr(schema, "__struct_fields__"):
+        types = schema.__annotations__
         return {name: _known(each, types[name]) for name, each in value.items() if name in types}
     return value
 
@@ -202,8 +214,17 @@ def _write(fields: Any) -> Write:  # noqa: ANN401
             return Merge(user_id, merged_user_id, time)
         case _Erasure(digest, when):
             return Erasure(digest, when)
-    listed = [Listing(*msgspec.structs.astuple(each)) for each in fields.movies]
-    return MovieChanges(listed, fields.withdrawn_movie_ids)
+    return MovieChanges(
+        list(map(_listing, fields.movies)), fields.withdrawn_movie_ids, fields.synced
+    )
+
+
+def _listing(fields: _Listing) -> Listing:
+    start, end = fields.available_from, fields.available_until
+    window = -math.inf if start is None else start, math.inf if end is None else end
+    return Listing(
+        fields.movie_id, fields.title, fields.year, fields.genres, fields.attributes, window
+    )
 
 
 def _activity(fields: _Events | _Feedback, events: list[Event]) -> Activity:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matinee.core.arrays import owners
-from matinee.core.dataset import Dataset, Events, Movies, Ratings, Users, rating_records
+from matinee.core.dataset import Dataset, Events, Ratings, Users, rating_records
 from matinee.core.events import CLOCK_SKEW
+from matinee.core.movies import Movies
 from matinee.core.scale import Scale
 from matinee.store.files import map_array
 

@@ -12,10 +12,12 @@ from typing import Any, get_type_hints
 import faiss
 import numpy as np
 
+from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset, Ratings
 from matinee.index.sparse import SparseRows
 from matinee.index.vectors import VectorIndex
 from matinee.models.architecture import Architecture
+from matinee.models.content import Content, Encoder
 from matinee.models.ease import Ease
 from matinee.models.factorization import Factorization
 from matinee.models.item_stats import ItemStats
@@ -28,12 +30,13 @@ from matinee.models.user_cf import UserCF
 from matinee.models.vocabulary import Vocabulary
 from matinee.store.files import map_array, write_array, write_json
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 """Raise it when a part is added, dropped, moved or given a new meaning. Stores then rebuild."""
 
 # The name on disk of each field of each class, in the fields' order.
 PARTS: dict[type, str] = {
-    Model: "data search_keys towers movie_vectors factorization item_embeddings item_center "
+    Model: "data search_keys attribute_index towers movie_vectors factorization item_embeddings "
+    "audiences content "
     "user_cf ease short_transitions long_transitions item_stats head_rankers tail_rankers "
     "user_embeddings precomputed quality training",
     Towers: "architecture vocabulary movie_slots user_slots movie user",
@@ -42,14 +45,17 @@ PARTS: dict[type, str] = {
     Vocabulary: "words genres genders occupations title_length genres_length eras age_bands",
     MovieTower: "ids genres eras words convolution content",
     UserTower: "ids genders ages occupations gates shifts lstm recurrent hidden heads",
-    Factorization: "movies movie_prior user_prior prior_precision",
+    Factorization: "movies typical user_prior prior_precision",
     UserCF: "count votes raters reach recall nearest",
+    AttributeIndex: "keys listings numbers ordered names types genres",
+    Content: "encoder weights bias widths cold log_share",
+    Encoder: "numbers quantiles idf",
     Ease: "weights",
     Transitions: "weights half_life",
-    ItemStats: "counts mean_stars trend slow_trend time_percentiles",
+    ItemStats: "counts table by_count by_trend by_both_trends trusted usual_stars time_percentiles",
     Rankers: "in_session returning",
     Ranker: "linear hidden output",
-    Precomputed: "lists favorites similar_items",
+    Precomputed: "heads tails favorites similar_items",
     VectorIndex: "table index added probes recall",
     SparseRows: "starts targets weights",
     Dense: "weight bias",

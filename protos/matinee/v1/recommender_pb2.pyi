@@ -10,6 +10,7 @@ Rules that hold for every call:
   - NaN anywhere is INVALID_ARGUMENT.
   - `model_version` names the build that answered. Writes do not change it.
   - A withdrawn movie is in no answer but GetUser's, and as the subject of a call is treated as unknown.
+    So is one outside its licence window, which ListMovies gives too.
   - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
     any other limit stated here, a call is INVALID_ARGUMENT.
   - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
@@ -20,6 +21,7 @@ Rules that hold for every call:
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -116,6 +118,9 @@ class Movie(_message.Message):
     TITLE_FIELD_NUMBER: _builtins.int
     YEAR_FIELD_NUMBER: _builtins.int
     GENRES_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    AVAILABLE_FROM_TIME_FIELD_NUMBER: _builtins.int
+    AVAILABLE_UNTIL_TIME_FIELD_NUMBER: _builtins.int
     movie_id: _builtins.str
     title: _builtins.str
     """As written in the data."""
@@ -123,6 +128,20 @@ class Movie(_message.Message):
     """0 if unknown."""
     @_builtins.property
     def genres(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def attributes(self) -> _struct_pb2.Struct:
+        """Each is text, a number or a list of text. Names ignore case. An empty value is no value.
+        GetMovies and ListMovies give all of them, and a list gives those that its request names.
+        """
+
+    @_builtins.property
+    def available_from_time(self) -> _timestamp_pb2.Timestamp:
+        """The licence window, by the server's clock: from the first, and until just before the second.
+        Unset: no limit. Outside it, the movie is as if withdrawn.
+        """
+
+    @_builtins.property
+    def available_until_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -130,10 +149,13 @@ class Movie(_message.Message):
         title: _builtins.str = ...,
         year: _builtins.int = ...,
         genres: _abc.Iterable[_builtins.str] | None = ...,
+        attributes: _struct_pb2.Struct | None = ...,
+        available_from_time: _timestamp_pb2.Timestamp | None = ...,
+        available_until_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "available_from_time", b"available_from_time", "available_until_time", b"available_until_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["genres", b"genres", "movie_id", b"movie_id", "title", b"title", "year", b"year"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "available_from_time", b"available_from_time", "available_until_time", b"available_until_time", "genres", b"genres", "movie_id", b"movie_id", "title", b"title", "year", b"year"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -289,6 +311,7 @@ class Filter(_message.Message):
     MIN_YEAR_FIELD_NUMBER: _builtins.int
     MAX_YEAR_FIELD_NUMBER: _builtins.int
     INCLUDE_SEEN_FIELD_NUMBER: _builtins.int
+    CONDITIONS_FIELD_NUMBER: _builtins.int
     min_year: _builtins.int
     """Inclusive; 0 is no bound. A movie of unknown year fails either bound.
     A `min_year` after `max_year` is INVALID_ARGUMENT.
@@ -310,6 +333,10 @@ class Filter(_message.Message):
     def exclude_genres(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """No movie with any of these genres. An unknown one is INVALID_ARGUMENT."""
 
+    @_builtins.property
+    def conditions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Condition]:
+        """All must hold, for the results and for any movie that a reason names. At most 32."""
+
     def __init__(
         self,
         *,
@@ -320,14 +347,67 @@ class Filter(_message.Message):
         min_year: _builtins.int = ...,
         max_year: _builtins.int = ...,
         include_seen: _builtins.bool = ...,
+        conditions: _abc.Iterable[Global___Condition] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exclude_genres", b"exclude_genres", "exclude_movie_ids", b"exclude_movie_ids", "genres", b"genres", "include_seen", b"include_seen", "max_year", b"max_year", "min_year", b"min_year", "movie_ids", b"movie_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conditions", b"conditions", "exclude_genres", b"exclude_genres", "exclude_movie_ids", b"exclude_movie_ids", "genres", b"genres", "include_seen", b"include_seen", "max_year", b"max_year", "min_year", b"min_year", "movie_ids", b"movie_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Filter: _TypeAlias = Filter  # noqa: Y015
+
+@_typing.final
+class Condition(_message.Message):
+    """A test of one attribute. Each part that is set must hold, and one that sets none is
+    INVALID_ARGUMENT. A movie that lacks the attribute fails, even `none_of`.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATTRIBUTE_FIELD_NUMBER: _builtins.int
+    ANY_OF_FIELD_NUMBER: _builtins.int
+    NONE_OF_FIELD_NUMBER: _builtins.int
+    MIN_FIELD_NUMBER: _builtins.int
+    MAX_FIELD_NUMBER: _builtins.int
+    attribute: _builtins.str
+    """One that GetModel lists, or "genres", "year" or "movie_id". Another is INVALID_ARGUMENT."""
+    min: _builtins.float
+    """Inclusive. INVALID_ARGUMENT on an attribute that holds no numbers."""
+    max: _builtins.float
+    @_builtins.property
+    def any_of(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The value, or an entry of a list, is one of these. Case is ignored, except in ids. A value that
+        no movie has matches nothing. At most 10,000, of at most 256 characters each.
+        """
+
+    @_builtins.property
+    def none_of(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """It is none of these."""
+
+    def __init__(
+        self,
+        *,
+        attribute: _builtins.str = ...,
+        any_of: _abc.Iterable[_builtins.str] | None = ...,
+        none_of: _abc.Iterable[_builtins.str] | None = ...,
+        min: _builtins.float | None = ...,
+        max: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_min", b"_min", "max", b"max", "min", b"min"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_min", b"_min", "any_of", b"any_of", "attribute", b"attribute", "max", b"max", "min", b"min", "none_of", b"none_of"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max: _TypeAlias = _typing.Literal["max"]  # noqa: Y015
+    _WhichOneofArgType__max: _TypeAlias = _typing.Literal["_max", b"_max"]  # noqa: Y015
+    _WhichOneofReturnType__min: _TypeAlias = _typing.Literal["min"]  # noqa: Y015
+    _WhichOneofArgType__min: _TypeAlias = _typing.Literal["_min", b"_min"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max) -> _WhichOneofReturnType__max | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min) -> _WhichOneofReturnType__min | None: ...
+
+Global___Condition: _TypeAlias = Condition  # noqa: Y015
 
 @_typing.final
 class Profile(_message.Message):
@@ -379,6 +459,7 @@ class RecommendRequest(_message.Message):
     DIVERSITY_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """May be empty or unknown: with no history or profile either, the list is what is popular."""
     count: _builtins.int
@@ -403,6 +484,12 @@ class RecommendRequest(_message.Message):
     def as_of_time(self) -> _timestamp_pb2.Timestamp:
         """Says how long ago the user's last event was; it does not rewind the model. Unset: now."""
 
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The attributes to give with each result, under the names as spelled here. An unknown one is
+        INVALID_ARGUMENT.
+        """
+
     def __init__(
         self,
         *,
@@ -416,10 +503,11 @@ class RecommendRequest(_message.Message):
         diversity: _builtins.float = ...,
         explain: _builtins.bool = ...,
         page_token: _builtins.str = ...,
+        attributes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "filter", b"filter", "profile", b"profile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "page_token", b"page_token", "profile", b"profile", "strategy", b"strategy", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "attributes", b"attributes", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "page_token", b"page_token", "profile", b"profile", "strategy", b"strategy", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -545,21 +633,27 @@ class SimilarItemsRequest(_message.Message):
     MOVIE_ID_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
     FILTER_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     movie_id: _builtins.str
     """NOT_FOUND if unknown."""
     count: _builtins.int
     @_builtins.property
     def filter(self) -> Global___Filter: ...
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in RecommendRequest."""
+
     def __init__(
         self,
         *,
         movie_id: _builtins.str = ...,
         count: _builtins.int = ...,
         filter: Global___Filter | None = ...,
+        attributes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "filter", b"filter", "movie_id", b"movie_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "count", b"count", "filter", b"filter", "movie_id", b"movie_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -672,19 +766,31 @@ class UserFavoriteRequest(_message.Message):
 
     USER_ID_FIELD_NUMBER: _builtins.int
     UNSEEN_ONLY_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """NOT_FOUND if unknown."""
     unseen_only: _builtins.bool
     """Leave out what the user has seen. NOT_FOUND if they have seen everything."""
+    @_builtins.property
+    def filter(self) -> Global___Filter:
+        """NOT_FOUND if no movie passes. Its `include_seen` has no effect."""
+
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in RecommendRequest."""
+
     def __init__(
         self,
         *,
         user_id: _builtins.str = ...,
         unseen_only: _builtins.bool = ...,
+        filter: Global___Filter | None = ...,
+        attributes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["unseen_only", b"unseen_only", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "filter", b"filter", "unseen_only", b"unseen_only", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -788,20 +894,30 @@ class SearchMoviesRequest(_message.Message):
 
     QUERY_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """Words of a title, and perhaps its year. Case, accents, punctuation and the place of an article
     do not matter. Blank, or over 500 characters, is INVALID_ARGUMENT.
     """
     count: _builtins.int
+    @_builtins.property
+    def filter(self) -> Global___Filter: ...
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in RecommendRequest."""
+
     def __init__(
         self,
         *,
         query: _builtins.str = ...,
         count: _builtins.int = ...,
+        filter: Global___Filter | None = ...,
+        attributes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "count", b"count", "filter", b"filter", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -839,18 +955,24 @@ class GetMoviesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     MOVIE_IDS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def movie_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 10,000."""
+
+    @_builtins.property
+    def filter(self) -> Global___Filter:
+        """A movie that fails it is treated as unknown."""
 
     def __init__(
         self,
         *,
         movie_ids: _abc.Iterable[_builtins.str] | None = ...,
+        filter: Global___Filter | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["movie_ids", b"movie_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "movie_ids", b"movie_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -884,6 +1006,59 @@ class GetMoviesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetMoviesResponse: _TypeAlias = GetMoviesResponse  # noqa: Y015
+
+@_typing.final
+class ListMoviesRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    """The most movies to a page. A page also ends at about 2 MiB."""
+    page_token: _builtins.str
+    """A `next_page_token`. If a new version has come in since, the listing starts again."""
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListMoviesRequest: _TypeAlias = ListMoviesRequest  # noqa: Y015
+
+@_typing.final
+class ListMoviesResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MOVIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    model_version: _builtins.str
+    @_builtins.property
+    def movies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Movie]:
+        """None is withdrawn."""
+
+    def __init__(
+        self,
+        *,
+        movies: _abc.Iterable[Global___Movie] | None = ...,
+        next_page_token: _builtins.str = ...,
+        model_version: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "movies", b"movies", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListMoviesResponse: _TypeAlias = ListMoviesResponse  # noqa: Y015
 
 @_typing.final
 class GetUserRequest(_message.Message):
@@ -1108,6 +1283,7 @@ class GetModelResponse(_message.Message):
     TRAINING_FIELD_NUMBER: _builtins.int
     EXAMPLE_USER_IDS_FIELD_NUMBER: _builtins.int
     WATCHES_ONLY_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
     data_name: _builtins.str
     """What it was built from, such as "ml-1m"."""
@@ -1142,6 +1318,10 @@ class GetModelResponse(_message.Message):
     def example_user_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A few users to try."""
 
+    @_builtins.property
+    def attributes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attribute]:
+        """What a Condition can test, besides "genres", "year" and "movie_id"."""
+
     def __init__(
         self,
         *,
@@ -1161,14 +1341,38 @@ class GetModelResponse(_message.Message):
         training: _abc.Iterable[Global___Epoch] | None = ...,
         example_user_ids: _abc.Iterable[_builtins.str] | None = ...,
         watches_only: _builtins.bool = ...,
+        attributes: _abc.Iterable[Global___Attribute] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["build_time", b"build_time", "data_name", b"data_name", "example_user_ids", b"example_user_ids", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "search_recalls", b"search_recalls", "simulated", b"simulated", "training", b"training", "user_count", b"user_count", "watches_only", b"watches_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "build_time", b"build_time", "data_name", b"data_name", "example_user_ids", b"example_user_ids", "genres", b"genres", "max_rating", b"max_rating", "min_rating", b"min_rating", "model_version", b"model_version", "movie_count", b"movie_count", "pending_event_count", b"pending_event_count", "quality", b"quality", "rating_count", b"rating_count", "search_recalls", b"search_recalls", "simulated", b"simulated", "training", b"training", "user_count", b"user_count", "watches_only", b"watches_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetModelResponse: _TypeAlias = GetModelResponse  # noqa: Y015
+
+@_typing.final
+class Attribute(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    type: _builtins.str
+    """"number" if any movie has a number, "list" if any has a list, and otherwise "text"."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        type: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Attribute: _TypeAlias = Attribute  # noqa: Y015
 
 @_typing.final
 class RecordEventsRequest(_message.Message):
@@ -1317,13 +1521,20 @@ class UpdateMoviesRequest(_message.Message):
     MOVIES_FIELD_NUMBER: _builtins.int
     WITHDRAW_MOVIE_IDS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    SYNCED_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Optional. A later call with the same one changes nothing."""
+    synced: _builtins.bool
+    """These come from a movie table, as `matinee sync` sends them. The table of a later build then
+    takes their place, where other changes would override that table.
+    """
     @_builtins.property
     def movies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Movie]:
         """Each adds a movie, or replaces all of its details, and makes it available. With only a
         `movie_id`, it brings a movie back as it was. A `year` of 0 is read from the title.
         At most 10,000, with ids and genres of at most 256 characters, titles of 1,000, and 50 genres.
+        A movie's attributes take at most 32 KiB as JSON, and a list has at most 1,000 entries. The
+        catalogue has at most 100 attributes, whose names have at most 100 characters.
         """
 
     @_builtins.property
@@ -1336,10 +1547,11 @@ class UpdateMoviesRequest(_message.Message):
         movies: _abc.Iterable[Global___Movie] | None = ...,
         withdraw_movie_ids: _abc.Iterable[_builtins.str] | None = ...,
         request_id: _builtins.str = ...,
+        synced: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["movies", b"movies", "request_id", b"request_id", "withdraw_movie_ids", b"withdraw_movie_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["movies", b"movies", "request_id", b"request_id", "synced", b"synced", "withdraw_movie_ids", b"withdraw_movie_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -75,6 +75,11 @@ class RecommenderStub:
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.GetMoviesRequest.SerializeToString,
                 response_deserializer=matinee_dot_v1_dot_recommender__pb2.GetMoviesResponse.FromString,
                 _registered_method=True)
+        self.ListMovies = channel.unary_unary(
+                '/matinee.v1.Recommender/ListMovies',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.ListMoviesRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.ListMoviesResponse.FromString,
+                _registered_method=True)
         self.GetUser = channel.unary_unary(
                 '/matinee.v1.Recommender/GetUser',
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.GetUserRequest.SerializeToString,
@@ -172,6 +177,13 @@ class RecommenderServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListMovies(self, request, context):
+        """The whole catalogue, page by page, with the movies that are outside their licence windows.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetUser(self, request, context):
         """A user's profile and latest ratings; and, page by page, everything that is held about them.
         """
@@ -180,7 +192,7 @@ class RecommenderServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetModel(self, request, context):
-        """What is being served: sizes, genres and quality.
+        """What is being served: sizes, genres, attributes and quality.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -268,6 +280,11 @@ def add_RecommenderServicer_to_server(servicer, server):
                     servicer.GetMovies,
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.GetMoviesRequest.FromString,
                     response_serializer=matinee_dot_v1_dot_recommender__pb2.GetMoviesResponse.SerializeToString,
+            ),
+            'ListMovies': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMovies,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.ListMoviesRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.ListMoviesResponse.SerializeToString,
             ),
             'GetUser': grpc.unary_unary_rpc_method_handler(
                     servicer.GetUser,
@@ -522,6 +539,33 @@ class Recommender:
             '/matinee.v1.Recommender/GetMovies',
             matinee_dot_v1_dot_recommender__pb2.GetMoviesRequest.SerializeToString,
             matinee_dot_v1_dot_recommender__pb2.GetMoviesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMovies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/matinee.v1.Recommender/ListMovies',
+            matinee_dot_v1_dot_recommender__pb2.ListMoviesRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.ListMoviesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -10,6 +10,7 @@ Rules that hold for every call:
   - NaN anywhere is INVALID_ARGUMENT.
   - `model_version` names the build that answered. Writes do not change it.
   - A withdrawn movie is in no answer but GetUser's, and as the subject of a call is treated as unknown.
+    So is one outside its licence window, which ListMovies gives too.
   - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
     any other limit stated here, a call is INVALID_ARGUMENT.
   - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
@@ -63,10 +64,12 @@ class RecommenderStub:
     """Movies by title."""
     GetMovies: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetMoviesRequest, _recommender_pb2.GetMoviesResponse]
     """Movies by id."""
+    ListMovies: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.ListMoviesRequest, _recommender_pb2.ListMoviesResponse]
+    """The whole catalogue, page by page, with the movies that are outside their licence windows."""
     GetUser: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetUserRequest, _recommender_pb2.GetUserResponse]
     """A user's profile and latest ratings; and, page by page, everything that is held about them."""
     GetModel: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]
-    """What is being served: sizes, genres and quality."""
+    """What is being served: sizes, genres, attributes and quality."""
     RecordEvents: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecordEventsRequest, _recommender_pb2.RecordEventsResponse]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
     bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
@@ -105,10 +108,12 @@ class RecommenderAsyncStub(RecommenderStub):
     """Movies by title."""
     GetMovies: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetMoviesRequest, _recommender_pb2.GetMoviesResponse]  # type: ignore[assignment]
     """Movies by id."""
+    ListMovies: _aio.UnaryUnaryMultiCallable[_recommender_pb2.ListMoviesRequest, _recommender_pb2.ListMoviesResponse]  # type: ignore[assignment]
+    """The whole catalogue, page by page, with the movies that are outside their licence windows."""
     GetUser: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetUserRequest, _recommender_pb2.GetUserResponse]  # type: ignore[assignment]
     """A user's profile and latest ratings; and, page by page, everything that is held about them."""
     GetModel: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]  # type: ignore[assignment]
-    """What is being served: sizes, genres and quality."""
+    """What is being served: sizes, genres, attributes and quality."""
     RecordEvents: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecordEventsRequest, _recommender_pb2.RecordEventsResponse]  # type: ignore[assignment]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
     bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
@@ -194,6 +199,14 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         """Movies by id."""
 
     @_abc_1.abstractmethod
+    def ListMovies(
+        self,
+        request: _recommender_pb2.ListMoviesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.ListMoviesResponse, _abc.Awaitable[_recommender_pb2.ListMoviesResponse]]:
+        """The whole catalogue, page by page, with the movies that are outside their licence windows."""
+
+    @_abc_1.abstractmethod
     def GetUser(
         self,
         request: _recommender_pb2.GetUserRequest,
@@ -207,7 +220,7 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         request: _recommender_pb2.GetModelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.GetModelResponse, _abc.Awaitable[_recommender_pb2.GetModelResponse]]:
-        """What is being served: sizes, genres and quality."""
+        """What is being served: sizes, genres, attributes and quality."""
 
     @_abc_1.abstractmethod
     def RecordEvents(

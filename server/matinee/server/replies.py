@@ -5,31 +5,27 @@ import struct
 from collections.abc import Sequence
 
 import numpy as np
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from matinee.core.arrays import Floats, Rows
 from matinee.core.catalog import Catalog
 from matinee.core.events import Event, Kind
+from matinee.core.filters import check_attributes
 from matinee.online.user_state import UserState
 from matinee.ranking.query import Reason
 from matinee.ranking.recommender import Recommender
+from matinee.server.movie_messages import message
+from matinee.server.timestamps import timestamp
 from matinee.store.versions import Manifest
 from matinee.v1 import recommender_pb2 as pb
 
-MAX_PIECES = 100_000
+MAX_PIECE_BYTES = 2**23  # that one encoder keeps
 EXAMPLES = 5
 _VALUE_FIELDS = {Kind.RATE: "rating", Kind.PLAY: "progress", Kind.AMOUNT: "amount"}
 _float = struct.Struct("<f").pack
 
 
-def movie(catalog: Catalog, row: int) -> pb.Movie:
-    movies = catalog.movies
-    return pb.Movie(
-        movie_id=movies.ids[row],
-        title=movies.titles[row],
-        year=movies.years.item(row),
-        genres=movies.genres[row],
-    )
+def movie(catalog: Catalog, row: int, attributes: Sequence[str] = ()) -> pb.Movie:
+    return message(catalog[row], attributes)
 
 
 class ResultEncoder:
@@ -39,9 +35,11 @@ class ResultEncoder:
     response is these pieces followed by its other fields: several times faster than building it.
     """
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, attributes: Sequence[str] = ()) -> None:
+        check_attributes(catalog, attributes)
+        self.catalog, self._attributes = catalog, attributes
         self._pieces: dict[int, bytes] = {}
+        self._size = 0
 
     def __call__(self, movies: Rows, scores: Floats, reasons: Sequence[Reason] = ()) -> bytes:
         if reasons:
@@ -54,30 +52,34 @@ class ResultEncoder:
         return (self._pieces.get(row) or self._piece(row)) + _float(score)
 
     def _piece(self, row: int) -> bytes:
-        if len(self._pieces) >= MAX_PIECES:
-            self._pieces.clear()
-        result = pb.ScoredMovie(movie=movie(self.catalog, row), score=1)
+        if self._size >= MAX_PIECE_BYTES:
+            self._pieces, self._size = {}, 0
+        result = pb.ScoredMovie(movie=movie(self.catalog, row, self._attributes), score=1)
         piece = self._pieces[row] = pb.RecommendResponse(results=[result]).SerializeToString()[:-4]
+        self._size += len(piece)
         return piece
 
     def _explained(self, row: int, score: float, reason: Reason) -> pb.ScoredMovie:
         behind = [movie(self.catalog, each) for each in reason.movies]
         return pb.ScoredMovie(
-            movie=movie(self.catalog, row), score=score, reason=reason.text, reason_movies=behind
+            movie=movie(self.catalog, row, self._attributes),
+            score=score,
+            reason=reason.text,
+            reason_movies=behind,
         )
 
 
 def event(user_id: str, given: Event) -> pb.Event:
     movie_id, kind, value, time = given
-    message = pb.Event(user_id=user_id, movie_id=movie_id)
-    message.kind = pb.EVENT_KIND_PLAY if kind is Kind.AMOUNT else pb.EventKind.ValueType(kind)
+    held = pb.Event(user_id=user_id, movie_id=movie_id)
+    held.kind = pb.EVENT_KIND_PLAY if kind is Kind.AMOUNT else pb.EventKind.ValueType(kind)
     if not math.isnan(value):
-        setattr(message, _VALUE_FIELDS[kind], value)
+        setattr(held, _VALUE_FIELDS[kind], value)
     if time is None or math.isnan(time):
-        message.undated = True
+        held.undated = True
     else:
-        message.time.FromMicroseconds(round(time * 1e6))
-    return message
+        held.time.FromMicroseconds(round(time * 1e6))
+    return held
 
 
 def summary(manifest: Manifest, recommender: Recommender, users: UserState) -> pb.GetModelResponse:
@@ -93,15 +95,13 @@ def summary(manifest: Manifest, recommender: Recommender, users: UserState) -> p
         min_rating=dataset.scale.low,
         max_rating=dataset.scale.high,
         watches_only=not recommender.model.predicts_ratings,
-        genres=recommender.catalog.genres,
+        genres=sorted(recommender.catalog.genres.values()),
+        attributes=[
+            pb.Attribute(name=name, type=kind)
+            for name, kind in recommender.catalog.attributes.values()
+        ],
         search_recalls=recommender.model.recalls,
         quality=[pb.Figure(**metric) for metric in recommender.model.quality],
         training=[pb.Epoch(**epoch) for epoch in recommender.model.training],
         example_user_ids=users.examples(EXAMPLES),
     )
-
-
-def timestamp(seconds: float) -> Timestamp:
-    stamp = Timestamp()
-    stamp.FromMicroseconds(round(seconds * 1e6))
-    return stamp

@@ -3,30 +3,37 @@
 import math
 from collections.abc import Sequence, Sized
 from functools import lru_cache
+from typing import TypeAlias
 
-from google.protobuf.timestamp_pb2 import Timestamp
-
-from matinee.core.catalog import NO_FILTER, Filter
+from matinee.core.attribute_index import Condition
 from matinee.core.errors import InvalidRequestError
-from matinee.core.events import TIMES, Event, Kind
+from matinee.core.events import Event, Kind
+from matinee.core.filters import NO_FILTER, Filter
+from matinee.core.movie_limits import MAX_ATTRIBUTES
+from matinee.core.movies import Listing
+from matinee.core.texts import bounded
 from matinee.core.user import Profile
-from matinee.core.validation import bounded
-from matinee.core.writes import Listing
 from matinee.ranking.query import Query, Strategy, list_size
+from matinee.server import movie_messages
+from matinee.server.timestamps import seconds
 from matinee.v1 import recommender_pb2 as pb
 
 MAX_MOVIES = 10_000  # in a history, or asked about in one call
 MAX_EVENTS = 10_000
-MAX_GENRES = 100
+MAX_GENRES, MAX_CONDITIONS = 100, 32
 MAX_BATCHED, MAX_BATCHED_MOVIES = 1000, 20_000
 MAX_QUERY_LENGTH = 500
 MAX_REQUEST_BYTES = 4 * 2**20  # bytes in a request
-MAX_CACHED = 200  # bytes in a filter that is worth keeping
+MAX_CACHED = 500  # bytes in a filter that is worth keeping
+
+Listed: TypeAlias = (
+    pb.RecommendRequest | pb.SimilarItemsRequest | pb.UserFavoriteRequest | pb.SearchMoviesRequest
+)
+Filtered: TypeAlias = Listed | pb.GetMoviesRequest
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _KINDS: dict[int, Kind] = {kind.value: kind for kind in Kind if kind is not Kind.AMOUNT}
 _RATE, _WATCHED = Kind.RATE, (Kind.PLAY, math.nan)
-_SECONDS = range(*TIMES)
 
 
 def at_most(limit: int, name: str, value: Sized) -> None:
@@ -63,14 +70,14 @@ def query(request: pb.RecommendRequest) -> Query:
         strategy(request.strategy),
         ratings("history", request.history) if request.history else (),
         _overlay(request.profile) if has("profile") else None,
-        _seconds(request.as_of_time) if has("as_of_time") else None,
+        seconds(request.as_of_time) if has("as_of_time") else None,
         request.diversity,
         request.explain,
         request.page_token,
     )
 
 
-def filter_(request: pb.RecommendRequest | pb.SimilarItemsRequest) -> Filter:
+def filter_(request: Filtered) -> Filter:
     if not request.HasField("filter"):
         return NO_FILTER
     serialized = request.filter.SerializeToString()
@@ -84,6 +91,7 @@ def _cached_filter(serialized: bytes) -> Filter:
 
 
 def _filter(wanted: pb.Filter) -> Filter:
+    at_most(MAX_CONDITIONS, "conditions", wanted.conditions)
     return Filter(
         texts("movie_ids", wanted.movie_ids),
         texts("exclude_movie_ids", wanted.exclude_movie_ids),
@@ -91,8 +99,23 @@ def _filter(wanted: pb.Filter) -> Filter:
         texts("exclude_genres", wanted.exclude_genres, MAX_GENRES),
         wanted.min_year,
         wanted.max_year,
+        tuple(map(_condition, wanted.conditions)),
         wanted.include_seen,
     )
+
+
+def _condition(given: pb.Condition) -> Condition:
+    return Condition(
+        bounded("attribute", given.attribute),
+        texts("any_of", given.any_of),
+        texts("none_of", given.none_of),
+        given.min if given.HasField("min") else None,
+        given.max if given.HasField("max") else None,
+    )
+
+
+def attributes(request: Listed) -> tuple[str, ...]:
+    return texts("attributes", request.attributes, MAX_ATTRIBUTES)
 
 
 def strategy(number: int) -> Strategy:
@@ -107,7 +130,7 @@ def ratings(name: str, given: Sequence[pb.Rating]) -> list[Event]:
         Event(
             bounded("movie_id", each.movie_id),
             *((_RATE, each.rating) if each.HasField("rating") else _WATCHED),
-            _seconds(each.time) if each.HasField("time") else None,
+            seconds(each.time) if each.HasField("time") else None,
         )
         for each in given
     ]
@@ -131,14 +154,20 @@ def event(given: pb.Event) -> Event:
     if has("time"):
         if given.undated:
             raise InvalidRequestError("an undated event has no time")
-        time = _seconds(given.time)
+        time = seconds(given.time)
     bounded("recommendation_id", given.recommendation_id)
     return Event(bounded("movie_id", given.movie_id), kind, value, time)
 
 
 def listings(movies: Sequence[pb.Movie]) -> list[Listing]:
     at_most(MAX_MOVIES, "movies", movies)
-    return [Listing(each.movie_id, each.title, each.year, tuple(each.genres)) for each in movies]
+    found = []
+    for place, movie in enumerate(movies):
+        try:
+            found.append(movie_messages.listing(movie))
+        except InvalidRequestError as error:
+            raise InvalidRequestError(f"movies[{place}]: {error}") from None
+    return found
 
 
 def profile(given: pb.Profile) -> Profile:
@@ -154,9 +183,3 @@ def _overlay(given: pb.Profile) -> Profile | None:
     """An empty one changes nothing, so a stored list can still answer."""
     own = profile(given)
     return own if any(own) else None
-
-
-def _seconds(time: Timestamp) -> float:
-    if time.seconds not in _SECONDS or not 0 <= time.nanos < 10**9:
-        raise InvalidRequestError(f"{time.seconds} s and {time.nanos} ns is not a valid time")
-    return time.seconds + time.nanos / 1e9

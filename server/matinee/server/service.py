@@ -1,21 +1,24 @@
 """The RPCs. Each reads its request, asks the `Recommender`, and writes its response."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 
 from google.protobuf.wrappers_pb2 import BytesValue
 
-from matinee.core import validation
+from matinee.core import filters, validation
 from matinee.core.errors import InvalidRequestError, MatineeError
 from matinee.core.events import Kind
-from matinee.core.validation import bounded
+from matinee.core.texts import bounded
 from matinee.core.writes import Write, tombstone
 from matinee.online.tailer import Snapshot
 from matinee.ranking.query import list_size
-from matinee.server import replies, requests, user_pages
+from matinee.server import movie_messages, movie_pages, replies, requests, user_pages
 from matinee.server.metrics import Metrics
 from matinee.server.requests import texts
 from matinee.server.status import status
 from matinee.v1 import recommender_pb2 as pb
+
+ENCODERS = 8  # for different choices of attributes
 
 
 class Service:
@@ -26,19 +29,21 @@ class Service:
         self.snapshot, self._version = snapshot, snapshot.manifest.name
         self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
         self._scale = self._recommender.model.dataset.scale
-        self._encode = replies.ResultEncoder(self._catalog)
+        self._plain = replies.ResultEncoder(self._catalog)
+        self._encoders = lru_cache(ENCODERS)(partial(replies.ResultEncoder, self._catalog))
         self._constant = [
             pb.RecommendResponse(personalized=each, model_version=self._version).SerializeToString()
             for each in (False, True)
         ]
 
     def Recommend(self, request: pb.RecommendRequest) -> bytes:
+        encode = self._encoder(request)
         page = self._recommender.recommend(requests.query(request))
         self._metrics.listed(personalized=page.personalized)
         rest = pb.RecommendResponse(next_page_token=page.next_page_token)
         if page.unknown_movie_ids:
             rest.unknown_movie_ids.extend(page.unknown_movie_ids)
-        results = self._encode(page.movies, page.scores, page.reasons)
+        results = encode(page.movies, page.scores, page.reasons)
         return results + self._constant[page.personalized] + rest.SerializeToString()
 
     def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
@@ -61,11 +66,11 @@ class Service:
             ).SerializeToString()
 
     def SimilarItems(self, request: pb.SimilarItemsRequest) -> bytes:
-        wanted = requests.filter_(request)
+        wanted, encode = requests.filter_(request), self._encoder(request)
         movie_id = bounded("movie_id", request.movie_id)
         found = self._recommender.similar_items(movie_id, request.count, wanted)
         return (
-            self._encode(*found)
+            encode(*found)
             + pb.SimilarItemsResponse(model_version=self._version).SerializeToString()
         )
 
@@ -79,14 +84,17 @@ class Service:
         )
 
     def UserFavorite(self, request: pb.UserFavoriteRequest) -> bytes:
+        encode = self._encoder(request)
         movie, rating, seen = self._recommender.favorite(
-            bounded("user_id", request.user_id), unseen_only=request.unseen_only
+            bounded("user_id", request.user_id),
+            requests.filter_(request),
+            unseen_only=request.unseen_only,
         )
         rated = self._recommender.model.predicts_ratings
         rest = pb.UserFavoriteResponse(
             seen=seen, model_version=self._version, watches_only=not rated
         )
-        return self._encode.one(movie, rating * rated) + rest.SerializeToString()
+        return encode.one(movie, rating * rated) + rest.SerializeToString()
 
     def PredictRatings(self, request: pb.PredictRatingsRequest) -> pb.PredictRatingsResponse:
         user_id, movie_ids = (
@@ -102,23 +110,27 @@ class Service:
 
     def SearchMovies(self, request: pb.SearchMoviesRequest) -> bytes:
         requests.at_most(requests.MAX_QUERY_LENGTH, "query", request.query)
-        found = self._recommender.search(request.query, request.count)
+        encode = self._encoder(request)
+        found = self._recommender.search(request.query, request.count, requests.filter_(request))
         return (
-            self._encode(*found)
+            encode(*found)
             + pb.SearchMoviesResponse(model_version=self._version).SerializeToString()
         )
 
     def GetMovies(self, request: pb.GetMoviesRequest) -> pb.GetMoviesResponse:
         catalog, movie_ids = self._catalog, texts("movie_ids", request.movie_ids)
+        allowed = filters.allowed(catalog, requests.filter_(request))
+        rows = [row for row in catalog.known(movie_ids) if allowed[row]]
+        found = {catalog.ids[row] for row in rows}
         return pb.GetMoviesResponse(
-            movies=[
-                replies.movie(catalog, row)
-                for row in catalog.known(movie_ids)
-                if catalog.available[row]
-            ],
-            unknown_movie_ids=catalog.unavailable(movie_ids),
+            movies=(movie_messages.message(catalog[row]) for row in rows),
+            unknown_movie_ids=[each for each in dict.fromkeys(movie_ids) if each not in found],
             model_version=self._version,
         )
+
+    def ListMovies(self, request: pb.ListMoviesRequest) -> pb.ListMoviesResponse:
+        size, token = list_size(request.count), request.page_token
+        return movie_pages.page(self._catalog, self._version, size, token)
 
     def GetUser(self, request: pb.GetUserRequest) -> pb.GetUserResponse:
         user_id, size = bounded("user_id", request.user_id), list_size(request.count)
@@ -166,6 +178,7 @@ class Service:
             self._catalog,
             requests.listings(request.movies),
             texts("withdraw_movie_ids", request.withdraw_movie_ids),
+            synced=request.synced,
         )
         repeated = self._record([changes], "movies ", request.request_id)
         return pb.UpdateMoviesResponse(model_version=self._version, repeated=repeated)
@@ -182,6 +195,9 @@ class Service:
         known = request.user_id in self.snapshot.users
         repeated = self._record([erasure], f"erasure {erasure.tombstone}", request.request_id)
         return pb.DeleteUserResponse(model_version=self._version, repeated=repeated, known=known)
+
+    def _encoder(self, request: requests.Listed) -> replies.ResultEncoder:
+        return self._encoders(requests.attributes(request)) if request.attributes else self._plain
 
     def _record(self, writes: Sequence[Write], scope: str, request_id: str) -> bool:
         """Whether the request was a repeat within its `scope`, and so changed nothing.

@@ -12,6 +12,7 @@ from matinee.core.errors import InvalidRequestError
 from matinee.core.events import as_events
 from matinee.online.user_state import UserState
 from matinee.server import replies
+from matinee.server.timestamps import timestamp
 from matinee.v1 import recommender_pb2 as pb
 
 SEEN, UNSEEN, WITHOUT_EFFECT = range(3)  # The last were taken back, or stopped at once.
@@ -45,7 +46,7 @@ def page(
     if len(order) > size:
         last = order[size - 1]
         response.next_page_token = _TOKEN.pack(groups[last], ages[last], movies[last]).hex()
-    order, ids, events = order[:size], catalog.movies.ids, defaultdict(list)
+    order, ids, events = order[:size], catalog.ids, defaultdict(list)
     shown = np.zeros(len(catalog), bool)
     shown[movies[order]] = True
     for event in as_events(records[shown[records["movie"]]][::-1], ids):
@@ -57,7 +58,7 @@ def page(
             response.ratings.add(
                 movie_id=ids[row],
                 rating=None if math.isnan(value) else value,
-                time=None if math.isnan(time) else replies.timestamp(time),
+                time=None if math.isnan(time) else timestamp(time),
             )
         else:
             response.unseen_movies.append(replies.movie(catalog, row))

@@ -50,7 +50,7 @@ def measure_lists(
     recommender: Recommender, protocol: Protocol, cases: Sequence[Case]
 ) -> list[Metric]:
     """Every strategy's metrics."""
-    ids, measured = recommender.catalog.movies.ids, []
+    ids, measured = recommender.catalog.ids, []
     for strategy in Strategy if cases else ():
         pages = (recommender.recommend(case.query._replace(strategy=strategy)) for case in cases)
         lists = [[ids[movie] for movie in page.movies] for page in pages]

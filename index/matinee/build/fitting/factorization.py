@@ -133,10 +133,9 @@ def fit_factorization(
     movie_prior = movies.prior(movie_weights, movie_mean + lift)
     factors = movie_prior(np.hstack([block for block, _ in movie_blocks]))
     factors[rated] = sampled + lift
-    unrated = Dense(movie_prior.weight[:width], movie_prior.bias)  # its other evidence is all 0
     return Factorization(
         VectorIndex.of(as_movies(factors)),
-        unrated,
+        as_movies(factors[rated]).mean(axis=0),
         users.prior(user_weights, user_mean),
         prior_precision,
     )

@@ -29,4 +29,4 @@ def fit_item_stats(dataset: Dataset) -> ItemStats:
     percentiles = (
         np.percentile(known, np.arange(100)) if len(known) and np.ptp(known) else known[:0]
     )
-    return ItemStats(counts, mean.astype(np.float32), trend, slow_trend, percentiles)
+    return ItemStats.of(counts, mean.astype(np.float32), trend, slow_trend, percentiles)

@@ -1,7 +1,10 @@
 """From ratings and trained towers to a model: everything that is cheap enough to fit twice."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from matinee.build.fitting.content import fit_audiences, fit_content
 from matinee.build.fitting.ease import EaseSettings, fit_ease
 from matinee.build.fitting.factorization import fit_factorization
 from matinee.build.fitting.indexes import QUERIES, fit_index
@@ -12,10 +15,12 @@ from matinee.build.fitting.user_cf import fit_user_cf
 from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
 from matinee.core.arrays import Floats
+from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.settings import Settings
 from matinee.core.user import UserContext, user_context, user_contexts
 from matinee.index.vectors import VectorIndex
+from matinee.models.content import Placement
 from matinee.models.embeddings import item_embeddings
 from matinee.models.factorization import user_evidence
 from matinee.models.model import Model
@@ -58,16 +63,19 @@ def fit_models(
         part(report, 0.1, 0.7),
     )
     factors = factorization.movies.table
-    center = np.hstack((vectors, factors[:, :-2]))[counts > 0].mean(axis=0)
-    embeddings = item_embeddings(vectors, factors, towers.movie.genre_vectors(features), center)
+    embeddings = item_embeddings(vectors, factors, towers.movie.genre_vectors(features), counts > 0)
+    audiences = fit_audiences(dataset, random)
+    content = fit_content(dataset, Placement(table, factors, embeddings, audiences))
     return Model(
         dataset=dataset,
         search_keys=[],
+        attribute_index=AttributeIndex.empty(),
         towers=towers,
         movie_vectors=fit_index(table, queries, random),
-        factorization=factorization,
+        factorization=replace(factorization, movies=VectorIndex.of(factors)),
         item_embeddings=VectorIndex.of(embeddings),
-        item_center=center,
+        audiences=VectorIndex.unindexed(audiences),
+        content=content,
         user_cf=fit_user_cf(dataset, settings.neighbors, random),
         ease=fit_ease(dataset, ease),
         short_transitions=fit_transitions(dataset, within=3, half_life=1.5),

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from matinee.core.dataset import Movies
+from matinee.core.movies import Movies
 
 _LAST_YEAR = 2021  # no film is newer than the first simulated session
 _GENRE_SHARES = {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matinee.core.arrays import Floats, normalize
-from matinee.core.dataset import Movies
+from matinee.core.movies import Movies
 
 Indexes: TypeAlias = NDArray[np.intp]
 

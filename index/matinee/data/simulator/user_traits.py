@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from matinee.core.arrays import Floats, normalize
-from matinee.core.dataset import Movies, Users
+from matinee.core.dataset import Users
+from matinee.core.movies import Movies
 from matinee.data.simulator.catalogue import numbered
 from matinee.data.simulator.movie_traits import Indexes, MovieTraits
 

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from matinee.core.arrays import Mask, Times
-from matinee.core.dataset import Dataset, Events, Movies, rating_records
+from matinee.core.dataset import Dataset, Events, rating_records
+from matinee.core.movies import Movies
 from matinee.core.scale import Scale
 from matinee.data.simulator.movie_traits import Indexes, MovieTraits
 from matinee.data.simulator.user_traits import UserTraits

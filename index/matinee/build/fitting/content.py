@@ -1,0 +1,108 @@
+"""Fitting `Content`. Its settings were chosen on held-out movies of two data sets."""
+
+import math
+from collections import Counter, defaultdict
+
+import numpy as np
+from scipy import linalg, sparse
+
+from matinee.core.arrays import Floats
+from matinee.core.dataset import Dataset
+from matinee.core.movies import Listing
+from matinee.models.content import (
+    PROSE,
+    QUANTILES,
+    TITLE,
+    Content,
+    Encoder,
+    Placement,
+    fields,
+    terms,
+)
+
+MOVIES = 8000  # the most rated, to learn from: solving for these takes 250 MB and a few seconds
+MAX_TERMS = 40_000
+PENALTY = 4.0
+TRUST = 0.3  # A movie weighs as its count, to this power.
+MIN_REPEATS = (
+    0.02  # of a field's terms. With fewer, as among URLs, it says nothing of other movies.
+)
+AUDIENCE_WIDTH = 32
+PRIOR_RATINGS = 5  # With this many, a movie's embedding rests half on its content.
+CHUNK = 2000  # movies at a time
+
+
+def fit_audiences(dataset: Dataset, random: np.random.Generator) -> Floats:
+    """PureSVD's item vectors. Their sum over a history, times a movie's, is its expected stars."""
+    ratings, size = dataset.ratings, len(dataset.movies.ids)
+    shape = len(ratings.lengths), size
+    table = sparse.csr_array(
+        (ratings.stars * ratings.confidence, ratings.movies, ratings.starts), shape
+    )
+    sketch = random.standard_normal((size, 2 * AUDIENCE_WIDTH), np.float32)
+    for _ in range(4):
+        sketch = table.T @ np.linalg.qr(np.asarray(table @ sketch)).Q
+    vectors, strengths, _ = np.linalg.svd(sketch, full_matrices=False)
+    kept = (vectors * (strengths > 1e-4 * strengths[0]))[:, :AUDIENCE_WIDTH]
+    return np.ascontiguousarray(kept, np.float32)
+
+
+def fit_content(dataset: Dataset, learned: Placement) -> Content:
+    """`learned` is from the ratings. It is overwritten for the movies that have few, or none."""
+    counts, movies = dataset.rating_counts, dataset.movies
+    rows = np.argsort(-counts, kind="stable")[: min(MOVIES, np.count_nonzero(counts))]
+    listings = [movies[row] for row in rows.tolist()]
+    encoder = _fit_encoder(listings)
+    encoded = encoder(listings)
+    inputs = sparse.csr_array(
+        (encoded.weights, encoded.targets, encoded.starts), (len(rows), len(encoder.idf))
+    )
+    outputs, trust = np.hstack([table[rows] for table in learned]), (counts[rows] + 5.0) ** TRUST
+    bias = np.average(outputs, axis=0, weights=trust).astype(np.float32)
+    kernel = np.empty((len(rows), len(rows)), np.float32)
+    for first in range(0, len(rows), CHUNK):
+        kernel[first : first + CHUNK] = (inputs[first : first + CHUNK] @ inputs.T).toarray()
+    kernel[np.diag_indices_from(kernel)] += PENALTY * trust.mean() / trust
+    dual = linalg.cho_solve(linalg.cho_factor(kernel.T, overwrite_a=True), outputs - bias)
+    # The most rated are more popular than a movie of like content that is picked at random.
+    log_share, widths = math.log(len(rows) / len(counts)), [table.shape[1] for table in learned]
+    bias[widths[0] - 1] += log_share
+    weights = np.ascontiguousarray(inputs.T @ dual, np.float32)
+    content = Content(encoder, weights, bias, widths, counts == 0, log_share)
+    _place(dataset, content, learned)
+    return content
+
+
+def _place(dataset: Dataset, content: Content, tables: Placement) -> None:
+    counts = dataset.rating_counts
+    for first in range(0, len(counts), CHUNK):
+        rows = np.arange(first, min(first + CHUNK, len(counts)))
+        placed, cold = content(map(dataset.movies.__getitem__, rows.tolist())), content.cold[rows]
+        own = (counts[rows] / (counts[rows] + PRIOR_RATINGS))[:, None]
+        tables.embeddings[rows] = own * tables.embeddings[rows] + (1 - own) * placed.embeddings
+        for table, part in zip(tables, placed, strict=True):
+            table[rows[cold]] = part[cold]
+
+
+def _fit_encoder(listings: list[Listing]) -> Encoder:
+    values = defaultdict(list)
+    for listing in listings:
+        for field, value in fields(listing):
+            values[field].append(value)
+    quantiles, uses = {}, Counter[tuple[str, str]]()
+    for field, own in values.items():
+        if numbers := [value for value in own if isinstance(value, int | float)]:
+            quantiles[field] = np.quantile(numbers, np.arange(1, QUANTILES) / QUANTILES).tolist()
+        counts = Counter(term for value in own for term in terms(value, quantiles.get(field, [])))
+        long = [value for value in own if isinstance(value, str) and len(value) > PROSE]
+        if sum(" " not in value and value.isascii() for value in long) > len(own) / 2:
+            continue  # URLs, or hashes
+        if field == TITLE or len(counts) <= (1 - MIN_REPEATS) * counts.total():
+            # A person of one movie may make another. A plot's word that is used once is noise.
+            least = 2 if len(long) > len(own) / 2 else 1
+            uses.update({(field, term): n for term, n in counts.items() if n >= least})
+    kept, numbered = uses.most_common(MAX_TERMS), defaultdict[str, dict[str, int]](dict)
+    for number, ((field, term), _) in enumerate(kept):
+        numbered[field][term] = number
+    rarity = np.log1p(len(listings) / np.array([n for _, n in kept])) / math.log1p(len(listings))
+    return Encoder(dict(numbered), quantiles, np.sqrt(rarity, dtype=np.float32))

@@ -1,0 +1,113 @@
+"""Placing a movie that nobody has seen, by ridge regression from its content.
+
+The inputs are TF-IDF weights of its terms: genres, year, title words and attributes. The outputs
+are what the other models would have learned from its ratings.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from matinee.core.arrays import Floats, Mask, Offsets, Rows, freeze
+from matinee.core.attribute_index import GENRES, YEAR, fold
+from matinee.core.movies import Listing, Value
+from matinee.index.sparse import SparseRows
+from matinee.models.vocabulary import title_words
+
+TITLE = ""  # the field of a title's words; no attribute has this name
+QUANTILES = 32
+PROSE = 50  # characters, past which a text is read as its words and not as one value
+
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{2,}")
+# A number is in bins of four widths, each on two staggered grids: near numbers share most of them.
+_GRIDS = [(width, shift) for width in (2, 4, 8, 16) for shift in (0, width // 2)]
+_BINS = [
+    [f"{width}:{shift}:{(rank + shift) // width}" for width, shift in _GRIDS]
+    for rank in range(QUANTILES)
+]
+
+
+def fields(listing: Listing) -> Iterator[tuple[str, Value]]:
+    yield TITLE, tuple(title_words(listing.title))
+    yield GENRES, listing.genres
+    if listing.year:
+        yield YEAR, listing.year
+    for name, value in listing.attributes.items():
+        yield fold(name), value
+
+
+def terms(value: Value, quantiles: list[float]) -> Iterable[str]:
+    """Without repeats."""
+    if isinstance(value, tuple):
+        return dict.fromkeys(map(fold, value))
+    if isinstance(value, str):
+        return dict.fromkeys(_WORD.findall(fold(value))) if len(value) > PROSE else [fold(value)]
+    return _BINS[bisect_right(quantiles, value)] if quantiles else ()
+
+
+@dataclass(frozen=True)
+class Encoder:
+    numbers: dict[str, dict[str, int]]  # of each term, by field
+    quantiles: dict[str, list[float]]  # of each field that has numbers
+    idf: Floats
+
+    def __call__(self, listings: Iterable[Listing]) -> SparseRows:
+        """Every field weighs alike, however many terms it has, but for how rare those are."""
+        starts, found, sizes = [0], list[int](), list[int]()
+        for listing in listings:
+            for field, value in fields(listing):
+                if numbers := self.numbers.get(field):
+                    own = list(terms(value, self.quantiles.get(field, [])))
+                    found += [numbers[term] for term in own if term in numbers]
+                    sizes += [len(own)] * (len(found) - len(sizes))
+            starts.append(len(found))
+        targets = np.array(found, np.int32)
+        weights = self.idf[targets] / np.sqrt(np.array(sizes, np.float32))
+        return SparseRows(np.array(starts), targets, weights)
+
+
+class Placement(NamedTuple):
+    """A row for each movie, in each of the models' tables."""
+
+    vectors: Floats  # for the towers, ending in the log prior: how popular it will be
+    factors: Floats
+    embeddings: Floats  # shorter than 1, so that a dot product is the expected cosine
+    audiences: Floats
+
+
+@dataclass(frozen=True)
+class Content:
+    encoder: Encoder
+    weights: Floats  # (terms, outputs)
+    bias: Floats
+    widths: list[int]  # of each part of a `Placement`
+    cold: Mask  # the built movies that have no ratings
+    log_share: float  # of the catalogue that it was fitted to, which were the most rated
+
+    def __post_init__(self) -> None:
+        freeze(self.weights)
+
+    def __call__(self, listings: Iterable[Listing]) -> Placement:
+        rows = self.encoder(listings)
+        outputs = _product(rows.starts, rows.targets, rows.weights, self.weights) + self.bias
+        return Placement(*np.split(outputs, np.cumsum(self.widths[:-1]), axis=1))
+
+    def is_cold(self, movies: Rows) -> Mask:
+        cold: Mask = self.cold.take(movies, mode="clip") | (movies >= len(self.cold))
+        return cold
+
+
+@numba.njit(cache=True, fastmath=True, nogil=True)
+def _product(starts: Offsets, terms: Rows, amounts: Floats, weights: Floats) -> Floats:
+    outputs = np.zeros((len(starts) - 1, weights.shape[1]), np.float32)
+    for row, output in enumerate(outputs):
+        for entry in range(starts[row], starts[row + 1]):
+            amount, weight = amounts[entry], weights[terms[entry]]
+            for column in range(len(output)):
+                output[column] += amount * weight[column]
+    return outputs

@@ -1,0 +1,62 @@
+"""Reasons from content, such as "directed by Alfred Hitchcock, like Vertigo"."""
+
+import re
+
+import numpy as np
+
+from matinee.core.arrays import Rows, normalize
+from matinee.core.attribute_index import fold
+from matinee.core.catalog import Catalog
+from matinee.models.model import Model
+from matinee.ranking.query import Reason
+
+TRIED = 5  # of the user's liked movies, the nearest
+MIN_COSINE = 0.25
+
+# What a viewer would take for a reason, best first. A shared language or certificate is none.
+_PHRASES = {
+    "franchise|series|collection|belongstocollection": "from {}",
+    "directors?|directedby": "directed by {}",
+    "creators?|showrunners?": "created by {}",
+    "cast|actors?|stars?|starring": "with {}",
+    "writers?|authors?|screenplay": "written by {}",
+}
+
+
+class SharedContent:
+    """For one call."""
+
+    def __init__(self, model: Model, catalog: Catalog, liked: Rows) -> None:
+        self._embeddings, self._catalog, self._liked = model.item_embeddings, catalog, liked
+        self._phrases = {
+            name: phrase
+            for pattern, phrase in _PHRASES.items()
+            for name in catalog.attributes
+            if re.fullmatch(pattern, re.sub(r"[\W_]", "", name))
+        }
+
+    def reason(self, movie: int) -> Reason | None:
+        if not self._phrases or not (own := self._credits(movie)):
+            return None
+        cosines = normalize(self._embeddings[self._liked]) @ normalize(self._embeddings[movie])
+        nearest = np.argsort(-cosines)[:TRIED]
+        others = {
+            other: self._credits(other)
+            for other in self._liked[nearest[cosines[nearest] >= MIN_COSINE]].tolist()
+            if other != movie
+        }
+        for credit, phrase in own.items():
+            for other, theirs in others.items():
+                if credit in theirs:
+                    return Reason(f"{phrase}, like {self._catalog[other].title}", (other,))
+        return None
+
+    def _credits(self, movie: int) -> dict[tuple[str, str], str]:
+        """The phrase for each, by its attribute and value."""
+        values = {fold(name): value for name, value in self._catalog[movie].attributes.items()}
+        return {
+            (name, fold(text)): phrase.format(text)
+            for name, phrase in self._phrases.items()
+            if isinstance(value := values.get(name), str | tuple)
+            for text in ((value,) if isinstance(value, str) else value)
+        }
