@@ -5,14 +5,17 @@ from functools import lru_cache
 from typing import Self
 
 import faiss
+import numba
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Rows, appended
-from matinee.index.sparse import EMPTY_ROW
+from matinee.core.arrays import Floats, Mask, Offsets, Rows, appended
+from matinee.index.sparse import SparseRows
 from matinee.index.top_k import top_k, top_k_allowed
 
 BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
 NARROW = 20_000  # a filter that allows no more rows than this has them scored one by one
+MIN_SCANNED = 8000  # allowed rows, that a search under a filter scores
+NO_CLUSTERS = SparseRows.of([])
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class VectorIndex:
     added: Floats  # rows after the table's, which are not in the index
     probes: int = 0  # how many of an approximate index's lists to search; 0 if it is exact
     recall: float = 1.0  # as measured at the build
+    clusters: SparseRows = NO_CLUSTERS  # the rows in each of an approximate index's lists
 
     @classmethod
     def of(cls, table: Floats) -> Self:
@@ -59,13 +63,13 @@ class VectorIndex:
     ) -> tuple[Rows, Floats]:
         """The `count` best allowed rows, best first, and their scores.
 
-        If `rough`, as for candidates, an approximate index looks only as far as fills the list.
+        If `rough`, as for candidates, scores may differ in their last bit from `scores`.
         """
         if len(self.table) > NARROW >= np.count_nonzero(allowed[: len(self.table)]):
-            rows = np.flatnonzero(allowed).astype(np.int32)
-            return top_k(rows, self.scores(query, rows), count)
-        if self.probes:
-            rows, scores = self._approximate(query, allowed, count, rough=rough)
+            rows = np.flatnonzero(allowed[: len(self.table)]).astype(np.int32)
+            rows, scores = self._best_of(query, rows, count)
+        elif self.probes:
+            rows, scores = self._approximate(query, allowed, count)
         elif rough:  # For a long list, a scan beats an exact index.
             rows, scores = top_k_allowed(
                 _counting(len(self.table)), self.table @ query, allowed, count, -np.inf
@@ -87,12 +91,12 @@ class VectorIndex:
             rows, scores = np.append(rows, added), np.append(scores, self.scores(query, added))
         return top_k(rows, scores, count)
 
-    def _query(self, query: Floats, allowed: Mask, count: int, probes: int = 0) -> Rows:
+    def _query(self, query: Floats, allowed: Mask, count: int) -> Rows:
         """The index's own answer: perhaps short, cutting a tie anywhere, and with no added rows."""
         bits = np.packbits(allowed, bitorder="little")
         parameters = faiss.SearchParametersIVF()  # which an exact index accepts too
         parameters.sel = selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-        parameters.nprobe = probes or self.probes
+        parameters.nprobe = self.probes
         found: Rows = self.index.search(query[None], count, params=parameters)[1][0]
         del selector  # FAISS held only a pointer to it
         return found[found >= 0].astype(np.int32)  # a short result is padded with -1
@@ -105,21 +109,44 @@ class VectorIndex:
                 return rows, scores
             asked *= 4  # until it has the whole of a tie
 
-    def _approximate(
-        self, query: Floats, allowed: Mask, count: int, *, rough: bool
-    ) -> tuple[Rows, Floats]:
-        allowed, lists = allowed[: len(self.table)], faiss.extract_index_ivf(self.index).nlist
-        size = np.count_nonzero(allowed)
-        probes = round(self.probes * len(allowed) / size)
-        trusted = rough or size >= BROAD * len(allowed)
-        rows, before = self._query(query, allowed, count, probes), EMPTY_ROW[0]
-        # A filter may rule out the query's whole region, so widen until that changes nothing.
-        while probes < lists and (
-            len(rows) < count or not (trusted or np.array_equal(rows, before))
-        ):
-            probes, before = 3 * probes, rows
-            rows = self._query(query, allowed, count, probes)
+    def _approximate(self, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        built, clusters = allowed[: len(self.table)], self.clusters
+        broad = np.count_nonzero(built) >= BROAD * len(built)
+        if broad and len(rows := self._query(query, built, count)) == count:
+            return rows, self.scores(query, rows)
+        # A filter may rule out the query's whole region, so go outwards until enough rows pass.
+        order = self.index.quantizer.search(query[None], len(clusters))[1][0]  # type: ignore[attr-defined]
+        enough = max(self.probes * len(built) // len(clusters) // 2, MIN_SCANNED, 4 * count)
+        rows = _first_allowed(order, clusters.starts, clusters.targets, built, enough)
+        return self._best_of(query, rows, count)
+
+    def _best_of(self, query: Floats, rows: Rows, count: int) -> tuple[Rows, Floats]:
+        rows = top_k(rows, _scores(self.table, rows, query.copy()), count)[0]
         return rows, self.scores(query, rows)
+
+
+@numba.njit(cache=True)
+def _first_allowed(order: Offsets, starts: Offsets, rows: Rows, allowed: Mask, count: int) -> Rows:
+    found, size = np.empty(count + 1, np.int32), 0
+    for cluster in order:
+        for row in rows[starts[cluster] : starts[cluster + 1]]:
+            found[size] = row
+            size += allowed[np.uint32(row)]
+            if size == count:
+                return found[:size]
+    return found[:size]
+
+
+@numba.njit(cache=True, fastmath=True)
+def _scores(table: Floats, rows: Rows, query: Floats) -> Floats:
+    """With no copy of the rows."""
+    scores = np.empty(len(rows), np.float32)
+    for place, row in enumerate(rows):
+        vector, total = table[row], np.float32(0)
+        for column in range(len(query)):
+            total += vector[column] * query[column]
+        scores[place] = total
+    return scores
 
 
 @lru_cache(4)

@@ -55,6 +55,11 @@ class Encoder:
     numbers: dict[str, dict[str, int]]  # of each term, by field
     quantiles: dict[str, list[float]]  # of each field that has numbers
     idf: Floats
+    common: int  # The first so many terms are also inputs in pairs, as in a comedy of the 1990s.
+
+    @property
+    def width(self) -> int:
+        return len(self.idf) + self.common * (self.common + 1) // 2
 
     def __call__(self, listings: Iterable[Listing]) -> SparseRows:
         """Every field weighs alike, however many terms it has, but for how rare those are."""
@@ -68,7 +73,9 @@ class Encoder:
             starts.append(len(found))
         targets = np.array(found, np.int32)
         weights = self.idf[targets] / np.sqrt(np.array(sizes, np.float32))
-        return SparseRows(np.array(starts), targets, weights)
+        return SparseRows(
+            *_with_pairs(np.array(starts), targets, weights, self.common, len(self.idf))
+        )
 
 
 class Placement(NamedTuple):
@@ -83,7 +90,7 @@ class Placement(NamedTuple):
 @dataclass(frozen=True)
 class Content:
     encoder: Encoder
-    weights: Floats  # (terms, outputs)
+    weights: Floats  # (inputs, outputs)
     bias: Floats
     widths: list[int]  # of each part of a `Placement`
     cold: Mask  # the built movies that have no ratings
@@ -100,6 +107,27 @@ class Content:
     def is_cold(self, movies: Rows) -> Mask:
         cold: Mask = self.cold.take(movies, mode="clip") | (movies >= len(self.cold))
         return cold
+
+
+@numba.njit(cache=True)
+def _with_pairs(
+    starts: Offsets, terms: Rows, amounts: Floats, common: int, first: int
+) -> tuple[Offsets, Rows, Floats]:
+    """Two movies' pairs have, as their dot product, twice the square of their common terms'."""
+    ends = starts.copy()
+    for row in range(len(starts) - 1):
+        count = (terms[starts[row] : starts[row + 1]] < common).sum()
+        ends[row + 1] = ends[row] + starts[row + 1] - starts[row] + count * (count + 1) // 2
+    inputs, values, size = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32), 0
+    for row in range(len(starts) - 1):
+        for one in range(starts[row], starts[row + 1]):
+            inputs[size], values[size], size = terms[one], amounts[one], size + 1
+            for other in range(starts[row], starts[row + 1] if terms[one] < common else 0):
+                if terms[other] <= terms[one]:
+                    inputs[size] = first + terms[one] * (terms[one] + 1) // 2 + terms[other]
+                    values[size] = amounts[one] * amounts[other] * (2**0.5 if one == other else 2)
+                    size += 1
+    return ends, inputs, values
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

@@ -6,7 +6,7 @@ from matinee.core.arrays import Floats, Rows
 from matinee.ranking.signals import Signal, Signals
 
 # Chosen on held-out movies of two data sets.
-WEIGHTS = {Signal.LATER: 0.25, Signal.RATING: 0.25}
+WEIGHTS = {Signal.LATER: 0.1, Signal.RATING: 0.25}
 SOFTNESS = 0.1  # below this share of the candidates' audience, the log gives way to a line
 
 
@@ -14,7 +14,6 @@ def log_odds(signals: Signals, candidates: Rows, movies: Rows) -> Floats:
     """Of the user liking each movie, against a typical one of their candidates."""
     model, both = signals.model, np.concatenate((candidates, movies))
     values = signals.of(both)
-    values[Signal.LATER] -= model.movie_vectors[both][:, -1]  # The audience has the popularity.
     usual, own = values[:, : len(candidates)].mean(axis=1), values[:, len(candidates) :]
     typical = max(float(np.abs(signals.audience(candidates)).mean()), 1e-6)
     share = signals.audience(movies) / typical / SOFTNESS

@@ -165,16 +165,15 @@ class Recommender:
         ratings = self.model.dataset.ratings
         if in_session(ratings.times.item(ratings.starts.item(row + 1) - 1), now):
             return None
-        allowed = filters.allowed(self.catalog, query.filter)
-        if served:
-            allowed = without(allowed, self.catalog.known(served))
+        passing = filters.allowed(self.catalog, query.filter)
+        allowed = without(passing, self.catalog.known(served)) if served else passing
         stored = self.model.precomputed
         movies, scores = stored.heads.first(row, allowed, count)
         if len(movies) == count:
             return movies, scores
         # A stored tail is the live one only if that would rank all of the same movies.
         added = allowed[len(self.model.dataset.movies.ids) :]
-        if (len(added) and added.any()) or np.count_nonzero(allowed) > retrieval.EXACT:
+        if (len(added) and added.any()) or np.count_nonzero(passing) > retrieval.EXACT:
             return None
         tail, lower = stored.tails.first(row, allowed, count - len(movies))
         if len(movies) + len(tail) < count:

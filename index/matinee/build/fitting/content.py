@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -23,7 +24,7 @@ from matinee.models.content import (
 MOVIES = 8000  # the most rated, to learn from: solving for these takes 250 MB and a few seconds
 MAX_TERMS = 40_000
 PENALTY = 4.0
-TRUST = 0.3  # A movie weighs as its count, to this power.
+MAX_COMMON, COMMON_SHARE = 160, 0.02  # Terms that this share of the movies have are taken in pairs.
 MIN_REPEATS = (
     0.02  # of a field's terms. With fewer, as among URLs, it says nothing of other movies.
 )
@@ -55,14 +56,11 @@ def fit_content(dataset: Dataset, learned: Placement) -> Content:
     encoder = _fit_encoder(listings)
     encoded = encoder(listings)
     inputs = sparse.csr_array(
-        (encoded.weights, encoded.targets, encoded.starts), (len(rows), len(encoder.idf))
+        (encoded.weights, encoded.targets, encoded.starts), (len(rows), encoder.width)
     )
-    outputs, trust = np.hstack([table[rows] for table in learned]), (counts[rows] + 5.0) ** TRUST
-    bias = np.average(outputs, axis=0, weights=trust).astype(np.float32)
-    kernel = np.empty((len(rows), len(rows)), np.float32)
-    for first in range(0, len(rows), CHUNK):
-        kernel[first : first + CHUNK] = (inputs[first : first + CHUNK] @ inputs.T).toarray()
-    kernel[np.diag_indices_from(kernel)] += PENALTY * trust.mean() / trust
+    outputs = np.hstack([table[rows] for table in learned])
+    bias, kernel = outputs.mean(axis=0), _kernel(inputs, encoder)
+    kernel[np.diag_indices_from(kernel)] += PENALTY
     dual = linalg.cho_solve(linalg.cho_factor(kernel.T, overwrite_a=True), outputs - bias)
     # The most rated are more popular than a movie of like content that is picked at random.
     log_share, widths = math.log(len(rows) / len(counts)), [table.shape[1] for table in learned]
@@ -71,6 +69,19 @@ def fit_content(dataset: Dataset, learned: Placement) -> Content:
     content = Content(encoder, weights, bias, widths, counts == 0, log_share)
     _place(dataset, content, learned)
     return content
+
+
+def _kernel(inputs: "sparse.csr_array[Any]", encoder: Encoder) -> Floats:
+    """`inputs @ inputs.T`, which is far quicker by parts."""
+    common, rare = (
+        inputs[:, : encoder.common].toarray(),
+        inputs[:, encoder.common : len(encoder.idf)],
+    )
+    kernel: Floats = common @ common.T
+    for first in range(0, len(kernel), CHUNK):
+        part = kernel[first : first + CHUNK]
+        part += 2 * part**2 + (rare[first : first + CHUNK] @ rare.T).toarray()
+    return kernel
 
 
 def _place(dataset: Dataset, content: Content, tables: Placement) -> None:
@@ -89,7 +100,7 @@ def _fit_encoder(listings: list[Listing]) -> Encoder:
     for listing in listings:
         for field, value in fields(listing):
             values[field].append(value)
-    quantiles, uses = {}, Counter[tuple[str, str]]()
+    quantiles, uses, common = {}, Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for field, own in values.items():
         if numbers := [value for value in own if isinstance(value, int | float)]:
             quantiles[field] = np.quantile(numbers, np.arange(1, QUANTILES) / QUANTILES).tolist()
@@ -99,10 +110,18 @@ def _fit_encoder(listings: list[Listing]) -> Encoder:
             continue  # URLs, or hashes
         if field == TITLE or len(counts) <= (1 - MIN_REPEATS) * counts.total():
             # A person of one movie may make another. A plot's word that is used once is noise.
-            least = 2 if len(long) > len(own) / 2 else 1
-            uses.update({(field, term): n for term, n in counts.items() if n >= least})
-    kept, numbered = uses.most_common(MAX_TERMS), defaultdict[str, dict[str, int]](dict)
-    for number, ((field, term), _) in enumerate(kept):
+            prose = len(long) > len(own) / 2
+            uses.update({(field, term): n for term, n in counts.items() if n > prose})
+            if field != TITLE and not prose:
+                least = max(COMMON_SHARE * len(listings), 2)
+                common.update({(field, term): n for term, n in counts.items() if n >= least})
+    paired = dict(common.most_common(MAX_COMMON))
+    kept, numbered = (
+        paired | dict(uses.most_common(MAX_TERMS)),
+        defaultdict[str, dict[str, int]](dict),
+    )
+    for number, (field, term) in enumerate(kept):
         numbered[field][term] = number
-    rarity = np.log1p(len(listings) / np.array([n for _, n in kept])) / math.log1p(len(listings))
-    return Encoder(dict(numbered), quantiles, np.sqrt(rarity, dtype=np.float32))
+    rarity = np.log1p(len(listings) / np.array([*kept.values()])) / math.log1p(len(listings))
+    rarity[: len(paired)] /= 2  # Their pairs make up the rest.
+    return Encoder(dict(numbered), quantiles, np.sqrt(rarity, dtype=np.float32), len(paired))

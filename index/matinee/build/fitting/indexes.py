@@ -2,8 +2,10 @@
 
 import faiss
 import numpy as np
+from faiss.contrib.inspect_tools import get_invlist
 
 from matinee.core.arrays import Floats
+from matinee.index.sparse import EMPTY_ROW, SparseRows
 from matinee.index.vectors import VectorIndex
 
 EXACT_ROWS = 100_000
@@ -33,5 +35,10 @@ def fit_index(table: Floats, queries: Floats, random: np.random.Generator) -> Ve
         index.nprobe = probes
         recall = float(np.mean(index.search(measuring, CUT)[0] >= bars))
         if recall >= RECALL or probes >= lists:
-            return VectorIndex(table, index, table[:0], probes, recall)
+            return VectorIndex(table, index, table[:0], probes, recall, _clusters(index))
         probes += probes // 2
+
+
+def _clusters(index: faiss.IndexIVFFlat) -> SparseRows:
+    members = (get_invlist(index.invlists, number)[0] for number in range(index.nlist))  # type: ignore[no-untyped-call]
+    return SparseRows.of([(rows, EMPTY_ROW[1]) for rows in members])
