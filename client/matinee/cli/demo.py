@@ -71,7 +71,7 @@ def _tour(client: Client, user: str) -> None:
     heading("SimilarUsers", f"like user {user}")
     show.similar_users(client.similar_users(user, 3))
 
-    popular = [result.movie for result in client.recommend(count=3).results]
+    popular = [result.movie for result in client.recommend(count=3, strategy="popular").results]
     found = client.search_movies("toy story", 3).results
     movie = found[0].movie if found else popular[0]
     heading("SearchMovies", '"toy story"')

@@ -162,7 +162,7 @@ def export(
     tailer = LogTailer(store, store.current())
     tailer.release()
     query = Query(size=count, strategy=next(each for each in Strategy if each.label == strategy))
-    _, recommender, users, _ = tailer.snapshot()
+    _, recommender, users, *_ = tailer.snapshot()
     with stage("Exporting") as report:
         export(recommender, users.ids(), query, file, report)
     terminal.line(f"Wrote the lists of {len(users):,} users to {file}.")

@@ -44,6 +44,7 @@ def recommend(
     diversity: Annotated[float, Option(help="From 0, the best, to 1, the most varied.")] = 0.0,
     explain: Annotated[bool, Option("--explain", help="Say why each movie is there.")] = False,
     page_token: Annotated[str, Option(metavar="TOKEN", help="Go on from an earlier page.")] = "",
+    skip_trials: Annotated[bool, Option("--skip-trials", help="Try out no new title.")] = False,
     json: options.Json = False,
 ) -> None:
     """List the movies that a user should see next."""
@@ -72,6 +73,7 @@ def recommend(
         diversity=diversity,
         explain=explain,
         page_token=page_token,
+        skip_trials=skip_trials,
     )
     if isinstance(response, pb.RecommendResponse):
         _print_one(response, json=json)

@@ -91,7 +91,7 @@ def _window(movie: pb.Movie) -> str:
 def recommendations(response: pb.RecommendResponse) -> None:
     movies(response.results)
     if response.results and not response.personalized:
-        terminal.note("Not personalized: this is what is popular.")
+        terminal.note("Not personalized: this is what is popular or trending.")
     if response.unknown_movie_ids:
         terminal.note(f"Skipped unknown movies: {', '.join(response.unknown_movie_ids)}")
 
@@ -217,7 +217,13 @@ def quality(figures: Sequence[pb.Figure]) -> None:
         cells = {(figure.strategy, figure.metric): _estimate(figure) for figure in group}
         strategies = dict.fromkeys(figure.strategy for figure in group)
         metrics = dict.fromkeys(figure.metric for figure in group)
-        unit = "ratings" if "rmse" in metrics else "users"
+        unit = (
+            "ratings"
+            if "rmse" in metrics
+            else "likes"
+            if protocol.startswith("replay")
+            else "users"
+        )
         terminal.line()
         terminal.table(
             [

@@ -45,8 +45,9 @@ def recommend(
     diversity: float = 0.0,
     explain: bool = False,
     page_token: str = "",
+    skip_trials: bool = False,
 ) -> pb.RecommendRequest:
-    """The movies that a user should see next. Someone we know nothing of gets what is popular.
+    """The movies that a user should see next. Someone we know nothing of gets what is trending.
 
     Args:
         strategy: "default", "neural", "user-cf", "popular" or "trending".
@@ -63,6 +64,7 @@ def recommend(
         diversity: From 0, the best movies, to 1, good movies unlike each other.
         explain: Give each result a reason.
         page_token: The `next_page_token` of the page before.
+        skip_trials: Give no place to new titles that are on trial.
     """
     return pb.RecommendRequest(
         user_id=fields.id_(user_id),
@@ -85,6 +87,7 @@ def recommend(
         diversity=diversity,
         explain=explain,
         page_token=page_token,
+        skip_trials=skip_trials,
     )
 
 

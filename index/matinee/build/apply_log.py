@@ -11,7 +11,7 @@ from matinee.core.catalog import Catalog, Status
 from matinee.core.dataset import Dataset, Events, Users
 from matinee.core.events import RECORD, moved_before, unpack
 from matinee.core.movies import Movies
-from matinee.core.writes import Activity, MovieChanges, Write
+from matinee.core.writes import Activity, MovieChanges, Write, changed_arrivals
 from matinee.online.user_state import UserState
 from matinee.store.event_log import EventLog
 from matinee.store.versions import Checkpoint
@@ -25,11 +25,12 @@ def apply_log(
     Erased users leave no row behind, and new users and movies come last.
     """
     catalog = built = Catalog(dataset)
-    state, unread = UserState(dataset), []
+    state, unread, arrived = UserState(dataset), [], dict(dataset.arrivals)
     for page in log.read(since.position, since.unread) if since else log.read(0):
         writes = page.writes
         if since is None and dataset.unlisted is not None:
             writes = [_under_table(write, built) for write in writes]
+        arrived |= changed_arrivals(arrived, writes, catalog.has)
         catalog = catalog.after(writes).with_unlisted(
             event.movie_id for each in writes if isinstance(each, Activity) for event in each.events
         )
@@ -37,6 +38,8 @@ def apply_log(
         state.apply(past, catalog, past=True)
         state.apply(new, catalog)
         unread += page.unread
+    if arrived != dataset.arrivals:
+        dataset = replace(dataset, arrivals=arrived)
     if catalog is not built:
         unlisted = catalog.with_status(Status.UNLISTED)
         dataset = replace(
@@ -59,6 +62,7 @@ def _under_table(write: Write, table: Catalog) -> Write:
     return MovieChanges(
         [*write.listed, *(table[table.rows[each]] for each in ids if table.has(each))],
         [each for each in ids if not table.has(each)],
+        time=write.time,
     )
 
 

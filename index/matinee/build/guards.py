@@ -5,9 +5,12 @@ import numpy as np
 from matinee.core.dataset import Dataset
 from matinee.core.errors import BuildError, DataError, quoted
 from matinee.core.texts import MAX_ID_LENGTH
+from matinee.models.model import Model
 from matinee.models.reports import Metric
 
 MIN_KEPT = 0.5  # of the store's ratings, rated movies and users
+MIN_QUALITY = 0.75  # of the NDCG of the version in service
+MIN_SHARED, SURE = 50, 2.0  # held-out cases; and standard errors, that make a loss no accident
 
 
 def check_ids(dataset: Dataset) -> None:
@@ -46,18 +49,43 @@ def _listed_count(dataset: Dataset) -> int:
     return len(dataset.movies.ids) - len(dataset.withdrawn) - len(dataset.unlisted or ())
 
 
-def check_quality(quality: list[Metric]) -> None:
-    """Refuse a model whose whole NDCG interval lies below popularity's."""
-    ndcg = {
-        (each["protocol"], each["strategy"]): each for each in quality if each["metric"] == "ndcg"
-    }
-    for protocol in dict.fromkeys(protocol for protocol, _ in ndcg):
-        ours, popular = ndcg[protocol, "default"], ndcg[protocol, "popular"]
-        if ours["high"] < popular["low"]:
-            _refuse(
-                f"the new model is clearly worse than popularity on held-out data ({protocol}: "
-                f"NDCG {ours['value']:.3f} against {popular['value']:.3f})"
-            )
+def check_quality(new: Model, serving: Model | None) -> None:
+    """Against the version in service, on the held-out cases that both were tested on.
+
+    New accounts have no such case, so they cannot hold up a build. Where too few are shared, this
+    goes by each one's own figure, and by popularity's.
+    """
+    old = serving.case_scores if serving else {}
+    pairs = np.array([(score, old[key]) for key, score in new.case_scores.items() if key in old])
+    if len(pairs) >= MIN_SHARED:
+        (ours, theirs), losses = pairs.mean(axis=0), pairs[:, 1] - pairs[:, 0]
+        if ours < MIN_QUALITY * theirs and losses.mean() > SURE * losses.std() / len(pairs) ** 0.5:
+            _worse("the version in service", f"{len(pairs):,} users", ours, theirs)
+        return
+    figures, before = _ndcg(new), _ndcg(serving).get(("next", "default"))
+    for protocol in dict.fromkeys(protocol for protocol, _ in figures):
+        own, popular = figures[protocol, "default"], figures[protocol, "popular"]
+        if own["high"] < popular["low"]:
+            _worse("popularity", protocol, own["value"], popular["value"])
+        if (
+            protocol == "next"
+            and before
+            and own["high"] < before["low"]
+            and own["value"] < MIN_QUALITY * before["value"]
+        ):
+            _worse("the version in service", protocol, own["value"], before["value"])
+
+
+def _ndcg(model: Model | None) -> dict[tuple[str, str], Metric]:
+    quality = model.quality if model else []
+    return {(m["protocol"], m["strategy"]): m for m in quality if m["metric"] == "ndcg"}
+
+
+def _worse(rival: str, basis: str, ours: float, theirs: float) -> None:
+    _refuse(
+        f"the new model is clearly worse than {rival} on held-out data ({basis}: "
+        f"NDCG {ours:.3f} against {theirs:.3f})"
+    )
 
 
 def _refuse(cause: str) -> None:

@@ -12,8 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from matinee.build.evaluation import splits
-from matinee.build.evaluation.measure import measure_build
+from matinee.build.evaluation.measure import case_scores, measure_build
 from matinee.build.fitting.ease import tune_ease
+from matinee.build.fitting.live_ranker import fit_live_ranker
 from matinee.build.fitting.models import fit_models, gibbs_sweeps
 from matinee.build.fitting.rankers import BLENDS, fit_rankers
 from matinee.build.precompute import precompute
@@ -51,13 +52,13 @@ def _fit(
 ) -> Model:
     random = np.random.default_rng(settings.seed)
     dataset = dataset.shuffled(random)
-    validation = splits.validation(dataset.ratings, random)
+    validation = splits.validation(dataset, random)
     epochs = settings.epochs or min(MAX_EPOCHS, math.ceil(BUDGET / len(dataset.ratings)))
     stopping, sweeps = validation.for_stopping(dataset.ratings), gibbs_sweeps(dataset)
     inputs = TrainingInputs.of(
         dataset, validation.train, stopping, architecture, epochs, settings.seed
     )
-    head, tail, quality = BLENDS, BLENDS, []
+    head, tail, live, quality, scores = BLENDS, BLENDS, None, [], {}
     ease = tune_ease(dataset, validation)
     with TorchProcess() as torch:
         with progress("Training the towers") as report:
@@ -70,13 +71,17 @@ def _fit(
                 )
             with progress("Fitting the rankers") as report:
                 head, tail = fit_rankers(model, dataset, validation, torch, settings.seed, report)
-            with progress("Measuring"):
                 model = replace(model, head_rankers=head, tail_rankers=tail)
+                live = fit_live_ranker(model, dataset, validation.late, settings.seed)
+            with progress("Measuring"):
                 quality = measure_build(model, dataset, validation)
+                scores = case_scores(model, dataset, validation)
             del model, train
     with progress("Fitting the other models") as report:
         model = fit_models(dataset, trained.final, inputs.features, settings, ease, sweeps, report)
-    model = replace(model, head_rankers=head, tail_rankers=tail)
+    model = replace(
+        model, head_rankers=head, tail_rankers=tail, live_ranker=live or model.live_ranker
+    )
     _check_finite(model)
     keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
     model = replace(
@@ -84,6 +89,7 @@ def _fit(
         search_keys=keys,
         attribute_index=AttributeIndex.of(dataset.movies),
         quality=quality,
+        case_scores=scores,
         training=trained.epochs,
     )
     return precompute(model, random, progress)

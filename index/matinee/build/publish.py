@@ -3,15 +3,24 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 
 from matinee.build import guards
 from matinee.build.apply_log import apply_log
 from matinee.build.pipeline import fit
 from matinee.build.progress import Progress, silent
+from matinee.core.arrivals import Arrival
 from matinee.core.catalog import Catalog, Status
 from matinee.core.dataset import Dataset
-from matinee.core.errors import LogError, MatineeError, NewerStoreError, StoreError, quoted
+from matinee.core.errors import (
+    BuildError,
+    LogError,
+    MatineeError,
+    NewerStoreError,
+    StoreError,
+    quoted,
+)
 from matinee.core.settings import Settings
 from matinee.models.model import Model
 from matinee.store.compaction import compact
@@ -21,6 +30,7 @@ from matinee.store.versions import Checkpoint, Manifest, Version
 logger = logging.getLogger(__name__)
 
 PURGE_TIMEOUT = 60.0  # seconds for running servers to let go of the older versions
+MAX_ERASURE_DELAY = 7 * 86_400  # seconds for which a poor model may hold up an erasure
 
 
 def build(
@@ -45,8 +55,13 @@ def build(
         dataset, checkpoint = apply_log(files, log)
         _report_overrides(files, dataset)
         if old:
-            guards.check_successor(dataset, apply_log(old[1], log, old[0].log)[0])
-        model = _checked(fit(dataset, settings, progress), force=force)
+            before = apply_log(old[1], log, old[0].log)[0]
+            guards.check_successor(dataset, before)
+            dataset = _with_arrivals(dataset, before)
+            del before
+        model = fit(dataset, settings, progress)
+        if not force:
+            _check_quality(model, store, pointer)
         return _publish(store, model, settings, checkpoint, pointer, progress)
 
 
@@ -59,7 +74,7 @@ def rebuild(
     """
     store.current()
     with store.writing(), _purging(store, progress) if purge else nullcontext():
-        return _rebuild(store, store.pointer(), progress, force=force)
+        return _rebuild(store, store.pointer(), progress, force=force, purge=purge)
 
 
 def rebuild_if_due(
@@ -74,7 +89,7 @@ def rebuild_if_due(
         if pointer.rolled_back:
             logger.info("Not rebuilding after a rollback. Run a build or rebuild to go on.")
         elif manifest.outdated or store.log_of(manifest).end() > manifest.log.position:
-            return _rebuild(store, pointer, progress, force=force)
+            return _rebuild(store, pointer, progress, force=force, purge=purge)
         else:
             logger.info("Nothing has happened since version %s.", manifest.name)
         store.prune()
@@ -90,12 +105,24 @@ def roll_back(store: Store, wanted: str | None = None, progress: Progress = sile
     return store.roll_back(wanted)
 
 
-def _rebuild(store: Store, pointer: Pointer, progress: Progress, *, force: bool) -> Version:
+def _rebuild(
+    store: Store, pointer: Pointer, progress: Progress, *, force: bool, purge: bool
+) -> Version:
     manifest, dataset = store.read_data(pointer.version)
     if manifest.outdated:
         logger.info("Migrating: version %s is from an earlier release.", manifest.name)
+    had = dataset.users.ids
     dataset, checkpoint = apply_log(dataset, store.log_of(manifest), manifest.log)
-    model = _checked(fit(dataset, manifest.settings, progress), force=force)
+    model = fit(dataset, manifest.settings, progress)
+    try:
+        if not force:
+            _check_quality(model, store, pointer)
+    except BuildError as error:
+        erased = dataset.users.ids[: len(had)] != had
+        if not (purge or (erased and time.time() > manifest.build_time + MAX_ERASURE_DELAY)):
+            raise
+        cause = str(error).partition(". Nothing")[0]
+        logger.warning("Publishing so that deleted users are erased, although %s.", cause)
     return _publish(store, model, manifest.settings, checkpoint, pointer, progress)
 
 
@@ -135,10 +162,19 @@ def _report_overrides(files: Dataset, dataset: Dataset) -> None:
         )
 
 
-def _checked(model: Model, *, force: bool) -> Model:
-    if not force:
-        guards.check_quality(model.quality)
-    return model
+def _with_arrivals(dataset: Dataset, before: Dataset) -> Dataset:
+    """A movie that the store did not have has arrived now."""
+    had, now = set(before.movies.ids).difference(before.unlisted or ()), Arrival(time.time())
+    listed = set(dataset.movies.ids).difference(dataset.unlisted or ())
+    arrivals = dict.fromkeys(sorted(listed - had), now) | dataset.arrivals | before.arrivals
+    return replace(dataset, arrivals={key: own for key, own in arrivals.items() if key in listed})
+
+
+def _check_quality(model: Model, store: Store, pointer: Pointer | None) -> None:
+    serving = None
+    with suppress(StoreError):  # One that cannot be served is no rival.
+        serving = store.open(pointer.version).model if pointer else None
+    guards.check_quality(model, serving)
 
 
 def _publish(

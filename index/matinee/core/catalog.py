@@ -181,6 +181,8 @@ class Catalog:
         new._revisions = _resized(self._revisions, size)
         new._revisions[rows] = len(self._built.ids) + first + np.arange(len(rows))
         new.statuses, new.available = _resized(self.statuses, size), _resized(self.available, size)
+        # This one is shared, since an earlier catalogue does no harm with a later start.
+        new.licence_starts = appended(self.licence_starts, np.zeros(size - len(self)))
         touched = np.array([self.rows[movie_id] for movie_id in statuses], np.int32)
         new.statuses[touched] = list(statuses.values())
         new._update(touched)
@@ -189,12 +191,14 @@ class Catalog:
     def _open(self, now: float) -> None:
         self._since, self._until = now, math.inf
         self.available: Mask = np.zeros(len(self), bool)
+        self.licence_starts: Times = np.zeros(len(self))
         self._update(np.arange(len(self)))
 
     def _update(self, rows: Rows) -> None:
         """Work out whether these are available, and when that will next change."""
         windows = self._windows(self._revisions[rows])
         licensed = (windows[:, 0] <= self._since) & (self._since < windows[:, 1])
+        self.licence_starts[rows] = windows[:, 0]
         self.available[rows] = licensed & (self.statuses[rows] == Status.LISTED)
         self._until = float(windows.min(where=windows > self._since, initial=self._until))
         self.masks: dict[object, Mask] = {}

@@ -13,6 +13,7 @@ import numpy as np
 from matinee.core import aggregation
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Mask, Offsets, Rows, Times, offsets, owners
+from matinee.core.arrivals import Arrival
 from matinee.core.events import RECORD, Kind, Records
 from matinee.core.movies import Movies
 from matinee.core.scale import LIKED, Scale
@@ -91,10 +92,14 @@ class Ratings:
         return np.arange(len(self)) - self.starts[self.users]
 
     @cached_property
-    def liked(self) -> Mask:
-        """Those of LIKED stars. Where nearly none has them, as in a log of clicks, the best."""
+    def liked_from(self) -> float:
+        """LIKED stars. Where nearly none has them, as in a log of clicks, the best."""
         best = np.quantile(self.stars, 1 - LIKED_SHARE, method="lower") if len(self) else LIKED
-        liked: Mask = self.stars >= np.float32(np.clip(best, aggregation.INDIFFERENT, LIKED))
+        return float(np.clip(best, aggregation.INDIFFERENT, LIKED))
+
+    @cached_property
+    def liked(self) -> Mask:
+        liked: Mask = self.stars >= np.float32(self.liked_from)
         return liked
 
     @property
@@ -141,6 +146,7 @@ class Dataset:
     simulated: bool = False
     withdrawn: list[str] = field(default_factory=list)  # learned from, but not available
     unlisted: list[str] | None = None  # the same, as the movie table lacks them; None with no table
+    arrivals: dict[str, Arrival] = field(default_factory=dict)  # of movies since the first build
 
     @classmethod
     def of(cls, name: str, movies: Movies, users: Users, events: Events, scale: Scale) -> Self:

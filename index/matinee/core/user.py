@@ -14,6 +14,7 @@ from matinee.core.events import RECORD, Records
 _WATCHED = np.uint8(Evidence.WATCHED)
 SESSION_GAP = 3600.0
 """Seconds of silence that end a session."""
+MAX_NAMED, NAMING_TIME = 5, 600.0  # movies, and seconds in which nobody could have watched them
 
 
 def in_session(last_time: float, now: float) -> bool:
@@ -54,6 +55,12 @@ class UserContext(NamedTuple):
     def seen(self) -> Rows:
         """Their movies, less those that they only clicked on or saved."""
         return self.movies[self.evidence >= _WATCHED]
+
+    @property
+    def unordered(self) -> bool:
+        """Whether they named a few movies in one go, so that the order says nothing."""
+        times = self.times
+        return 1 < len(times) <= MAX_NAMED and times.item(-1) - times.item(0) < NAMING_TIME
 
     def unseen(self, movie_count: int) -> Mask:
         mask = np.ones(movie_count, bool)

@@ -129,7 +129,7 @@ def movie_changes(
                 f"withdraw_movie_ids[{place}]: unknown movie {quoted(movie_id)}"
             )
     with_years = [each._replace(year=each.year or titles.year(each.title)) for each in listed]
-    return MovieChanges(with_years, list(withdrawn), synced)
+    return MovieChanges(with_years, list(withdrawn), synced, time.time())
 
 
 def erasure(user_id: str) -> Erasure:

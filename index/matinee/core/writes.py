@@ -1,8 +1,10 @@
 """What can happen to a service between builds. Each is one row of the event log."""
 
 import hashlib
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
+from matinee.core.arrivals import BUCKETS, Arrival
 from matinee.core.events import Event
 from matinee.core.movies import Listing
 from matinee.core.scale import Scale
@@ -40,9 +42,16 @@ class MovieChanges(NamedTuple):
     listed: list[Listing]
     withdrawn: list[str]
     synced: bool = False  # from a movie table, so that a later build's table takes their place
+    time: float | None = None  # when it was received. Format 1 has none.
 
 
-Write: TypeAlias = Activity | ProfileChange | Merge | Erasure | MovieChanges
+class Impressions(NamedTuple):
+    """Of titles on trial: each one's id, with the bucket of a user who was shown it."""
+
+    buckets: list[tuple[str, int]]
+
+
+Write: TypeAlias = Activity | ProfileChange | Merge | Erasure | MovieChanges | Impressions
 
 
 def tombstone(user_id: str) -> str:
@@ -52,6 +61,23 @@ def tombstone(user_id: str) -> str:
 
 def subject(write: Write) -> str:
     """The tombstone of the user that a write is about, or ""."""
-    if isinstance(write, MovieChanges):
+    if isinstance(write, MovieChanges | Impressions):
         return ""
     return write.tombstone if isinstance(write, Erasure) else tombstone(write.user_id)
+
+
+def changed_arrivals(
+    arrivals: Mapping[str, Arrival], writes: Iterable[Write], listed: Callable[[str], bool]
+) -> dict[str, Arrival]:
+    """The entries that these writes add or change. `listed` tells the movies from before them."""
+    new: dict[str, Arrival] = {}
+    for write in writes:
+        if isinstance(write, MovieChanges) and write.time is not None:
+            for movie_id, title, *_ in write.listed:
+                if title and not listed(movie_id) and movie_id not in arrivals:
+                    new.setdefault(movie_id, Arrival(write.time))
+        elif isinstance(write, Impressions):
+            for movie_id, number in write.buckets:
+                old = new.get(movie_id) or arrivals.get(movie_id, Arrival())
+                new[movie_id] = old._replace(shown=old.shown | 1 << number % BUCKETS)
+    return new

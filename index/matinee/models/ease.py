@@ -25,6 +25,8 @@ class Ease:
         """The user's latest movies, and three weights for each: confidence, recency and stars."""
         stars = user.stars[-MAX_HISTORY:]
         amounts = _DECAY[MAX_HISTORY - len(stars) :] * confidence[-MAX_HISTORY:, None]
+        if user.unordered:
+            amounts[:, 1] = amounts[:, 0]
         # The mean is drawn towards 3 stars, so that a user's only rating still says something.
         amounts[:, 2] = stars - (stars.sum() + 3) / (len(stars) + 1)
         return user.movies[-MAX_HISTORY:], amounts

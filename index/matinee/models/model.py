@@ -20,6 +20,7 @@ from matinee.models.ranker import Rankers
 from matinee.models.reports import Epoch, Metric
 from matinee.models.towers import Towers, UserVectors
 from matinee.models.transitions import Transitions
+from matinee.models.trends import LiveRanker, Trends
 from matinee.models.user_cf import UserCF
 
 
@@ -54,14 +55,17 @@ class Model:
     short_transitions: Transitions
     long_transitions: Transitions
     item_stats: ItemStats
+    trends: Trends
     head_rankers: Rankers  # for a user's best candidates
     tail_rankers: Rankers  # for any other movie
+    live_ranker: LiveRanker
     user_embeddings: VectorIndex = field(
         default_factory=lambda: VectorIndex.of(np.zeros((0, 1), np.float32))
     )
     precomputed: Precomputed = NOTHING_PRECOMPUTED
     quality: list[Metric] = field(default_factory=list)
     training: list[Epoch] = field(default_factory=list)
+    case_scores: dict[str, float] = field(default_factory=dict)  # for the next build to match
 
     def user_vectors(self, user: UserContext) -> UserVectors:
         return self.towers.user_vectors(user, self.movie_vectors[user.movies])
@@ -71,6 +75,11 @@ class Model:
         history = self.movie_vectors[user.movies]
         vectors = self.towers.user_vectors(user, history)
         return vectors, self.factorization.fold_in(user, user_evidence(vectors, history))
+
+    def log_priors(self, movies: Rows) -> Floats:
+        """How popular each is, or is expected to be."""
+        vectors = self.movie_vectors
+        return np.append(vectors.table[:, -1], vectors.added[:, -1])[movies]
 
     @property
     def predicts_ratings(self) -> bool:

@@ -1,6 +1,7 @@
 """The two towers' forward pass in NumPy. `matinee.build.training.network` is its twin in torch."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numba
@@ -132,6 +133,10 @@ class Towers:
         if 0 < np.count_nonzero(followed := user.evidence != _STOPPED) < len(stars):
             history, stars = history[followed], stars[followed]
         slot = 0 if user.row is None else self.user_slots[user.row]
-        return self.user(
-            self.architecture, slot, self.traits(user.profile), history[latest], stars[latest]
-        )
+        tower = partial(self.user, self.architecture, slot, self.traits(user.profile))
+        if not user.unordered or len(stars) < len(user.movies):
+            return tower(history[latest], stars[latest])
+        # The mean over the orders in which each comes last.
+        orders = (np.roll(user.movies.argsort(), turn) for turn in range(len(stars)))
+        heads = zip(*(tower(history[order], stars[order]) for order in orders), strict=True)
+        return UserVectors(*(np.mean(own, axis=0) for own in heads))

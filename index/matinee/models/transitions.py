@@ -19,7 +19,10 @@ class Transitions:
     def inputs(self, user: UserContext, confidence: Floats) -> tuple[Rows, Floats]:
         """The user's movies that still count, and a weight for each: (movies, 1)."""
         movies = user.movies[-len(self._decay) :]
-        return movies, self._decay[-len(movies) :] * confidence[-len(movies) :, None]
+        decay = self._decay[-len(movies) :]
+        return movies, (decay.mean() if user.unordered else decay) * confidence[
+            -len(movies) :, None
+        ]
 
     @cached_property
     def _decay(self) -> Floats:

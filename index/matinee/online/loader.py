@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from matinee.core.errors import LogError, StoreError
+from matinee.online.live_model import warm
 from matinee.online.tailer import LogTailer
 from matinee.store.store import Store
 
@@ -73,6 +74,7 @@ class ModelLoader:
     def _load(self, name: str) -> LogTailer:
         tailer = LogTailer(self._store, name)
         tailer.snapshot().recommender.warm()
+        warm(tailer.snapshot().recommender.model)
         with suppress(LogError):
             tailer.catch_up()
         return tailer

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from matinee.core.catalog import Catalog
 from matinee.core.errors import LogError
 from matinee.core.writes import Write
+from matinee.online.live_model import LiveModel
+from matinee.online.live_state import LiveState
 from matinee.online.user_state import UserState
 from matinee.ranking.recommender import Recommender
 from matinee.store.event_log import EventLog, LogSlice
@@ -24,6 +25,7 @@ class Snapshot(NamedTuple):
     manifest: Manifest
     recommender: Recommender
     users: UserState  # shared by all the snapshots of a version
+    live: LiveState  # the same
     log: EventLog
 
     @property
@@ -38,8 +40,8 @@ class LogTailer:
     def __init__(self, store: Store, name: str) -> None:
         with ExitStack() as stack:
             manifest, model = stack.enter_context(store.lease(name))
-            log, users = store.log_of(manifest), UserState(model.dataset)
-            self._snapshot = Snapshot(manifest, Recommender(model, users), users, log)
+            log, self._live = store.log_of(manifest), (live := LiveModel(model))
+            self._snapshot = Snapshot(manifest, live.recommender, live.users, live.state, log)
             self._lock, self._token, self._seen = threading.Lock(), log.notifier.token, b""
             self._executor = ThreadPoolExecutor(1) if store.events else None
             self.caught_up = time.time()
@@ -62,7 +64,8 @@ class LogTailer:
         catalog = (snapshot := self._snapshot).recommender.catalog
         if catalog.outdated(time.time()):
             with self._lock:
-                self._use(self._snapshot.recommender.catalog.at(time.time()))
+                self._live.advance(time.time())
+                self._publish()
                 return self._snapshot
         return snapshot
 
@@ -73,6 +76,7 @@ class LogTailer:
             with self._lock:
                 self._advance(page)
         self.caught_up = began
+        self._live.state.relieve()
 
     def _advance_promptly(self) -> None:
         """A remote log may hang, so another thread asks it."""
@@ -90,11 +94,9 @@ class LogTailer:
             self._position = page.end
 
     def _apply(self, writes: list[Write], *, past: bool = False) -> None:
-        _, recommender, users, _ = self._snapshot
-        catalog = recommender.catalog.after(writes)
-        users.apply(writes, catalog, past=past)
-        self._use(catalog)
+        self._live.apply(writes, past=past)
+        self._publish()
 
-    def _use(self, catalog: Catalog) -> None:
-        if catalog is not (recommender := self._snapshot.recommender).catalog:
-            self._snapshot = self._snapshot._replace(recommender=recommender.with_catalog(catalog))
+    def _publish(self) -> None:
+        if self._snapshot.recommender is not self._live.recommender:
+            self._snapshot = self._snapshot._replace(recommender=self._live.recommender)

@@ -40,6 +40,7 @@ class UserState:
         self.changes: dict[str, bytes] = {}  # for each user who has changed: their new records
         self.revised: dict[str, Records] = {}  # in place of a user's events in the dataset
         self.profiles: dict[str, Profile] = {}  # that have been set
+        self.touched: set[str] = set()  # those who have changed since this was last cleared
         self._removals: dict[str, bytes] = {}  # by those who have done nothing else yet
         self._limits: dict[str, int] = {}  # the size at which a user's changes are next combined
         self._newcomers = 0
@@ -164,6 +165,7 @@ class UserState:
             changes = combined(NO_RECORDS, unpack(changes)).tobytes()
             self._limits[user_id] = 2 * len(changes)
         self.changes[user_id] = changes + new
+        self.touched.add(user_id)
 
     def _merge(self, merge: Merge, catalog: Catalog, past: bool) -> None:
         user_id, other, time = merge
@@ -181,6 +183,7 @@ class UserState:
         if (user_id := self._by_tombstone.pop(erasure.tombstone, None)) is None:
             return []
         held, row = self._held(user_id), self.rows.pop(user_id, None)
+        self.touched.add(user_id)
         for each in (self.revised, self.changes, self.profiles, self._limits):
             each.pop(user_id, None)
         if row is None:

@@ -35,3 +35,27 @@ def _penalties(cosines: Floats, stars: Floats) -> Floats:
         short = float(shortfall / weight)
         penalties[movie] = DISLIKE_WEIGHT * max(short, 0) + HATE_WEIGHT * max(short - 1, 0)
     return penalties
+
+
+@numba.njit(cache=True, fastmath=True)
+def penalty(movie: int, history: Rows, stars: Floats, built: Floats, added: Floats) -> float:
+    """For one movie, from compiled code. `built` and `added` make up the embeddings."""
+    history, stars = history[-MAX_HISTORY:], stars[-MAX_HISTORY:]
+    if stars.min() > DISLIKED:
+        return 0.0
+    cosines = np.zeros((1, len(history)), np.float32)
+    own = built[movie].copy() if movie < len(built) else added[movie - len(built)].copy()
+    for place, other in enumerate(history):
+        if other < len(built):
+            cosines[0, place] = _dot(own, built[other])
+        elif other < len(built) + len(added):
+            cosines[0, place] = _dot(own, added[other - len(built)])
+    return float(_penalties(cosines, stars)[0])
+
+
+@numba.njit(cache=True, fastmath=True)
+def _dot(one: Floats, other: Floats) -> np.float32:
+    total = np.float32(0)
+    for column in range(len(one)):
+        total += one[column] * other[column]
+    return total

@@ -42,6 +42,7 @@ class Query(NamedTuple):
     diversity: float = 0.0
     explain: bool = False
     page_token: str = ""
+    explore: bool = True
 
 
 class Reason(NamedTuple):

@@ -1,31 +1,32 @@
-"""Why a movie is in a list: the signal that lifts its score most, and the movies behind that."""
+"""Why a movie is in a list, in terms that its viewer could check."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from matinee.core import filters
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Floats, Rows
+from matinee.core.arrays import Floats, Rows, normalize
 from matinee.core.catalog import Catalog
 from matinee.core.filters import Filter
-from matinee.core.scale import LIKED
 from matinee.core.user import UserContext
 from matinee.models.model import Model
+from matinee.models.trends import Pace
+from matinee.ranking.credits import Credits
 from matinee.ranking.dislikes import DISLIKED
-from matinee.ranking.features import FEATURES
+from matinee.ranking.live_trends import LiveTrends
 from matinee.ranking.query import Reason, Strategy
-from matinee.ranking.shared_content import SharedContent
-from matinee.ranking.signals import Signal, Signals
-from matinee.ranking.stages import Ranking
 
-_TRACED = 50  # the latest movies that are tried as the cause of the network's score
-_MAX_CITED = 3
-_HIGH = 3.75  # stars
-_MUTED = np.eye(len(Signal), FEATURES, dtype=bool) | np.eye(
-    len(Signal), FEATURES, len(Signal), bool
-)
+CLOSE = 0.55  # the cosine from which one movie is plainly like another
+RELATED, MAX_RELATED = 0.3, 5  # the same, for those that share a credit; and how many are tried
+MAX_CITED = 3
+MAX_LIKES = 500  # the user's latest, that may be cited
+TRENDING, POPULAR = 30, 100  # the leading movies that are called so, or a tenth of all if fewer
+MIN_VIEWERS = 5  # behind a trend, or who share the user's taste
+HIGH = 4.0  # stars
 
+FOR_VARIETY = Reason("for variety")
 _DEEDS: dict[int, str] = {
     Evidence.CLICKED: "looked at {title}",
     Evidence.SAVED: "saved {title}",
@@ -36,145 +37,116 @@ _DEEDS: dict[int, str] = {
     Evidence.RATED: "rated {title} {rating:g}",
 }
 
-POPULAR, WHOLE_HISTORY = Reason("popular"), Reason("fits your history as a whole")
-
 
 class Explainer:
     """For one call."""
 
-    def __init__(self, model: Model, catalog: Catalog, user: UserContext, wanted: Filter) -> None:
-        self._model, self._catalog, self._user = model, catalog, user
+    def __init__(
+        self, model: Model, catalog: Catalog, trends: LiveTrends, user: UserContext, wanted: Filter
+    ) -> None:
+        self._model, self._catalog, self._trends, self._user = model, catalog, trends, user
         # A children's list must not name a horror film, even as a reason.
-        self._citable = filters.allowed(catalog, Filter(conditions=wanted.conditions))
+        citable = filters.allowed(catalog, Filter(conditions=wanted.conditions))[user.movies]
+        liked = user.stars >= np.float32(model.trends.liked_from)
+        self._likes = np.flatnonzero(liked & citable)[-MAX_LIKES:]  # their places in the history
 
-    def alone(self, strategy: Strategy, movie: int) -> Reason:
-        """The reason under a strategy that has a single source."""
+    def __call__(self, strategy: Strategy, movie: int) -> Reason:
+        """The first that is true, of those that the strategy goes by."""
+        tried: list[Callable[[int], Reason | None]]
         if strategy is Strategy.POPULAR:
-            return POPULAR
-        if strategy is Strategy.TRENDING:
-            return self._trending
-        if strategy is Strategy.USER_CF:
-            return self._neighbors(movie) or POPULAR
-        if len(self._user.movies):
-            return self._network(movie) or WHOLE_HISTORY
-        favorites = {genre.casefold() for genre in self._user.profile.genres}
-        shared = [g for g in self._catalog[movie].genres if g.casefold() in favorites]
-        if shared:
-            return Reason(f"because you like {shared[0]}")
-        described = any(self._model.towers.traits(self._user.profile))
-        return Reason("popular with viewers like you") if described else POPULAR
+            tried = [self._popular]
+        elif strategy is Strategy.TRENDING:
+            tried = [self._trending, self._popular]
+        elif strategy is Strategy.USER_CF:
+            tried = [self._voted, self._popular]
+        elif not len(self._user.movies):
+            tried = [self._profile, self._popular]
+        else:
+            tried = [self._interest, self._like, self._trending, self._endorsed]
+            tried += [self._highly_rated, self._popular, self._whole_history]
+        return next(filter(None, (each(movie) for each in tried)), Reason("more to explore"))
 
-    def ranked(self, ranking: Ranking, movie: int) -> Reason:
-        """The reason under the default ranking."""
-        if interest := self._interests.get(movie):
-            return interest
-        if reason := self._shared.reason(movie):
+    def new(self, movie: int) -> Reason:
+        like = self._like(movie)
+        return like._replace(text=f"new, and {like.text}") if like else Reason("new")
+
+    def _interest(self, movie: int) -> Reason | None:
+        user = self._user
+        found = user.evidence[(user.movies == movie) & (user.evidence < Evidence.WATCHED.value)]
+        return Reason(f"you {_DEEDS[found.item()].format(title='it')}") if len(found) else None
+
+    def _like(self, movie: int) -> Reason | None:
+        user, cosines = self._user, self._liked @ normalize(self._model.item_embeddings[movie])
+        cosines[user.movies[self._likes] == movie] = -1
+        nearest = np.argsort(-cosines)[:MAX_RELATED]
+        related, close = (self._likes[nearest[cosines[nearest] >= low]] for low in (RELATED, CLOSE))
+        if reason := self._credits.shared(movie, user.movies[related].tolist()):
             return reason
-        if self._model.content.is_cold(np.array([movie]))[0]:
-            return self.alone(Strategy.NEURAL, movie)
-        ranker = ranking.ranker_of(movie)
-        own = ranking.features.of(np.array([movie], np.int32))[0]
-        usual = ranking.features.of(ranking.candidates).mean(axis=0)
-        # Row s is the movie with signal s at the candidates' mean, both standardised and raw.
-        lifts = ranker(own) - ranker(np.where(_MUTED, usual, own))
-        retrieved = movie in ranking.candidates
-        if not retrieved:  # It is far down the lists that are the same for everyone.
-            lifts = lifts[: Signal.POPULARITY]
-        for signal in map(Signal, np.argsort(-lifts)):
-            if (
-                lifts[signal] > 0
-                and own[signal] > 0
-                and (
-                    reason := self._trace(ranking.signals, signal, movie, own[len(Signal) + signal])
-                )
-            ):
-                return reason
-        return WHOLE_HISTORY if retrieved else self.alone(Strategy.NEURAL, movie)
+        # Movies that came out together are watched together, however unlike they are.
+        genres = set(self._catalog[movie].genres)
+        for place in close.tolist():
+            other = self._catalog[user.movies.item(place)]
+            if not genres or not other.genres or genres.intersection(other.genres):
+                deed = _DEEDS[user.evidence.item(place)]
+                cited = user.movies[close[close.tolist().index(place) :][:MAX_CITED]]
+                text = deed.format(title=other.title, rating=user.values[place])
+                return Reason(f"because you {text}", tuple(cited.tolist()))
+        return None
 
-    def _trace(self, signals: Signals, signal: Signal, movie: int, value: float) -> Reason | None:
-        high = value >= _HIGH and self._model.predicts_ratings
-        match signal:
-            case Signal.NEXT | Signal.LATER:
-                return self._network(movie, signal)
-            case Signal.USER_CF:
-                return self._neighbors(movie)
-            case Signal.RATING:
-                return Reason("you are likely to rate it highly") if high else None
-            case Signal.MEAN_RATING:
-                return Reason("highly rated") if high else None
-            case Signal.POPULARITY:
-                return POPULAR
-            case Signal.TREND | Signal.SLOW_TREND:
-                return self._trending
-        return self._because(signals.contributions(signal, movie), movie)
+    def _trending(self, movie: int) -> Reason | None:
+        trends = self._trends
+        timed = trends.moved or len(self._model.item_stats.time_percentiles)
+        if timed and movie in trends.leaders(self._leading(TRENDING)):
+            return Reason("trending") if trends.counts[Pace.PUBLIC, movie] >= MIN_VIEWERS else None
+        return None
 
-    def _neighbors(self, movie: int) -> Reason | None:
+    def _popular(self, movie: int) -> Reason | None:
+        stats = self._model.item_stats
+        leads = movie in stats.by_count[: self._leading(POPULAR)]
+        return Reason("popular") if leads and stats.counts[movie] >= MIN_VIEWERS else None
+
+    def _highly_rated(self, movie: int) -> Reason | None:
+        stats = self._model.item_stats
+        high = stats.trusted[movie] and stats.mean_stars[movie] >= HIGH
+        return Reason("highly rated") if high and self._model.predicts_ratings else None
+
+    def _endorsed(self, movie: int) -> Reason | None:
+        return self._voted(movie, MIN_VIEWERS)
+
+    def _voted(self, movie: int, least: int = 1) -> Reason | None:
         fans, raters = self._model.user_cf.count_votes(self._voters, movie)
-        if not raters:
+        rated = self._model.predicts_ratings and (fans or least > 1)
+        verb, count = ("liked", fans) if rated else ("watched", raters)
+        if count < least:
             return None
-        verb, count = (
-            ("liked", fans) if fans and self._model.predicts_ratings else ("watched", raters)
-        )
         # Neighbours are matched on what they watched, which says little if it was all hated.
         who = "with your taste" if self._user.stars.max() > DISLIKED else "who saw what you saw"
         return Reason(f"{verb} by {count} viewer{'s' * (count > 1)} {who}")
 
-    def _network(self, movie: int, head: Signal | None = None) -> Reason | None:
-        """Traces one head, or with none the query that the network is searched with."""
-        scores = self._leave_one_out[head] @ self._model.movie_vectors[movie][:-1]
-        return self._because(scores[0] - scores[1:], movie)
+    def _whole_history(self, _movie: int) -> Reason | None:
+        return Reason("fits your history as a whole") if len(self._likes) > 1 else None
 
-    def _because(self, shares: Floats, movie: int) -> Reason | None:
-        """`shares` are what each of the user's latest movies adds to the score."""
-        user, latest = self._user, slice(-len(shares), None)
-        movies, values = user.movies[latest], user.values[latest]
-        fit = (user.stars[latest] > DISLIKED) & (movies != movie) & self._citable[movies]
-        shares = np.where(fit, shares, 0)
-        cited = [p for p in np.argsort(-shares)[:_MAX_CITED] if shares[p] > shares.max() / 3]
-        if not cited:
-            return None
-        title, value = self._catalog[movies[cited[0]]].title, values[cited[0]]
-        deed = _DEEDS[user.evidence[latest].item(cited[0])].format(title=title, rating=value)
-        return Reason(f"because you {deed}", tuple(movies[cited].tolist()))
+    def _profile(self, movie: int) -> Reason | None:
+        profile = self._user.profile
+        favorites = {genre.casefold() for genre in profile.genres}
+        if shared := [g for g in self._catalog[movie].genres if g.casefold() in favorites]:
+            return Reason(f"because you like {shared[0]}")
+        described = (
+            any(self._model.towers.traits(profile)) and self._model.item_stats.trusted[movie]
+        )
+        return Reason("popular with viewers like you") if described else None
+
+    def _leading(self, most: int) -> int:
+        return min(most, max(len(self._catalog) // 10, 10))
 
     @cached_property
-    def _interests(self) -> dict[int, Reason]:
-        """Or else two movies that they had clicked on would each be the reason for the other."""
-        pairs = zip(self._user.movies.tolist(), self._user.evidence.tolist(), strict=True)
-        return {
-            movie: Reason(f"you {_DEEDS[evidence].format(title='it')}")
-            for movie, evidence in pairs
-            if evidence < Evidence.WATCHED
-        }
+    def _liked(self) -> Floats:
+        return normalize(self._model.item_embeddings[self._user.movies[self._likes]])
 
     @cached_property
-    def _shared(self) -> SharedContent:
-        user = self._user
-        liked = user.movies[(user.stars >= LIKED) & self._citable[user.movies]]
-        return SharedContent(self._model, self._catalog, liked)
+    def _credits(self) -> Credits:
+        return Credits(self._catalog)
 
     @cached_property
     def _voters(self) -> Rows:
         return self._model.user_cf.neighbors(self._user)[0]
-
-    @cached_property
-    def _leave_one_out(self) -> dict[Signal | None, Floats]:
-        """The network on the whole history, then with each of the latest movies left out."""
-        user = self._user
-        places = np.arange(len(user.movies))
-        others = [
-            user._replace(
-                movies=user.movies[keep], stars=user.stars[keep], evidence=user.evidence[keep]
-            )
-            for keep in (places != place for place in places[-_TRACED:])
-        ]
-        heads = [self._model.user_vectors(each) for each in (user, *others)]
-        return {
-            Signal.NEXT: np.array([each.next for each in heads]),
-            Signal.LATER: np.array([each.later for each in heads]),
-            None: np.array([each.query(in_session=user.in_session)[:-1] for each in heads]),
-        }
-
-    @property
-    def _trending(self) -> Reason:
-        return Reason("trending") if len(self._model.item_stats.time_percentiles) else POPULAR

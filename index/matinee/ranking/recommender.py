@@ -16,9 +16,12 @@ from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.user import Profile, UserContext, in_session
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
-from matinee.ranking import paging, retrieval, stages, strategies
-from matinee.ranking.query import MAX_COUNT, Page, Query, Reason, Strategy, list_size
-from matinee.ranking.reasons import Explainer
+from matinee.models.trends import Fallback
+from matinee.ranking import paging, stages, stored, strategies
+from matinee.ranking.exploration import Trials, with_trials
+from matinee.ranking.live_trends import LiveTrends
+from matinee.ranking.query import MAX_COUNT, Page, Query, Strategy, list_size
+from matinee.ranking.reasons import FOR_VARIETY, Explainer
 from matinee.ranking.stages import Ranking
 from matinee.ranking.strategies import Order
 
@@ -45,6 +48,20 @@ class UserSource(Protocol):
         """The user, who may be unknown, with `history` added and `profile` laid over their own."""
 
 
+class Live(NamedTuple):
+    """What everyone's events since the build come to, at one moment."""
+
+    trends: LiveTrends
+    trials: Trials | None
+
+    def at(self, now: float) -> "Live":
+        return self
+
+
+class LiveSource(Protocol):
+    def at(self, now: float) -> Live: ...
+
+
 class Favorite(NamedTuple):
     movie: int
     rating: float
@@ -54,17 +71,24 @@ class Favorite(NamedTuple):
 class Recommender:
     """Takes ids, and answers in rows of its own `catalog`. Safe to call from many threads."""
 
-    def __init__(self, model: Model, users: UserSource, catalog: Catalog | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        users: UserSource,
+        catalog: Catalog | None = None,
+        live: LiveSource | None = None,
+    ) -> None:
         self.model, self._users = model, users
         if catalog is None:
             catalog = Catalog(model.dataset, model.attribute_index, model.search_keys)
         self.catalog = catalog
+        self._live = live or Live(LiveTrends.as_built(model), None)
 
     def with_catalog(self, catalog: Catalog) -> "Recommender":
         model, rows = self.model, catalog.changed_since(self.catalog)
         if len(rows := rows[rows >= len(model.dataset.movies.ids)]):
             model = model.with_movies(rows, map(catalog.__getitem__, rows.tolist()))
-        return Recommender(model, self._users, catalog)
+        return Recommender(model, self._users, catalog, self._live)
 
     def warm(self) -> None:
         """Load the compiled loops and fill the caches, so that the first call is as fast as any."""
@@ -84,11 +108,10 @@ class Recommender:
         size = min(list_size(query.size), paging.DEPTH - len(served))
         now = time.time() if query.as_of is None else query.as_of
         # One more than asked for tells whether there is another page.
-        reasons: list[Reason]
-        if stored := self._stored(query, now, served, size + 1):
-            (movies, scores), personalized, reasons = stored, True, []
-        else:
-            movies, scores, personalized, reasons = self._live(query, now, served, size + 1)
+        asked = self._live.at(now), self.catalog.known(served) if served else [], size + 1
+        row = self._stored_row(query, now)
+        page = None if row is None else self._stored(query, row, *asked)
+        movies, scores, personalized, reasons, _, _ = page or self._scored(query, now, *asked)
         token = ""
         if len(movies) > size and len(served) + size < paging.DEPTH:
             ids = self.catalog.ids
@@ -101,11 +124,13 @@ class Recommender:
     ) -> tuple[Rows, Floats]:
         movie, index = self.catalog.row(movie_id), self.model.item_embeddings
         allowed, size = filters.allowed(self.catalog, wanted), list_size(count)
-        stored = self.model.precomputed.similar_items.first(movie, allowed, size)
-        if len(stored[0]) == size:
-            if not len(index.added):
-                return stored
-            return index.merge_added(*stored, index[movie], allowed, size)
+        found = self.model.precomputed.similar_items.first(movie, allowed, size)
+        if len(found[0]) == size:
+            return (
+                index.merge_added(*found, index[movie], allowed, size)
+                if len(index.added)
+                else found
+            )
         return index.search(index[movie], without(allowed, [movie]), size)
 
     def similar_users(
@@ -153,65 +178,72 @@ class Recommender:
         best = np.lexsort((movies, -self.model.item_stats.counts[movies], -scores))[:size]
         return movies[best], scores[best]
 
-    def _stored(
-        self, query: Query, now: float, served: list[str], count: int
-    ) -> tuple[Rows, Floats] | None:
-        """The answer from the user's stored list, if that list applies and is long enough."""
+    def _stored_row(self, query: Query, now: float) -> int | None:
+        """The user's row, if their stored list applies."""
         if query.strategy or query.history or query.profile or query.diversity or query.explain:
             return None
         row = self._users.unchanged_row(query.user_id)
         if row is None or query.filter.include_seen or query.filter.movie_ids:
             return None
         ratings = self.model.dataset.ratings
-        if in_session(ratings.times.item(ratings.starts.item(row + 1) - 1), now):
-            return None
-        passing = filters.allowed(self.catalog, query.filter)
-        allowed = without(passing, self.catalog.known(served)) if served else passing
-        stored = self.model.precomputed
-        movies, scores = stored.heads.first(row, allowed, count)
-        if len(movies) == count:
-            return movies, scores
-        # A stored tail is the live one only if that would rank all of the same movies.
-        added = allowed[len(self.model.dataset.movies.ids) :]
-        if (len(added) and added.any()) or np.count_nonzero(passing) > retrieval.EXACT:
-            return None
-        tail, lower = stored.tails.first(row, allowed, count - len(movies))
-        if len(movies) + len(tail) < count:
-            return None
-        return np.concatenate((movies, tail)), np.concatenate((scores, lower))
+        last = ratings.times.item(ratings.starts.item(row + 1) - 1)
+        return None if in_session(last, now) else row
 
-    def _live(
-        self, query: Query, now: float, served: list[str], count: int
-    ) -> tuple[Rows, Floats, bool, list[Reason]]:
-        """The movies and scores, whether they are personal, and any reasons."""
+    def _stored(
+        self, query: Query, row: int, live: Live, served: list[int], count: int
+    ) -> Page | None:
+        allowed = filters.allowed(self.catalog, query.filter)
+        if not (found := stored.best(self.model, row, live.trends, allowed, served, count)):
+            return None
+        if live.trials and query.explore:
+            trials = live.trials.suited_to(stored.viewer(self.model, row), allowed)
+            found = with_trials(*found, trials, served)[:2] if trials else found
+        return Page(*found)
+
+    def _scored(self, query: Query, now: float, live: Live, served: list[int], count: int) -> Page:
         model, catalog = self.model, self.catalog
         user = self._users.context(catalog, query.user_id, now, query.history, query.profile)
         allowed = filters.allowed(catalog, query.filter)
         if not query.filter.include_seen:
             allowed = without(allowed, user.seen)
-        strategy, order = self._order(query, user)
-        movies, scores = stages.next_page(
-            model, order, allowed, catalog.known(served), count, query.diversity
+        strategy, order = self._order(query, user, live.trends)
+        movies, scores, varied = stages.next_page(
+            model, order, allowed, served, count, query.diversity
         )
+        new: list[int] = []
+        if (
+            live.trials
+            and query.explore
+            and isinstance(order, Ranking)
+            and not query.filter.movie_ids
+        ):
+            trials = live.trials.suited_to(order.viewer, allowed)
+            movies, scores, new = with_trials(movies, scores, trials, served)
         reasons = []
         if query.explain:
-            why = Explainer(model, catalog, user, query.filter)
+            why = Explainer(model, catalog, live.trends, user, query.filter)
             reasons = [
-                why.ranked(order, movie)
-                if isinstance(order, Ranking)
-                else why.alone(strategy, movie)
+                why.new(movie)
+                if movie in new
+                else FOR_VARIETY
+                if movie in varied
+                else why(strategy, movie)
                 for movie in movies.tolist()
             ]
-        return movies, scores, strategy.personal, reasons
+        return Page(movies, scores, strategy.personal, reasons)
 
-    def _order(self, query: Query, user: UserContext) -> tuple[Strategy, Order]:
+    def _order(self, query: Query, user: UserContext, trends: LiveTrends) -> tuple[Strategy, Order]:
         """The strategy asked for, or the nearest one that what we know of the user supports."""
         model, strategy, profile = self.model, query.strategy, user.profile
+        if strategy is Strategy.POPULAR:
+            return strategy, strategies.popular(model)
         if strategy is Strategy.TRENDING:
-            return strategy, strategies.trending(model)
+            return strategy, strategies.trending(trends)
+        fallback = model.live_ranker.fallback
+        stranger = strategies.for_stranger(model, trends, fallback)
         if len(user.movies):
             if strategy is Strategy.DEFAULT:
-                return strategy, Ranking(model, user, query.filter)
+                return strategy, Ranking(model, user, query.filter, trends)
             if strategy is Strategy.NEURAL:
                 return strategy, strategies.neural(model, user)
             if strategy is Strategy.USER_CF:
@@ -220,8 +252,11 @@ class Recommender:
             profile.genres or any(model.towers.traits(profile))
         ):
             favorites = filters.in_genres(self.catalog, profile.genres) if profile.genres else None
-            return Strategy.NEURAL, strategies.neural(model, user, favorites)
-        return Strategy.POPULAR, strategies.popular(model)
+            if strategy is Strategy.NEURAL:
+                return strategy, strategies.neural(model, user, favorites)
+            return strategy, strategies.for_profile(model, stranger, user, favorites)
+        nearest = Strategy.POPULAR if fallback == Fallback.POPULAR else Strategy.TRENDING
+        return nearest, stranger
 
     def _live_favorite(self, user_id: str, allowed: Mask, *, unseen_only: bool) -> Favorite:
         model, user = self.model, self._users.known(self.catalog, user_id)

@@ -42,8 +42,12 @@ def _from_each_source(signals: Signals, allowed: Mask, from_network: int) -> Row
         model.movie_vectors.search(query, allowed, from_network, rough=True)[0],
         signals.top_k(Signal.EASE_RECENT if dated else Signal.EASE, allowed, FROM_OTHERS),
         signals.top_k(Signal.SHORT_TRANSITIONS, allowed, FROM_OTHERS // 2),
-        first_allowed(model.item_stats.by_both_trends, allowed, FROM_OTHERS),
+        first_allowed(model.item_stats.by_trends, allowed, FROM_OTHERS),
     ]
+    if signals.theme is not None:
+        sources.append(
+            model.item_embeddings.search(signals.theme, allowed, FROM_OTHERS, rough=True)[0]
+        )
     if not in_session:
         sources.append(signals.top_k(Signal.USER_CF, allowed, FROM_OTHERS))
     movies = np.concatenate(sources)

@@ -13,6 +13,7 @@ from matinee.models.ease import Ease
 from matinee.models.model import Model
 from matinee.models.towers import with_prior
 from matinee.models.transitions import Transitions
+from matinee.ranking import few_likes
 
 
 class Signal(IntEnum):
@@ -39,7 +40,8 @@ class Signals:
 
     def __init__(self, model: Model, user: UserContext) -> None:
         self.model, self.user = model, user
-        self.vectors, self._factors = model.encode(user)
+        self.vectors, self.factors = model.encode(user)
+        self.theme = few_likes.query(model.item_embeddings, user)
         self._confidence = confidence(user.stars, user.evidence)
         self._sums = Accumulator(len(model.item_stats.counts), _SPARSE)
         # Within a session, user-CF adds a fifth to the time and no quality.
@@ -57,7 +59,7 @@ class Signals:
         vectors = model.movie_vectors[movies]
         values[Signal.NEXT] = vectors @ with_prior(self.vectors.next)
         values[Signal.LATER] = vectors @ with_prior(self.vectors.later)
-        values[Signal.RATING] = model.factorization.movies[movies] @ self._factors
+        values[Signal.RATING] = model.factorization.movies[movies] @ self.factors
         values[Signal.USER_CF : Signal.POPULARITY] = self._sums[movies]
         values[Signal.POPULARITY :] = model.item_stats.table.take(movies, axis=0).T
         return values
@@ -73,12 +75,6 @@ class Signals:
     def top_k(self, signal: Signal, allowed: Mask, count: int) -> Rows:
         """The allowed movies with the highest values above 0, of a signal from sparse rows."""
         return self._sums.top_k(signal - Signal.USER_CF, allowed, count)[0]
-
-    def contributions(self, signal: Signal, movie: int) -> Floats:
-        """What each of the user's latest movies adds to an item-to-item signal."""
-        first, source = [pair for pair in self._item_to_item() if pair[0] <= signal][-1]
-        latest, amounts = source.inputs(self.user, self._confidence)
-        return amounts[:, signal - first] * source.weights.column(latest, movie)
 
     def _item_to_item(self) -> tuple[tuple[Signal, Ease | Transitions], ...]:
         """Each model, with the first of its signals."""

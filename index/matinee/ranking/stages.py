@@ -21,11 +21,13 @@ from matinee.core.arrays import Floats, Mask, Rows, without
 from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.user import UserContext
 from matinee.index.top_k import top_k
+from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
-from matinee.models.ranker import Ranker, Rankers
+from matinee.models.ranker import Rankers
 from matinee.ranking import cold_start, dislikes, paging, retrieval
 from matinee.ranking.diversity import diversify
 from matinee.ranking.features import Features
+from matinee.ranking.live_trends import LiveTrends, Viewer
 from matinee.ranking.signals import Signals
 from matinee.ranking.strategies import Order
 
@@ -49,13 +51,25 @@ class Head(NamedTuple):
 class Ranking:
     """The default order, for one user who has a history. Call it for the best of the allowed."""
 
-    def __init__(self, model: Model, user: UserContext, wanted: Filter = NO_FILTER) -> None:
+    def __init__(
+        self,
+        model: Model,
+        user: UserContext,
+        wanted: Filter = NO_FILTER,
+        trends: LiveTrends | None = None,
+    ) -> None:
         self._model, self._user, self._wanted = model, user, wanted
+        self._trends = trends if trends and trends.moved else None
 
     @cached_property
     def signals(self) -> Signals:
         # 1. User state: their history, through the towers and each of the other models.
         return Signals(self._model, self._user)
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        user, embedding = self._user, user_embedding(self.signals.vectors, self.signals.factors)
+        return Viewer(user.movies.copy(), user.stars, user.evidence, embedding)
 
     @cached_property
     def candidates(self) -> Rows:
@@ -71,22 +85,38 @@ class Ranking:
         """The ranker's scores, and what to take off them."""
         # 4. Rank.
         scores = rankers.suited_to(self._user)(self.features.of(movies))
-        # 5. Adjust: for dislikes here, and for variety in `next_page`.
-        return scores, dislikes.penalties(self._model.item_embeddings, self._user, movies)
+        # 5. Adjust: for dislikes and a few likes here, then for live trends, variety and trials.
+        embeddings = self._model.item_embeddings
+        penalties = dislikes.penalties(embeddings, self._user, movies)
+        if (theme := self.signals.theme) is not None:
+            penalties -= embeddings.scores(theme, movies)
+        return scores, penalties
 
     def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         """The best `count` allowed movies, best first, and their scores."""
+        trends, in_session = self._trends, self._user.in_session
         with _ONE_AT_A_TIME:
             if self._wanted.movie_ids:
-                return self._best_of(np.flatnonzero(allowed).astype(np.int32), count)
-            head = self.head
-            passed = allowed[head.movies]
-            movies, scores = top_k(head.movies[passed], head.scores[passed], count)
+                movies = np.flatnonzero(allowed).astype(np.int32)
+                scores = self._as_tail(movies)
+                if trends:
+                    scores += trends.lifts(movies, in_session=in_session)
+                return top_k(movies, scores, count)
+            head, drop = self.head, 0.0
+            if trends and len(head.movies):
+                movies, scores, drop = trends.rerank(
+                    head[:2], self.viewer, allowed, count, in_session=in_session
+                )
+            else:
+                passed = allowed[head.movies]
+                movies, scores = top_k(head.movies[passed], head.scores[passed], count)
             if len(movies) == count:
                 return movies, scores
-            rest = retrieval.among(self.signals, without(allowed, head.movies))
+            rest = retrieval.among(self.signals, without(allowed, np.append(head.movies, movies)))
             tail, lower = self.tail(rest, count - len(movies))
-            return np.concatenate((movies, tail)), np.concatenate((scores, lower))
+            return np.concatenate((movies, tail)), np.concatenate(
+                (scores, lower + np.float32(drop))
+            )
 
     @cached_property
     def head(self) -> Head:
@@ -99,17 +129,12 @@ class Ranking:
         kept = (scores := scores - penalties) >= floor
         return Head(movies[kept], scores[kept], floor)
 
-    def ranker_of(self, movie: int) -> Ranker:
-        in_head = not self._wanted.movie_ids and movie in self.head.movies
-        rankers = self._model.head_rankers if in_head else self._model.tail_rankers
-        return rankers.suited_to(self._user)
-
-    def _best_of(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
+    def _as_tail(self, movies: Rows) -> Floats:
         scores, penalties = self._score(movies, self._model.tail_rankers)
         if (cold := self._model.content.is_cold(movies)).any():
             odds = cold_start.log_odds(self.signals, self.candidates, movies[cold])
             scores[cold] = self._candidates_as_tail.mean() + odds
-        return top_k(movies, scores - penalties, count)
+        return scores - penalties
 
     @cached_property
     def _candidates_as_tail(self) -> Floats:
@@ -117,23 +142,27 @@ class Ranking:
 
     def tail(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
         """The best of `movies`, scored under the head's floor by their gap to the best of all."""
-        movies, scores = self._best_of(movies, count)
+        movies, scores = top_k(movies, self._as_tail(movies), count)
         best = self._candidates_as_tail.max()
         return movies, self.head.floor - np.logaddexp(0, best - scores)  # a smooth max(0, gap)
 
 
 def next_page(
     model: Model, order: Order, allowed: Mask, served: list[int], count: int, diversity: float
-) -> tuple[Rows, Floats]:
-    """The last of stage 5, for every strategy: variety, and leaving out the earlier pages."""
+) -> tuple[Rows, Floats, Rows]:
+    """For every strategy: variety, and leaving out the earlier pages.
+
+    Gives the movies, their scores, and those of them that are there only for variety.
+    """
     if diversity:
         pool = order(allowed, paging.DEPTH)[0]
-        return diversify(pool, served, model.item_embeddings, diversity, count)
+        movies, scores = diversify(pool, served, model.item_embeddings, diversity, count)
+        return movies, scores, np.setdiff1d(movies, pool[: 2 * (len(served) + count)])
     movies, scores = order(allowed, len(served) + count)
     if served:
         fresh = np.isin(movies, served, invert=True)
         movies, scores = movies[fresh], scores[fresh]
-    return movies[:count], scores[:count]
+    return movies[:count], scores[:count], movies[:0]
 
 
 def _low(values: Floats) -> np.float32:

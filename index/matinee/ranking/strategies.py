@@ -7,11 +7,14 @@ from typing import TypeAlias
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows, without
-from matinee.core.user import UserContext
+from matinee.core.user import Profile, UserContext
 from matinee.index.sparse import Accumulator
 from matinee.index.top_k import top_k
 from matinee.models.item_stats import first_allowed
 from matinee.models.model import Model
+from matinee.models.trends import Fallback, Pace
+from matinee.ranking.live_trends import LiveTrends
+from matinee.ranking.paging import DEPTH
 
 Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
 """Gives the best `count` allowed movies, best first, and their scores."""
@@ -54,15 +57,43 @@ def user_cf(model: Model, user: UserContext) -> Order:
 
 def popular(model: Model) -> Order:
     """Scores are numbers of ratings."""
-    return partial(_same_for_all, model.item_stats.by_count, model.item_stats.counts)
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        movies = first_allowed(model.item_stats.by_count, allowed, count)
+        return movies, model.item_stats.counts.take(movies).astype(np.float32)
+
+    return order
 
 
-def trending(model: Model) -> Order:
-    return partial(_same_for_all, model.item_stats.by_trend, model.item_stats.trend)
+def trending(trends: LiveTrends, pace: Pace = Pace.PUBLIC) -> Order:
+    return partial(trends.best, pace)
 
 
-def _same_for_all(
-    order: Rows, scores: Floats | Rows, allowed: Mask, count: int
-) -> tuple[Rows, Floats]:
-    movies = first_allowed(order, allowed, count)
-    return movies, scores.take(movies).astype(np.float32)
+def for_stranger(model: Model, trends: LiveTrends, fallback: int) -> Order:
+    if fallback == Fallback.POPULAR:
+        return popular(model)
+    return trending(trends, Pace.PUBLIC if fallback == Fallback.TRENDING else Pace.SLOW)
+
+
+def for_profile(model: Model, stranger: Order, user: UserContext, favorites: Mask | None) -> Order:
+    """A stranger's list, tilted by how the network's odds for such a person differ from anyone's."""
+    own, anyone = (
+        model.user_vectors(each).later for each in (user, user._replace(profile=Profile()))
+    )
+    tilt, counted = (
+        np.append(own - anyone, np.float32(0)),
+        model.live_ranker.fallback == Fallback.POPULAR,
+    )
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        parts = [allowed] if favorites is None else [allowed & favorites, allowed & ~favorites]
+        found = [stranger(part, DEPTH) for part in parts]
+        movies, scores = map(np.concatenate, zip(*found, strict=True))
+        scores = (np.log1p(scores) if counted else scores) + model.movie_vectors.scores(
+            tilt, movies
+        )
+        if favorites is not None:
+            scores[: len(found[0][0])] += FAVORITE_GENRE_BONUS
+        return top_k(movies, scores, count)
+
+    return order

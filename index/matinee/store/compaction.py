@@ -22,7 +22,16 @@ from matinee.core.writes import (
     tombstone,
 )
 from matinee.store import event_table
-from matinee.store.event_codec import ERASURE, EVENTS, FEEDBACK, HISTORY, MERGE, MOVIES, PROFILE
+from matinee.store.event_codec import (
+    ERASURE,
+    EVENTS,
+    FEEDBACK,
+    HISTORY,
+    MERGE,
+    MOVIES,
+    PROFILE,
+    SHOWN,
+)
 from matinee.store.event_log import EventLog
 from matinee.store.event_table import Row
 from matinee.store.versions import Checkpoint
@@ -37,6 +46,7 @@ def compact(log: EventLog, checkpoint: Checkpoint) -> None:
     due, blocked, profiled = set(), set(), set()
     listings: list[int] = []
     misdated: list[Row] = []
+    shown: list[Row] = []  # Builds hand these counts on, from one version to the next.
     for rows, _ in log.pages(0, end):
         for row in rows:
             if row.kind == ERASURE:
@@ -45,6 +55,8 @@ def compact(log: EventLog, checkpoint: Checkpoint) -> None:
                 blocked.add(row.subject)
             elif row.kind == MOVIES:
                 listings.append(row.position)
+            elif row.kind == SHOWN:
+                shown.append(row._replace(body=None))
             elif row.kind == ERASURE:
                 erasure = row.decode().write
                 if isinstance(erasure, Erasure) and (erasure.time is None or erasure.time > now):
@@ -63,6 +75,9 @@ def compact(log: EventLog, checkpoint: Checkpoint) -> None:
         _compact_users(log, step, erasures, end, now)
     if "" not in blocked:
         _compact_movies(log, listings, end)
+    for first in range(0, len(shown), STEP):
+        with log.transaction() as database:
+            event_table.drop(database, shown[first : first + STEP], end)
     log.trim()
 
 
@@ -167,6 +182,7 @@ def _compact_movies(log: EventLog, positions: list[int], end: int) -> None:
             ],
             [movie_id for movie_id in changes.withdrawn if changed[movie_id] == row.position],
             changes.synced,
+            changes.time,
         )
         if needed != changes:
             with log.transaction() as database:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from matinee.core.arrivals import Arrival
 from matinee.core.dataset import Dataset, Events, Ratings, Users
 from matinee.core.events import RECORD
 from matinee.core.movies import JsonLines, Movies
@@ -53,6 +54,13 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
             "genres": users.genres,
         },
     )
+    write_json(
+        folder / "data.arrivals.json",
+        {
+            movie_id: {"time": time, "shown": f"{shown:x}"}
+            for movie_id, (time, shown) in dataset.arrivals.items()
+        },
+    )
     write_array(folder / _ATTRIBUTES, movies.attributes.text)
     write_array(folder / _ATTRIBUTE_OFFSETS, movies.attributes.starts)
     write_array(folder / _WINDOWS, movies.windows)
@@ -62,9 +70,9 @@ def write_dataset(dataset: Dataset, folder: Path) -> None:
 
 def read_dataset(folder: Path, ratings: Ratings | None = None) -> Dataset:
     """The `ratings` are worked out from the events, unless they are at hand."""
-    info, movies, users = (
+    info, movies, users, arrivals = (
         json.loads((folder / f"data.{name}.json").read_bytes())
-        for name in ("info", "movies", "users")
+        for name in ("info", "movies", "users", "arrivals")
     )
     years, ages = np.array(movies["year"], np.int32), np.array(users["age"], np.int32)
     events = Events(map_array(folder / _OFFSETS), map_array(folder / _EVENTS).view(RECORD))
@@ -90,4 +98,5 @@ def read_dataset(folder: Path, ratings: Ratings | None = None) -> Dataset:
         info["simulated"],
         info["withdrawn_movie_ids"],
         info["unlisted_movie_ids"],
+        {key: Arrival(each["time"], int(each["shown"], 16)) for key, each in arrivals.items()},
     )

@@ -18,6 +18,7 @@ from matinee.core.user import Profile
 from matinee.core.writes import (
     Activity,
     Erasure,
+    Impressions,
     Merge,
     MovieChanges,
     ProfileChange,
@@ -27,6 +28,7 @@ from matinee.store import format1
 
 EVENTS, HISTORY, FEEDBACK = "events", "history", "feedback"  # each is an `Activity`
 PROFILE, MERGE, ERASURE, MOVIES = "profile", "merge", "erasure", "movies"
+SHOWN = "shown"
 
 _Time: TypeAlias = Annotated[float, Meta(ge=TIMES[0], le=TIMES[1])]
 _Number: TypeAlias = Annotated[float, Meta(ge=-3.4e38, le=3.4e38)]  # so that it fits a float32
@@ -115,6 +117,16 @@ class _Movies(_Fields):
     movies: list[_Listing]
     withdrawn_movie_ids: list[str]
     synced: bool = False
+    time: _Time | None = None
+
+
+class _Bucket(_Fields):
+    movie_id: str
+    bucket: Annotated[int, Meta(ge=0)]
+
+
+class _Shown(_Fields):
+    buckets: list[_Bucket]
 
 
 _SCHEMAS: dict[str, type[_Fields]] = {
@@ -125,6 +137,7 @@ _SCHEMAS: dict[str, type[_Fields]] = {
     MERGE: _Merge,
     ERASURE: _Erasure,
     MOVIES: _Movies,
+    SHOWN: _Shown,
 }
 _DECODERS = {kind: msgspec.json.Decoder(schema).decode for kind, schema in _SCHEMAS.items()}
 
@@ -150,7 +163,9 @@ def encode(write: Write) -> tuple[str, str]:
             kind, fields = MERGE, _Merge(*write)
         case Erasure():
             kind, fields = ERASURE, _Erasure(*write)
-        case MovieChanges(listed, withdrawn, synced):
+        case Impressions(buckets):
+            kind, fields = SHOWN, _Shown([_Bucket(*each) for each in buckets])
+        case MovieChanges(listed, withdrawn, synced, received):
             movies = [
                 _Listing(
                     *each[:4],
@@ -159,7 +174,7 @@ def encode(write: Write) -> tuple[str, str]:
                 )
                 for each in listed
             ]
-            kind, fields = MOVIES, _Movies(movies, withdrawn, synced)
+            kind, fields = MOVIES, _Movies(movies, withdrawn, synced, received)
     return kind, msgspec.json.encode(fields).decode()
 
 
@@ -214,8 +229,10 @@ def _write(fields: Any) -> Write:  # noqa: ANN401
             return Merge(user_id, merged_user_id, time)
         case _Erasure(digest, when):
             return Erasure(digest, when)
+        case _Shown(buckets):
+            return Impressions([(each.movie_id, each.bucket) for each in buckets])
     return MovieChanges(
-        list(map(_listing, fields.movies)), fields.withdrawn_movie_ids, fields.synced
+        list(map(_listing, fields.movies)), fields.withdrawn_movie_ids, fields.synced, fields.time
     )
 
 

@@ -26,19 +26,20 @@ from matinee.models.model import Model, Precomputed
 from matinee.models.ranker import Ranker, Rankers
 from matinee.models.towers import MovieTower, Towers, UserTower
 from matinee.models.transitions import Transitions
+from matinee.models.trends import LiveRanker, Trends
 from matinee.models.user_cf import UserCF
 from matinee.models.vocabulary import Vocabulary
 from matinee.store.files import map_array, write_array, write_json
 
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 """Raise it when a part is added, dropped, moved or given a new meaning. Stores then rebuild."""
 
 # The name on disk of each field of each class, in the fields' order.
 PARTS: dict[type, str] = {
     Model: "data search_keys attribute_index towers movie_vectors factorization item_embeddings "
     "audiences content "
-    "user_cf ease short_transitions long_transitions item_stats head_rankers tail_rankers "
-    "user_embeddings precomputed quality training",
+    "user_cf ease short_transitions long_transitions item_stats trends head_rankers "
+    "tail_rankers live_ranker user_embeddings precomputed quality training case_scores",
     Towers: "architecture vocabulary movie_slots user_slots movie user",
     Architecture: "width rating_width factors history lstm_steps half_lives title_windows "
     "title_filters",
@@ -52,7 +53,10 @@ PARTS: dict[type, str] = {
     Encoder: "numbers quantiles idf common",
     Ease: "weights",
     Transitions: "weights half_life",
-    ItemStats: "counts table by_count by_trend by_both_trends trusted usual_stars time_percentiles",
+    ItemStats: "counts table response by_count by_trends trusted usual_stars usual_liking "
+    "time_percentiles",
+    Trends: "counts half_lives floors end liked_from",
+    LiveRanker: "in_session returning fallback",
     Rankers: "in_session returning",
     Ranker: "linear hidden output",
     Precomputed: "heads tails favorites similar_items",

@@ -44,7 +44,9 @@ class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.V
     DESCRIPTOR: _descriptor.EnumDescriptor
     EVENT_KIND_UNSPECIFIED: _EventKind.ValueType  # 0
     EVENT_KIND_IMPRESSION: _EventKind.ValueType  # 1
-    """It was shown. This says nothing of taste, so it is counted in the metrics, and not stored."""
+    """It was shown. This says nothing of taste, so it is counted in the metrics, and not stored.
+    For a new title on trial, it adds to an anonymous count of those who were shown it.
+    """
     EVENT_KIND_CLICK: _EventKind.ValueType  # 2
     """These two show some interest. The movie stays unseen."""
     EVENT_KIND_SAVE: _EventKind.ValueType  # 3
@@ -63,7 +65,9 @@ class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper): ...
 
 EVENT_KIND_UNSPECIFIED: EventKind.ValueType  # 0
 EVENT_KIND_IMPRESSION: EventKind.ValueType  # 1
-"""It was shown. This says nothing of taste, so it is counted in the metrics, and not stored."""
+"""It was shown. This says nothing of taste, so it is counted in the metrics, and not stored.
+For a new title on trial, it adds to an anonymous count of those who were shown it.
+"""
 EVENT_KIND_CLICK: EventKind.ValueType  # 2
 """These two show some interest. The movie stays unseen."""
 EVENT_KIND_SAVE: EventKind.ValueType  # 3
@@ -94,7 +98,7 @@ class _StrategyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Strategy.Val
     STRATEGY_POPULAR: _Strategy.ValueType  # 3
     """The most rated movies."""
     STRATEGY_TRENDING: _Strategy.ValueType  # 4
-    """The movies most liked lately."""
+    """The movies most liked lately, with every event up to a moment ago."""
 
 class Strategy(_Strategy, metaclass=_StrategyEnumTypeWrapper): ...
 
@@ -107,7 +111,7 @@ STRATEGY_USER_CF: Strategy.ValueType  # 2
 STRATEGY_POPULAR: Strategy.ValueType  # 3
 """The most rated movies."""
 STRATEGY_TRENDING: Strategy.ValueType  # 4
-"""The movies most liked lately."""
+"""The movies most liked lately, with every event up to a moment ago."""
 Global___Strategy: _TypeAlias = Strategy  # noqa: Y015
 
 @_typing.final
@@ -460,8 +464,11 @@ class RecommendRequest(_message.Message):
     EXPLAIN_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    SKIP_TRIALS_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
-    """May be empty or unknown: with no history or profile either, the list is what is popular."""
+    """May be empty or unknown: with no history or profile either, the list is what the build found
+    best for strangers, which is usually what is trending.
+    """
     count: _builtins.int
     strategy: Global___Strategy.ValueType
     diversity: _builtins.float
@@ -470,6 +477,8 @@ class RecommendRequest(_message.Message):
     """Give each result a reason."""
     page_token: _builtins.str
     """A `next_page_token`, to get the best of the rest. A malformed one is INVALID_ARGUMENT."""
+    skip_trials: _builtins.bool
+    """Give no place to a new title on trial. Otherwise the default strategy may give it every tenth."""
     @_builtins.property
     def filter(self) -> Global___Filter: ...
     @_builtins.property
@@ -482,7 +491,7 @@ class RecommendRequest(_message.Message):
 
     @_builtins.property
     def as_of_time(self) -> _timestamp_pb2.Timestamp:
-        """Says how long ago the user's last event was; it does not rewind the model. Unset: now."""
+        """Says how long ago the user's last event, and everyone's likes, were. It does not rewind the model. Unset: now."""
 
     @_builtins.property
     def attributes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -504,10 +513,11 @@ class RecommendRequest(_message.Message):
         explain: _builtins.bool = ...,
         page_token: _builtins.str = ...,
         attributes: _abc.Iterable[_builtins.str] | None = ...,
+        skip_trials: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "filter", b"filter", "profile", b"profile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "attributes", b"attributes", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "page_token", b"page_token", "profile", b"profile", "strategy", b"strategy", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "attributes", b"attributes", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "page_token", b"page_token", "profile", b"profile", "skip_trials", b"skip_trials", "strategy", b"strategy", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

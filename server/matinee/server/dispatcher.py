@@ -62,7 +62,9 @@ class Dispatcher:
     def _answer(self, rpc: Rpc, request: Message) -> Message | bytes:
         method: Callable[[Service, Message], Message | bytes] = getattr(Service, rpc.name)
         tailer = self._loader.tailer
-        if not rpc.writes or rpc.name == "DeleteUser":  # which says whether the user was known
+        # DeleteUser says whether the user was known. Movies take longer to apply than to log, so a
+        # sync that did not wait for them would leave the next read a long backlog.
+        if not rpc.writes or rpc.name in ("DeleteUser", "UpdateMovies"):
             return method(self._serving(tailer.snapshot()), request)
         # A writer that read the log would wait for the commit in progress, and miss the next one.
         # So it does that only if the request seems wrong, as with a movie that was added just now.

@@ -74,6 +74,7 @@ def query(request: pb.RecommendRequest) -> Query:
         request.diversity,
         request.explain,
         request.page_token,
+        not request.skip_trials,
     )
 
 

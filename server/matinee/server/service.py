@@ -154,7 +154,11 @@ class Service:
                 events.append((user_id, event))
             except InvalidRequestError as failure:
                 response.rejections.add(index=index, error=_error(failure))
-        writes = validation.activities(self._scale, events)
+        writes: list[Write] = [*validation.activities(self._scale, events)]
+        if shown := [
+            (user, each.movie_id) for user, each in events if each.kind is Kind.IMPRESSION
+        ]:
+            writes += self.snapshot.live.unrecorded(shown)
         response.repeated = self._record(writes, "events ", request.request_id)
         if not response.repeated:
             self._count(event.kind for _, event in events)

@@ -1,5 +1,6 @@
 """Putting held-out questions to a `Recommender`, just as a caller would."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -89,3 +90,14 @@ def measure_build(model: Model, dataset: Dataset, validation: Validation) -> lis
     known &= known.cumsum() <= MAX_TESTED
     unseen = dataset.ratings.where(~validation.train & known[dataset.ratings.users])
     return measured + measure_ratings(recommender, unseen)
+
+
+def case_scores(model: Model, dataset: Dataset, validation: Validation) -> dict[str, float]:
+    """The NDCG of each `next` case that the build tests on, by a hash of what it asks."""
+    recommender, ids, scores = Recommender(model, UserState(model.dataset)), dataset.movies.ids, {}
+    tested = validation.for_testing(Protocol.NEXT)[:MAX_TESTED]
+    for query, relevant in cases(dataset, model.dataset, Protocol.NEXT, tested):
+        hits = [ids[movie] in relevant for movie in recommender.recommend(query).movies]
+        key = hashlib.sha256(repr((query.user_id, *relevant, float(query.as_of or 0))).encode())
+        scores[key.hexdigest()[:16]] = float(metrics.DISCOUNTS[: len(hits)] @ hits)
+    return scores

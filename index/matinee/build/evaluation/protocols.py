@@ -7,4 +7,5 @@ class Protocol(StrEnum):
     NEXT = "next"
     LIKED = "liked"
     CUTOFF = "cutoff"
+    REPLAY = "replay"
     RATING = "rating"

@@ -1,5 +1,6 @@
 """Holding ratings out: for `matinee evaluate`, and for each build's own validation."""
 
+import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ def held_out(dataset: Dataset, protocol: Protocol) -> Mask:
             return _last(ratings, np.where(last > 0, ratings.lengths - last, 0))
         case Protocol.LIKED:
             return _last(ratings, ratings.lengths // 5)
-        case Protocol.CUTOFF:
+        case Protocol.CUTOFF | Protocol.REPLAY:
             return ratings.times >= _cutoff_time(ratings)
         case Protocol.RATING:
             drawn: Mask = np.random.default_rng(0).random(len(ratings)) < SHARE
@@ -55,6 +56,7 @@ class Validation:
     train: Mask  # the ratings that are not held out
     cuts: dict[Protocol, list[Cut]]  # for NEXT and CUTOFF, in random order
     test_users: Mask  # whose held-out ratings are for measuring alone
+    late: Mask  # those held out for being the latest of all
 
     def for_fitting(self, protocol: Protocol) -> list[Cut]:
         return [cut for cut in self.cuts[protocol] if not self.test_users[cut.user]]
@@ -68,23 +70,30 @@ class Validation:
         return ~self.train & np.isin(ratings.users, users)
 
 
-def validation(ratings: Ratings, random: np.random.Generator) -> Validation:
-    """The last few ratings of some users, and the latest of all: up to SHARE of each."""
-    lengths = ratings.lengths
-    test_users = random.integers(TEST_FOLDS, size=len(lengths)) == 0
+def validation(dataset: Dataset, random: np.random.Generator) -> Validation:
+    """The last few ratings of some users, and the latest of all: up to SHARE of each.
+
+    Users are drawn by a hash of their ids, so that one build tests on the same ones as the last.
+    """
+    ratings, lengths = dataset.ratings, dataset.ratings.lengths
+    draws = np.array([zlib.crc32(user_id.encode()) for user_id in dataset.users.ids], np.uint32)
+    draws *= np.uint32(2_654_435_761)  # which scatters the checksums of ids that count up
+    test_users = (draws >> 8) % TEST_FOLDS == 0
     counts = np.where(lengths > 1, (lengths // 5).clip(1, MAX_LAST), 0)
-    users = random.permutation(np.flatnonzero(counts))[:MAX_USERS]
+    users = np.flatnonzero(counts)[draws[counts > 0].argsort(kind="stable")][:MAX_USERS]
     users = users[counts[users].cumsum() <= SHARE * len(ratings)]
     if len(users) < MIN_USERS:
         nobody = {protocol: list[Cut]() for protocol in (Protocol.NEXT, Protocol.CUTOFF)}
-        return Validation(np.ones(len(ratings), bool), nobody, test_users)
+        return Validation(
+            np.ones(len(ratings), bool), nobody, test_users, np.zeros(len(ratings), bool)
+        )
     last = _last(ratings, counts * np.isin(np.arange(len(lengths)), users))
     late = ratings.times > _cutoff_time(ratings)  # strictly, or equal times would hold out all
     sessions = list(map(Cut, users.tolist(), (lengths - counts)[users].tolist()))
     returns = cuts(ratings, late)
     returns = [returns[place] for place in random.permutation(len(returns))[:MAX_USERS]]
     return Validation(
-        ~last & ~late, {Protocol.NEXT: sessions, Protocol.CUTOFF: returns}, test_users
+        ~last & ~late, {Protocol.NEXT: sessions, Protocol.CUTOFF: returns}, test_users, late
     )
 
 

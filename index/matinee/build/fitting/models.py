@@ -9,8 +9,10 @@ from matinee.build.fitting.ease import EaseSettings, fit_ease
 from matinee.build.fitting.factorization import fit_factorization
 from matinee.build.fitting.indexes import QUERIES, fit_index
 from matinee.build.fitting.item_stats import fit_item_stats
+from matinee.build.fitting.live_ranker import UNFITTED
 from matinee.build.fitting.rankers import BLENDS
 from matinee.build.fitting.transitions import fit_transitions
+from matinee.build.fitting.trends import fit_trends
 from matinee.build.fitting.user_cf import fit_user_cf
 from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
@@ -66,6 +68,7 @@ def fit_models(
     embeddings = item_embeddings(vectors, factors, towers.movie.genre_vectors(features), counts > 0)
     audiences = fit_audiences(dataset, random)
     content = fit_content(dataset, Placement(table, factors, embeddings, audiences))
+    trends = fit_trends(dataset)
     return Model(
         dataset=dataset,
         search_keys=[],
@@ -80,9 +83,11 @@ def fit_models(
         ease=fit_ease(dataset, ease),
         short_transitions=fit_transitions(dataset, within=3, half_life=1.5),
         long_transitions=fit_transitions(dataset, within=20, half_life=8),
-        item_stats=fit_item_stats(dataset),
+        item_stats=fit_item_stats(dataset, trends),
+        trends=trends,
         head_rankers=BLENDS,
         tail_rankers=BLENDS,
+        live_ranker=UNFITTED,
     )
 
 

@@ -2,16 +2,9 @@
 
 import re
 
-import numpy as np
-
-from matinee.core.arrays import Rows, normalize
 from matinee.core.attribute_index import fold
 from matinee.core.catalog import Catalog
-from matinee.models.model import Model
 from matinee.ranking.query import Reason
-
-TRIED = 5  # of the user's liked movies, the nearest
-MIN_COSINE = 0.25
 
 # What a viewer would take for a reason, best first. A shared language or certificate is none.
 _PHRASES = {
@@ -23,11 +16,11 @@ _PHRASES = {
 }
 
 
-class SharedContent:
+class Credits:
     """For one call."""
 
-    def __init__(self, model: Model, catalog: Catalog, liked: Rows) -> None:
-        self._embeddings, self._catalog, self._liked = model.item_embeddings, catalog, liked
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._phrases = {
             name: phrase
             for pattern, phrase in _PHRASES.items()
@@ -35,16 +28,11 @@ class SharedContent:
             if re.fullmatch(pattern, re.sub(r"[\W_]", "", name))
         }
 
-    def reason(self, movie: int) -> Reason | None:
-        if not self._phrases or not (own := self._credits(movie)):
+    def shared(self, movie: int, related: list[int]) -> Reason | None:
+        """The best credit that the movie shares with any of those."""
+        if not self._phrases or not related or not (own := self._credits(movie)):
             return None
-        cosines = normalize(self._embeddings[self._liked]) @ normalize(self._embeddings[movie])
-        nearest = np.argsort(-cosines)[:TRIED]
-        others = {
-            other: self._credits(other)
-            for other in self._liked[nearest[cosines[nearest] >= MIN_COSINE]].tolist()
-            if other != movie
-        }
+        others = {other: self._credits(other) for other in related}
         for credit, phrase in own.items():
             for other, theirs in others.items():
                 if credit in theirs:

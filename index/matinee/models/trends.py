@@ -1,0 +1,72 @@
+"""Recent likes: exponentially decayed counts as of the build, and what one account adds to them."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numba
+import numpy as np
+
+from matinee.core.aggregation import DAY, INDIFFERENT, Evidence
+from matinee.core.arrays import Codes, Floats, Offsets, Times
+from matinee.core.dataset import Ratings
+
+DAILY_VOTES = 20  # that one account casts in a day, however many movies it rates
+ESTABLISHED = 5  # movies, from which an account counts in full for other people's own lists
+
+
+class Pace(IntEnum):
+    PUBLIC = 0  # fast, and of all accounts: for the lists that are the same for everyone
+    FAST = 1  # These two weigh accounts by their trust, and feed the rankers.
+    SLOW = 2
+
+
+class Fallback(IntEnum):
+    """The list for someone of whom nothing is known."""
+
+    TRENDING = 0
+    SLOWLY_TRENDING = 1
+    POPULAR = 2
+
+
+@dataclass(frozen=True)
+class Trends:
+    counts: Floats  # (paces, movies)
+    half_lives: Times  # in seconds, for each pace
+    floors: Times  # A quiet spell leaves each total at this, so that it empties no list.
+    end: float  # the time of the last like, or 0
+    liked_from: float  # stars
+
+
+@dataclass(frozen=True)
+class LiveRanker:
+    """The weights of `LiveTrends`' features, in units of the head ranker's score."""
+
+    in_session: Floats
+    returning: Floats
+    fallback: int = Fallback.TRENDING
+
+
+def votes_of(ratings: Ratings) -> Floats:
+    starts, stars, evidence = ratings.starts.copy(), ratings.stars.copy(), ratings.evidence.copy()
+    return votes(starts, stars, evidence, ratings.times.copy(), ratings.liked_from)
+
+
+@numba.njit(cache=True)
+def votes(
+    starts: Offsets, stars: Floats, evidence: Codes, times: Times, liked_from: float
+) -> Floats:
+    """(3, ratings): how far each is a like; its share of a day's votes; and its user's trust."""
+    table = np.zeros((3, len(stars)), np.float32)
+    days = np.where(np.isnan(times), -np.inf, np.floor(times / DAY))
+    for user in range(len(starts) - 1):
+        first, end = starts[user], starts[user + 1]
+        table[2, first:end] = min((end - first - 1) / (ESTABLISHED - 1), 1)
+        for place in range(first, end):
+            if stars[place] >= np.float32(liked_from):
+                table[0, place] = 1
+            elif evidence[place] == Evidence.PLAYED.value:
+                table[0, place] = stars[place] - INDIFFERENT
+            if place + 1 == end or days[place + 1] != days[place]:
+                table[1, first : place + 1] = min(DAILY_VOTES / (place + 1 - first), 1)
+                first = place + 1
+    return table

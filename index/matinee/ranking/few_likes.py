@@ -1,0 +1,29 @@
+"""Making a few likes count, for a user with a short history.
+
+In a log, newcomers go on to whatever the service shows them, which is what is popular. The models
+learn that, so three musicals would otherwise give a list of blockbusters.
+"""
+
+import numpy as np
+
+from matinee.core.arrays import Floats
+from matinee.core.scale import LIKED
+from matinee.core.user import UserContext
+from matinee.index.vectors import VectorIndex
+
+WEIGHT = 8.0  # of a movie's mean cosine with the likes
+SHORT, LONG = 5, 15  # movies in a history, between which that fades out
+AGREEMENT = 0.2, 0.45  # the likes' mean cosine with each other, between which it sets in
+
+
+def query(embeddings: VectorIndex, user: UserContext) -> Floats | None:
+    """Its dot product with a movie's embedding is a bonus. None if the likes show no theme."""
+    if len(user.movies) >= LONG or len(liked := user.movies[user.stars >= LIKED]) < 2:
+        return None
+    vectors, count = embeddings[liked], len(liked)
+    total = vectors.sum(axis=0)
+    agreement = (total @ total - np.square(vectors).sum()) / (count * (count - 1))
+    weight = np.interp(agreement, AGREEMENT, (0, 1)) * np.interp(
+        len(user.movies), (SHORT, LONG), (1, 0)
+    )
+    return total * np.float32(WEIGHT * weight / count) if weight else None
