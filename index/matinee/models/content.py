@@ -17,10 +17,12 @@ from matinee.core.arrays import Floats, Mask, Offsets, Rows, freeze
 from matinee.core.attribute_index import GENRES, YEAR, fold
 from matinee.core.movies import Listing, Value
 from matinee.index.sparse import SparseRows
+from matinee.index.top_k import top_k
 from matinee.models.vocabulary import title_words
 
 TITLE = ""  # the field of a title's words; no attribute has this name
 QUANTILES = 32
+NEAREST, PULL = 3, 0.5
 PROSE = 50  # characters, past which a text is read as its words and not as one value
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{2,}")
@@ -92,6 +94,7 @@ class Content:
     encoder: Encoder
     weights: Floats  # (inputs, outputs)
     bias: Floats
+    sharing: SparseRows  # from each rare term to the rated movies that have it
     widths: list[int]  # of each part of a `Placement`
     cold: Mask  # the built movies that have no ratings
     log_share: float  # of the catalogue that it was fitted to, which were the most rated
@@ -99,8 +102,25 @@ class Content:
     def __post_init__(self) -> None:
         freeze(self.weights)
 
-    def __call__(self, listings: Iterable[Listing]) -> Placement:
-        rows = self.encoder(listings)
+    def __call__(self, listings: Iterable[Listing], embeddings: Floats) -> Placement:
+        """`embeddings` are those of the built movies."""
+        rows, sharing = self.encoder(listings), self.sharing
+        placed = self.regress(rows)
+        known = embeddings.view()
+        freeze(known)
+        _pull(
+            rows.starts,
+            rows.targets,
+            rows.weights,
+            sharing.starts,
+            sharing.targets,
+            sharing.weights,
+            known,
+            placed.embeddings,
+        )
+        return placed
+
+    def regress(self, rows: SparseRows) -> Placement:
         outputs = _product(rows.starts, rows.targets, rows.weights, self.weights) + self.bias
         return Placement(*np.split(outputs, np.cumsum(self.widths[:-1]), axis=1))
 
@@ -128,6 +148,36 @@ def _with_pairs(
                     values[size] = amounts[one] * amounts[other] * (2**0.5 if one == other else 2)
                     size += 1
     return ends, inputs, values
+
+
+@numba.njit(cache=True)
+def _pull(
+    starts: Offsets,
+    terms: Rows,
+    amounts: Floats,
+    term_starts: Offsets,
+    movies: Rows,
+    weights: Floats,
+    known: Floats,
+    embeddings: Floats,
+) -> None:
+    """Towards the few movies with most of the same rare terms. The ridge alone misses a sequel."""
+    shared = np.zeros(len(known), np.float32)
+    for row in range(len(embeddings)):
+        found = []
+        for entry in range(starts[row], starts[row + 1]):
+            if terms[entry] + 1 < len(term_starts):
+                for other in range(term_starts[terms[entry]], term_starts[terms[entry] + 1]):
+                    if not shared[movies[other]]:
+                        found.append(movies[other])
+                    shared[movies[other]] += amounts[entry] * weights[other]
+        rows, total = np.array(found, np.int32), 1.0
+        nearest, overlaps = top_k(rows, shared[rows], NEAREST)
+        for place, movie in enumerate(nearest):
+            embeddings[row] += PULL * overlaps[place] ** 2 * known[movie]
+            total += PULL * overlaps[place] ** 2
+        embeddings[row] /= total
+        shared[rows] = 0
 
 
 @numba.njit(cache=True, fastmath=True, nogil=True)

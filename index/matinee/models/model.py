@@ -100,7 +100,10 @@ class Model:
 
     def with_movies(self, rows: Rows, listings: Iterable[Listing]) -> "Model":
         """With movies that were added since the build, placed by their content. `rows` ascend."""
-        placed, factorization = self.content(listings), self.factorization
+        placed, factorization = (
+            self.content(listings, self.item_embeddings.table),
+            self.factorization,
+        )
         return replace(
             self,
             movie_vectors=self.movie_vectors.with_rows(rows, placed.vectors),

@@ -11,7 +11,7 @@ from matinee.core.arrays import Codes, Floats, Offsets, Times
 from matinee.core.dataset import Ratings
 
 DAILY_VOTES = 20  # that one account casts in a day, however many movies it rates
-ESTABLISHED = 5  # movies, from which an account counts in full for other people's own lists
+ESTABLISHED = 3  # movies, from which an account counts in full for other people's own lists
 
 
 class Pace(IntEnum):

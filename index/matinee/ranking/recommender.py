@@ -97,7 +97,7 @@ class Recommender:
         disliked = Event(dataset.movies.ids[0], Kind.DISLIKE)
         self.recommend(Query(user_id, as_of=math.inf))
         self.recommend(Query(user_id, MAX_COUNT))
-        self.model.content([self.catalog[0]])
+        self.model.content([self.catalog[0]], self.model.item_embeddings.table)
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
 

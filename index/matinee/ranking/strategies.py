@@ -76,12 +76,12 @@ def for_stranger(model: Model, trends: LiveTrends, fallback: int) -> Order:
 
 
 def for_profile(model: Model, stranger: Order, user: UserContext, favorites: Mask | None) -> Order:
-    """A stranger's list, tilted by how the network's odds for such a person differ from anyone's."""
+    """A stranger's list, tilted by the network's odds for such a person over anyone's."""
     own, anyone = (
         model.user_vectors(each).later for each in (user, user._replace(profile=Profile()))
     )
     tilt, counted = (
-        np.append(own - anyone, np.float32(0)),
+        np.pad(own - anyone, (0, 1)),
         model.live_ranker.fallback == Fallback.POPULAR,
     )
 

@@ -49,7 +49,7 @@ PARTS: dict[type, str] = {
     Factorization: "movies typical user_prior prior_precision",
     UserCF: "count votes raters reach recall nearest",
     AttributeIndex: "keys listings numbers ordered names types genres",
-    Content: "encoder weights bias widths cold log_share",
+    Content: "encoder weights bias sharing widths cold log_share",
     Encoder: "numbers quantiles idf common",
     Ease: "weights",
     Transitions: "weights half_life",

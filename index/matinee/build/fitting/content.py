@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from matinee.core.arrays import Floats
+from matinee.core.arrays import Floats, Rows, offsets
 from matinee.core.dataset import Dataset
 from matinee.core.movies import Listing
+from matinee.index.sparse import SparseRows
 from matinee.models.content import (
     PROSE,
     QUANTILES,
@@ -28,6 +29,7 @@ MAX_COMMON, COMMON_SHARE = 160, 0.02  # Terms that this share of the movies have
 MIN_REPEATS = (
     0.02  # of a field's terms. With fewer, as among URLs, it says nothing of other movies.
 )
+RARE = 40  # movies at most, that have a term which can tie two of them together
 AUDIENCE_WIDTH = 32
 PRIOR_RATINGS = 5  # With this many, a movie's embedding rests half on its content.
 CHUNK = 2000  # movies at a time
@@ -66,7 +68,9 @@ def fit_content(dataset: Dataset, learned: Placement) -> Content:
     log_share, widths = math.log(len(rows) / len(counts)), [table.shape[1] for table in learned]
     bias[widths[0] - 1] += log_share
     weights = np.ascontiguousarray(inputs.T @ dual, np.float32)
-    content = Content(encoder, weights, bias, widths, counts == 0, log_share)
+    content = Content(
+        encoder, weights, bias, _sharing(inputs, encoder, rows), widths, counts == 0, log_share
+    )
     _place(dataset, content, learned)
     return content
 
@@ -84,15 +88,27 @@ def _kernel(inputs: "sparse.csr_array[Any]", encoder: Encoder) -> Floats:
     return kernel
 
 
+def _sharing(inputs: "sparse.csr_array[Any]", encoder: Encoder, rows: Rows) -> SparseRows:
+    entries = inputs[:, : len(encoder.idf)].tocsc().tocoo()
+    rare = (entries.col >= encoder.common) & (np.bincount(entries.col)[entries.col] <= RARE)
+    starts = offsets(entries.col[rare], len(encoder.idf))
+    return SparseRows(starts, rows[entries.row[rare]].astype(np.int32), entries.data[rare])
+
+
 def _place(dataset: Dataset, content: Content, tables: Placement) -> None:
-    counts = dataset.rating_counts
-    for first in range(0, len(counts), CHUNK):
-        rows = np.arange(first, min(first + CHUNK, len(counts)))
-        placed, cold = content(map(dataset.movies.__getitem__, rows.tolist())), content.cold[rows]
+    counts, listing = dataset.rating_counts, dataset.movies.__getitem__
+    for rows in _chunks(np.flatnonzero(counts)):
+        predicted = content.regress(content.encoder(map(listing, rows.tolist()))).embeddings
         own = (counts[rows] / (counts[rows] + PRIOR_RATINGS))[:, None]
-        tables.embeddings[rows] = own * tables.embeddings[rows] + (1 - own) * placed.embeddings
+        tables.embeddings[rows] = own * tables.embeddings[rows] + (1 - own) * predicted
+    for rows in _chunks(np.flatnonzero(content.cold)):
+        placed = content(map(listing, rows.tolist()), tables.embeddings)
         for table, part in zip(tables, placed, strict=True):
-            table[rows[cold]] = part[cold]
+            table[rows] = part
+
+
+def _chunks(rows: Rows) -> list[Rows]:
+    return [rows[first : first + CHUNK] for first in range(0, len(rows), CHUNK)]
 
 
 def _fit_encoder(listings: list[Listing]) -> Encoder:

@@ -36,6 +36,7 @@ MAX_EACH = 20  # visits of one user
 MAX_SCORES = 400_000_000  # Each visit works out every movie's trend.
 MAX_VOTERS = 10_000  # whose embeddings are worked out
 NEWCOMER = 3  # movies, below which a user's next like stands for a stranger's
+SURE = 2.0  # standard errors
 MIN_SCALE = 0.3  # of the head ranker's own score
 
 
@@ -45,24 +46,30 @@ def fit_live_ranker(model: Model, dataset: Dataset, late: Mask, seed: int) -> Li
     if not len(places):
         return UNFITTED
     model = _with_embeddings(model, ratings.users[places])
-    live, newcomer = LiveModel(model), ratings.places < NEWCOMER
+    live = LiveModel(model)
     examples: dict[bool, list[tuple[Floats, int]]] = {True: [], False: []}
-    gains = np.zeros(len(Fallback))
+    gains: list[list[float]] = []
     asked = _sample(dataset, places[ratings.liked[places]], np.random.default_rng(seed))
-    for visit, early in zip(
-        visits(live, dataset, places, asked), newcomer[places[asked[places]]], strict=True
-    ):
+    for visit in visits(live, dataset, places, asked):
         catalog, trends = live.recommender.catalog, live.state.at(visit.time).trends
         user = live.users.context(catalog, visit.user_id, visit.time)
-        for fallback in Fallback if early else ():
-            order = strategies.for_stranger(model, trends, fallback)
-            movies = order(without(catalog.available, user.seen), CUT)[0]
-            gains[fallback] += DISCOUNTS[: len(movies)] @ (movies == visit.movie)
+        if len(user.movies) < NEWCOMER:
+            orders = (strategies.for_stranger(model, trends, each) for each in Fallback)
+            lists = (order(without(catalog.available, user.seen), CUT)[0] for order in orders)
+            gains.append([DISCOUNTS[: len(own)] @ (own == visit.movie) for own in lists])
         if len(user.movies) and trends.moved:
             movies, features = _example(model, trends, user)
             for place in np.flatnonzero(movies == visit.movie).tolist():
                 examples[user.in_session].append((features, place))
-    return LiveRanker(_fit(examples[True]), _fit(examples[False]), int(gains.argmax()))
+    return LiveRanker(_fit(examples[True]), _fit(examples[False]), _fallback(np.array(gains)))
+
+
+def _fallback(gains: Floats) -> int:
+    """What is trending, unless another list beats it by more than chance would."""
+    if not len(gains):
+        return Fallback.TRENDING
+    leads = gains - gains[:, [Fallback.TRENDING]]
+    return int((leads.mean(axis=0) - SURE * leads.std(axis=0) / len(leads) ** 0.5).argmax())
 
 
 def _sample(dataset: Dataset, places: Rows, random: np.random.Generator) -> Mask:
