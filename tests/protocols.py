@@ -32,3 +32,18 @@ def rmse(client, dataset, test):
         movies = [dataset.movies.ids[movie] for movie in held.movies[held.span(user)]]
         predicted += client.predict_ratings(name, movies).ratings
     return np.sqrt(np.mean((np.array(predicted) - held.values) ** 2))
+
+
+def replay(client, dataset, test):
+    ratings, gains = dataset.ratings, []
+    for place in sorted(np.flatnonzero(test), key=ratings.times.item):
+        user, movie = (
+            dataset.users.ids[ratings.users[place]],
+            dataset.movies.ids[ratings.movies[place]],
+        )
+        when = datetime.fromtimestamp(ratings.times[place], UTC)
+        if ratings.liked[place]:
+            listed = ids(client.recommend(user, as_of_time=when))
+            gains.append(1 / np.log2(listed.index(movie) + 2) if movie in listed else 0)
+        client.record_feedback(user, [(movie, float(ratings.values[place]), when)])
+    return np.mean(gains)

@@ -52,10 +52,13 @@ def main() -> None:
         ours = None if options.no_matinee else entries.fitted(parts, settings)
         rows = entries.matinee(parts, settings, *ours) if ours else []
         rating = protocol is Protocol.RATING
-        rows += [entries.peer(parts, name) for name in peers if PEERS[name].rates == rating]
+        live = protocol is Protocol.REPLAY  # which no peer follows
+        rows += [
+            entries.peer(parts, each) for each in peers if PEERS[each].rates == rating and not live
+        ]
         if rows:
             print(report.section(parts, rows), flush=True)
-        if ours and (rare := in_rare_genres(parts)):
+        if ours and not live and (rare := in_rare_genres(parts)):
             print(report.section(rare, entries.matinee(rare, settings, *ours)), flush=True)
 
 

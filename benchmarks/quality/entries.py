@@ -16,6 +16,8 @@ from benchmarks.quality.splits import Split
 from matinee.build.evaluation.measure import measure_lists, measure_ratings
 from matinee.build.evaluation.metrics import of_lists, of_ratings
 from matinee.build.evaluation.protocols import Protocol
+from matinee.build.evaluation.replay import measure_replay
+from matinee.build.evaluation.splits import held_out
 from matinee.build.pipeline import fit
 from matinee.core.settings import Settings
 from matinee.models.reports import Metric
@@ -53,6 +55,14 @@ def matinee(
     """An entry for each strategy."""
     if split.protocol is Protocol.RATING:
         metrics = measure_ratings(recommender, split.test)
+    elif split.protocol is Protocol.REPLAY:
+        replayed = measure_replay(
+            recommender.model, split.whole, held_out(split.whole, split.protocol)
+        )
+        metrics = [
+            each | {"strategy": each["strategy"] + each["protocol"].removeprefix(split.protocol)}
+            for each in replayed
+        ]
     else:
         metrics = measure_lists(recommender, split.protocol, split.cases)
     setting = f"epochs ≤ {settings.epochs}" if settings.epochs else "defaults"

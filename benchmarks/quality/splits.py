@@ -22,6 +22,7 @@ MAX_KEPT = 5  # ratings a user, in thinned data
 class Split:
     protocol: Protocol
     name: str
+    whole: Dataset
     train: Dataset
     test: Ratings
     cases: list[Case]  # for the protocols that ask for lists
@@ -37,7 +38,7 @@ def split(dataset: Dataset, protocol: Protocol, source: Path) -> Split | None:
     questions = [] if rating else cases(dataset, train, protocol, cuts(dataset.ratings, test))
     if test.all() or not (test.any() if rating else questions):
         return None
-    return Split(protocol, name, train, dataset.ratings.where(test), questions)
+    return Split(protocol, name, dataset, train, dataset.ratings.where(test), questions)
 
 
 def in_rare_genres(split: Split) -> Split | None:

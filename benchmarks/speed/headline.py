@@ -1,5 +1,6 @@
 """The serving targets: Matinee, the peer and the limit, in interleaved rounds."""
 
+import threading
 from collections.abc import Callable
 from functools import partial
 from operator import methodcaller as call
@@ -10,12 +11,14 @@ from benchmarks.speed import load, report
 from benchmarks.speed.calls import Calls, Draw
 from benchmarks.speed.load import IN_FLIGHT, Result
 from benchmarks.speed.processes import Server
+from matinee.client import Client
 from matinee.v1 import recommender_pb2 as pb
 
-BATCH = 100
+BATCH, WRITE_RATE = 100, 100
 LIMIT, PEER, FOLD_IN = "The limit", "The peer", "The peer, 20-film history"
 RETURNING, GENRE = "Recommend, returning user", "Recommend, common genre"
 CONDITIONS = "Recommend, two conditions"
+QUIET, FLOWING = f"{RETURNING}, no write ever", f"{RETURNING}, {WRITE_RATE} writes a second"
 HISTORY, CHANGED = "Recommend, 20-film history", "Recommend, just after feedback"
 SIMILAR, FAVORITE, FEEDBACK = "SimilarItems", "UserFavorite", "RecordFeedback"
 BATCHED = f"BatchRecommend of {BATCH}"
@@ -28,13 +31,14 @@ def measure(
     draw: Draw,
     ours: Server,
     keyed: Server,
+    quiet: Server,
     peer: Server,
     limit: Server,
     seconds: float,
     rounds: int,
 ) -> None:
-    """`keyed` is Matinee again, with keys and an HTTP port."""
-    trials = _trials(draw, ours, keyed, peer, limit)
+    """`keyed` is Matinee again, with keys and an HTTP port. `quiet` gets no writes."""
+    trials = _trials(draw, ours, keyed, quiet, peer, limit)
     for trial in trials.values():
         trial(seconds / 5)  # to warm up
     results: dict[str, list[Result]] = {name: [] for name in trials}
@@ -52,7 +56,9 @@ def measure(
     _judge(results)
 
 
-def _trials(draw: Draw, ours: Server, keyed: Server, peer: Server, limit: Server) -> Trials:
+def _trials(
+    draw: Draw, ours: Server, keyed: Server, quiet: Server, peer: Server, limit: Server
+) -> Trials:
     """Each takes its seconds. Those that are compared stand close together, to share the noise."""
     returning = Calls(lambda: call("recommend", draw.reader()))
     genre = Calls(lambda: call("recommend", draw.reader(), genres=draw.genre()))
@@ -71,6 +77,8 @@ def _trials(draw: Draw, ours: Server, keyed: Server, peer: Server, limit: Server
         PEER: partial(returning.run, peer),
         **both(RETURNING, returning.run),
         CONDITIONS: partial(narrowed.run, ours),
+        QUIET: partial(returning.run, quiet),
+        FLOWING: partial(_with_feedback, returning, feedback, ours),
         **both(GENRE, genre.run),
         **both(SIMILAR, similar.run),
         LIMIT: partial(returning.run, limit),
@@ -83,6 +91,24 @@ def _trials(draw: Draw, ours: Server, keyed: Server, peer: Server, limit: Server
         FOLD_IN + ALONE: partial(history.run, peer, in_flight=1),
         CHANGED + ALONE: partial(_after_feedback, draw, 1, ours),
     }
+
+
+def _with_feedback(reads: Calls, writes: Calls, server: Server, seconds: float) -> Result:
+    stop = threading.Event()
+
+    def write() -> None:
+        with Client(server.target) as client:
+            while not stop.wait(10 / WRITE_RATE):
+                for _ in range(10):
+                    next(writes.for_client)(client)
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    try:
+        return reads.run(server, seconds)
+    finally:
+        stop.set()
+        thread.join()
 
 
 def _after_feedback(draw: Draw, in_flight: int, server: Server, seconds: float) -> Result:
@@ -117,6 +143,7 @@ def _judge(results: dict[str, list[Result]]) -> None:
     report.at_least(
         f"{CONDITIONS}: share of the unfiltered", 100 * times(CONDITIONS, RETURNING), 80, "%"
     )
+    report.at_least(f"{FLOWING}: share of the rate with none", 100 * times(FLOWING, QUIET), 90, "%")
     for name in (GENRE, SIMILAR, FAVORITE):
         report.at_least(f"{name}: share of the limit", 100 * times(name, LIMIT), 60, "%")
     for name in (HISTORY, CHANGED):

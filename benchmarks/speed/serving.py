@@ -37,11 +37,12 @@ def measure(data: str, built: Path | None, epochs: int | None, seconds: float, r
                 serving(module("rivals", "limit", other)) as limit,
                 serving(module("rivals", "peer", other)) as peer,
                 serving(matinee(shutil.copytree(store, scratch / "written"))) as ours,
+                serving(matinee(other)) as quiet,
                 serving(
                     matinee(shutil.copytree(store, scratch / "keyed"), *HTTP), token_hex()
                 ) as keyed,
             ):
-                headline.measure(draw, ours, keyed, peer, limit, seconds, rounds)
+                headline.measure(draw, ours, keyed, quiet, peer, limit, seconds, rounds)
             lifetimes.measure(draw, store, seconds, min(rounds, 3))
             with serving(matinee(store, *HTTP)) as ours:
                 surfaces.measure(draw, ours, seconds, min(rounds, 3))

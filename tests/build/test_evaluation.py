@@ -12,7 +12,7 @@ from matinee.client import Client
 from matinee.core.settings import Settings
 from matinee.data.simulator import famous_movies, simulate
 from matinee.store.store import Store
-from protocols import ndcg, rmse
+from protocols import ndcg, replay, rmse
 from servers import Server
 from tables import dataset_of
 
@@ -40,12 +40,19 @@ def test_evaluate_reports_what_callers_get(tmp_path, protocol):
     dataset = simulate(famous_movies(), 90, 4000)  # too few users for the slow validation fit
     settings, test = Settings(epochs=2), held_out(dataset, protocol)
     reported = {
-        (f["strategy"], f["metric"]): f["value"] for f in evaluate(dataset, [protocol], settings)
+        (f["strategy"], f["metric"]): f["value"]
+        for f in evaluate(dataset, [protocol], settings)
+        if f["protocol"] == protocol
     }
     build(dataset.where(~test), Store(tmp_path), settings)
     with Server(tmp_path) as server, Client(server.target) as client:
         if protocol is Protocol.RATING:
             assert rmse(client, dataset, test) == pytest.approx(reported["default", "rmse"])
+            return
+        if protocol is Protocol.REPLAY:
+            assert replay(client, dataset, test) == pytest.approx(
+                reported["default", "ndcg"], abs=0.01
+            )
             return
         for strategy in ("default", "neural", "user-cf", "popular", "trending"):
             live = ndcg(client, dataset, test, protocol, strategy)

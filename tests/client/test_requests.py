@@ -34,6 +34,7 @@ def test_every_field_of_recommend_is_reachable():
         diversity=0.5,
         explain=True,
         page_token="more",
+        skip_trials=True,
     )
     assert request == pb.RecommendRequest(
         user_id="196",
@@ -56,6 +57,7 @@ def test_every_field_of_recommend_is_reachable():
         diversity=0.5,
         explain=True,
         page_token="more",
+        skip_trials=True,
     )
     for message in (request, request.filter):
         assert len(message.ListFields()) == len(message.DESCRIPTOR.fields)

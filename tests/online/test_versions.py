@@ -7,13 +7,18 @@ import time
 from contextlib import nullcontext
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from matinee.build import publish
+from matinee.build.apply_log import apply_log
+from matinee.build.evaluation.protocols import Protocol
+from matinee.build.evaluation.splits import validation
 from matinee.build.publish import build, rebuild, rebuild_if_due
 from matinee.client import Client, NotFoundError
 from matinee.core.errors import BuildError, StoreError
 from matinee.core.settings import Settings
+from matinee.core.validation import erasure
 from matinee.online.loader import ModelLoader
 from matinee.store.backends.sqlite import Sqlite
 from matinee.store.store import Store
@@ -173,11 +178,38 @@ def test_a_model_clearly_worse_than_popularity_needs_force(copy, model, monkeypa
     # No data makes a fit this bad at will, so a good one's figures are swapped with popularity's.
     other = {"default": "popular", "popular": "default"}
     quality = [figure | {"strategy": other.get(figure["strategy"], "")} for figure in model.quality]
-    monkeypatch.setattr(publish, "fit", lambda *_: replace(model, quality=quality))
+    monkeypatch.setattr(publish, "fit", lambda *_: replace(model, quality=quality, case_scores={}))
     with pytest.raises(BuildError, match="clearly worse than popularity"):
         rebuild(copy)
     assert len(copy.names()) == 1
     assert rebuild(copy, force=True).manifest.name == copy.current()
+
+
+def test_a_model_half_as_good_is_refused_but_holds_up_no_erasure(copy, model, monkeypatch, caplog):
+    halved = {key: score / 2 for key, score in model.case_scores.items()}
+    monkeypatch.setattr(publish, "fit", lambda *_: replace(model, case_scores=halved))
+    copy.any_log().append([erasure("1")])
+    with pytest.raises(BuildError, match="clearly worse than the version in service"):
+        rebuild(copy)
+    with monkeypatch.context() as later:
+        later.setattr(publish, "MAX_ERASURE_DELAY", 0)
+        rebuild(copy)
+    copy.roll_back()
+    rebuild(copy, purge=True)
+    assert len(copy.names()) == 1
+    assert caplog.text.count("Publishing so that deleted users are erased") == 2
+
+
+def test_new_accounts_change_none_of_the_cases_that_builds_are_compared_on(dataset, copy):
+    for number in range(400):
+        rate(copy, f"bomber-{number}", "1", 1)
+    bombed = apply_log(dataset, copy.any_log())[0]
+    before, after = (
+        set(validation(each, np.random.default_rng(seed)).for_testing(Protocol.NEXT))
+        for seed, each in enumerate((dataset, bombed))
+    )
+    assert len(before) >= 50
+    assert before <= after
 
 
 def test_a_damaged_version_is_logged_and_the_old_one_goes_on(small):

@@ -106,10 +106,15 @@ def test_user_cf_equals_brute_force(client, dataset, user):
 
 
 @pytest.mark.parametrize("strategy", ["default", "neural", "user-cf"])
-def test_a_stranger_gets_what_is_popular(client, dataset, strategy):
+def test_a_stranger_gets_what_is_trending(client, strategy):
     response = client.recommend("nobody", strategy=strategy, history=["no such film"])
     assert not response.personalized
     assert list(response.unknown_movie_ids) == ["no such film"]
+    assert response.results == client.recommend(strategy="trending").results
+
+
+def test_popular_is_by_all_ratings(client, dataset):
+    response = client.recommend(strategy="popular")
     assert scores(response) == sorted(dataset.rating_counts, reverse=True)[:10]
 
 

@@ -16,9 +16,40 @@ def test_explaining_changes_no_list_and_cites_only_the_users_own_likes(client, s
         assert not any(result.reason for result in plain.results)
         for result in explained.results:
             assert result.reason
-            assert all(own[movie.movie_id] >= 3 for movie in result.reason_movies)
+            assert all(own[movie.movie_id] >= 4 for movie in result.reason_movies)
             for first in result.reason_movies[:1]:
                 assert result.reason == f"because you rated {first.title} {own[first.movie_id]:g}"
+
+
+def test_trending_and_popular_are_said_only_of_the_leaders(client):
+    for strategy in ("trending", "popular"):
+        leaders = ids(client.recommend(count=30, strategy=strategy))
+        said = {
+            result.movie.movie_id
+            for asked in ("default", strategy)
+            for result in client.recommend(1, 1000, strategy=asked, explain=True).results
+            if result.reason == strategy
+        }
+        assert said
+        assert said <= set(leaders)
+
+
+def test_a_cited_movie_is_a_near_one(client):
+    cited = [
+        (result.movie.movie_id, result.reason_movies[0].movie_id)
+        for user in range(1, 9)
+        for result in client.recommend(user, explain=True).results
+        if result.reason_movies
+    ]
+    assert len(cited) >= 20
+    assert all(other in ids(client.similar_items(movie, 30)) for movie, other in cited)
+
+
+def test_variety_is_named_where_it_is_why(client):
+    best, varied = ids(client.recommend(1, 22)), client.recommend(1, diversity=1, explain=True)
+    named = [result.reason == "for variety" for result in varied.results]
+    assert any(named)
+    assert named == [movie not in best for movie in ids(varied)]
 
 
 def test_the_count_of_viewers_is_true(client, dataset):

@@ -11,9 +11,9 @@ from matinee.core.scale import LIKED
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
 
-WEIGHT = 8.0  # of a movie's mean cosine with the likes
+WEIGHT = 3.5  # the bonus of a movie that is as near to the likes' centre as they are
 SHORT, LONG = 5, 15  # movies in a history, between which that fades out
-AGREEMENT = 0.2, 0.45  # the likes' mean cosine with each other, between which it sets in
+AGREEMENT = 0.15, 0.35  # the likes' mean cosine with each other, between which it sets in
 
 
 def query(embeddings: VectorIndex, user: UserContext) -> Floats | None:
@@ -26,4 +26,4 @@ def query(embeddings: VectorIndex, user: UserContext) -> Floats | None:
     weight = np.interp(agreement, AGREEMENT, (0, 1)) * np.interp(
         len(user.movies), (SHORT, LONG), (1, 0)
     )
-    return total * np.float32(WEIGHT * weight / count) if weight else None
+    return total * np.float32(WEIGHT * weight * count / (total @ total)) if weight else None
