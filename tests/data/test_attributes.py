@@ -26,6 +26,12 @@ def table(**columns):
         (["0114709", "1130884"], ["0114709", "1130884"]),
         (["12", "15", "PG", "12A"], ["12", "15", "PG", "12A"]),
         (["12"] * 9 + ["12A"], [12] * 9 + ["12A"]),
+        (["18A", "14A"], None),
+        (
+            ["DE FR", "DE|US", "FR,US", "none"],
+            [("DE", "FR"), ("DE", "US"), ("FR", "US"), ("none",)],
+        ),
+        ([r'[{"name": "Pen\u00e9lope"}]', '[{"code": "DE", "x": null}]'], [("Penélope",), ("DE",)]),
         (["2 Seasons", "90 min"], ["2 Seasons", "90 min"]),
         (["DE,FR", "NA", ""], [("DE", "FR"), ("NA",), None]),
         (["DE FR", "US"], [("DE", "FR"), ("US",)]),
@@ -76,6 +82,8 @@ def test_licence_windows():
     )
     windows = [each.window for each in read_catalog(movies)[0]]
     assert windows == [(start, math.inf), (-math.inf, end), (-math.inf, last)]
+    in_seconds = read_catalog(table(available_from=[start, last]))[0]
+    assert [each.window[0] for each in in_seconds] == [start, last]
 
 
 @pytest.mark.parametrize(

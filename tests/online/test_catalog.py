@@ -101,14 +101,19 @@ def test_attributes_go_in_and_come_out_through_every_interface(server, client, c
 
 
 def test_wrong_details_are_refused(client):
+    known = {"runtime": 90, "countries": ["DE"], "certificate": "PG"}
+    client.update_movies({"movie_id": "m1", "title": "One", "attributes": known})
     for attributes, cause in (
+        ({"runtime": "95 min"}, "must be a number"),
+        ({"certificate": 12}, "must be text"),
+        ({"countries": "DE|FR"}, "must be a list"),
         ({"adult": True}, "'adult' is not text, a number or a list of text"),
         ({"ids": [1, 2]}, "'ids' is not text"),
         ({"a": 1, "A": 2}, "given twice"),
         ({"Year": 1999}, "a field of its own"),
         ({"a": float("inf")}, "not a finite number"),
         ({"plot": "x" * 40_000}, "the limit is 32,768"),
-        ({f"a{n}": 1 for n in range(101)}, "the limit is 100"),
+        ({f"a{n}": 1 for n in range(98)}, "the limit is 100"),
     ):
         with pytest.raises(InvalidArgumentError, match=cause):
             client.update_movies({"movie_id": "x", "title": "X", "attributes": attributes})

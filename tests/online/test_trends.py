@@ -116,7 +116,18 @@ def test_stored_lists_follow_trends_and_trials_as_live_ones_do(model, obscure, s
 
 def test_new_accounts_with_one_play_each_move_no_personal_list(model, obscure):
     live = after(model, [did(f"new{number}", obscure) for number in range(300)])
-    assert reach(live, obscure) == reach(after(model), obscure)
+    built = after(model)
+    assert all(listed(live, user) == listed(built, user) for user in USERS[:100])
+
+
+def test_a_like_that_the_build_counted_is_not_counted_again(model):
+    ratings, dataset = model.dataset.ratings, model.dataset
+    again = [
+        did(dataset.users.ids[user], dataset.movies.ids[0], Kind.LIKE)
+        for user in ratings.users[ratings.liked & (ratings.movies == 0)]
+    ]
+    assert again
+    assert not after(model, again).state.at(NOW).trends.moved
 
 
 def test_one_call_of_one_account_makes_no_trend_in_a_build():

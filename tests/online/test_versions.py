@@ -188,6 +188,8 @@ def test_a_model_clearly_worse_than_popularity_needs_force(copy, model, monkeypa
 def test_a_model_half_as_good_is_refused_but_holds_up_no_erasure(copy, model, monkeypatch, caplog):
     halved = {key: score / 2 for key, score in model.case_scores.items()}
     monkeypatch.setattr(publish, "fit", lambda *_: replace(model, case_scores=halved))
+    first = copy.current()
+    assert rebuild(copy, purge=True).manifest.name == first
     copy.any_log().append([erasure("1")])
     with pytest.raises(BuildError, match="clearly worse than the version in service"):
         rebuild(copy)

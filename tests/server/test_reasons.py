@@ -45,6 +45,13 @@ def test_a_cited_movie_is_a_near_one(client):
     assert all(other in ids(client.similar_items(movie, 30)) for movie, other in cited)
 
 
+def test_no_reason_names_an_excluded_genre(client):
+    batch = client.batch_recommend(range(1, 40), 20, exclude_genres="Thriller", explain=True)
+    cited = [m for each in batch.responses for result in each.results for m in result.reason_movies]
+    assert cited
+    assert not any("Thriller" in movie.genres for movie in cited)
+
+
 def test_variety_is_named_where_it_is_why(client):
     best, varied = ids(client.recommend(1, 22)), client.recommend(1, diversity=1, explain=True)
     named = [result.reason == "for variety" for result in varied.results]

@@ -135,11 +135,9 @@ def _attribute(text: str, types: dict[str, str]) -> tuple[str, str | float | lis
     if value[:1] + value[-1:] == "[]" and kind in ("list", ""):
         return name, values_in(value[1:-1])
     if kind == "list":
-        return name, values_in(value)
+        return name, value.split("|") if "|" in value else values_in(value)
     if kind != "text" and re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", value):
         return name, float(value)
-    if kind == "number" and value:
-        raise InvalidRequestError(f"--set {quoted(text)}: that attribute holds numbers")
     return name, value
 
 

@@ -24,6 +24,7 @@ from matinee.core.errors import (
 from matinee.core.settings import Settings
 from matinee.models.model import Model
 from matinee.store.compaction import compact
+from matinee.store.event_codec import ERASURE
 from matinee.store.store import Pointer, Store
 from matinee.store.versions import Checkpoint, Manifest, Version
 
@@ -46,7 +47,7 @@ def build(
     with store.writing():
         pointer = store.find_pointer()
         old = _last_intact(store, pointer, force=force) if pointer else None
-        log = store.log_of(old[0]) if old else store.any_log()
+        log = store.log_of(old[0]) if old and not force else store.any_log()
         if log.end() and not pointer and not force:
             raise StoreError(
                 f"{store.root} has no model, yet its event log has writes. Check --store and "
@@ -54,9 +55,10 @@ def build(
             )
         dataset, checkpoint = apply_log(files, log)
         _report_overrides(files, dataset)
-        if old:
+        if old and old[0].log.identity == log.identity and old[0].log.position <= log.end():
             before = apply_log(old[1], log, old[0].log)[0]
-            guards.check_successor(dataset, before)
+            if not force:
+                guards.check_successor(dataset, before)
             dataset = _with_arrivals(dataset, before)
             del before
         model = fit(dataset, settings, progress)
@@ -111,17 +113,21 @@ def _rebuild(
     manifest, dataset = store.read_data(pointer.version)
     if manifest.outdated:
         logger.info("Migrating: version %s is from an earlier release.", manifest.name)
-    had = dataset.users.ids
-    dataset, checkpoint = apply_log(dataset, store.log_of(manifest), manifest.log)
+    log = store.log_of(manifest)
+    dataset, checkpoint = apply_log(dataset, log, manifest.log)
     model = fit(dataset, manifest.settings, progress)
     try:
         if not force:
             _check_quality(model, store, pointer)
     except BuildError as error:
-        erased = dataset.users.ids[: len(had)] != had
-        if not (purge or (erased and time.time() > manifest.build_time + MAX_ERASURE_DELAY)):
-            raise
+        pages = log.pages(manifest.log.position, checkpoint.position)
+        erased = any(row.kind == ERASURE for rows, _ in pages for row in rows)
         cause = str(error).partition(". Nothing")[0]
+        if purge and not erased:  # The version in service holds no deleted user.
+            logger.warning("Keeping version %s, as %s.", manifest.name, cause)
+            return store.open(manifest.name)
+        if not (erased and (purge or time.time() > manifest.build_time + MAX_ERASURE_DELAY)):
+            raise
         logger.warning("Publishing so that deleted users are erased, although %s.", cause)
     return _publish(store, model, manifest.settings, checkpoint, pointer, progress)
 
@@ -231,7 +237,7 @@ def _last_intact(store: Store, pointer: Pointer, *, force: bool) -> tuple[Manife
             raise
         except StoreError:
             continue
-        return None if force else found
+        return found
     if not force:
         raise StoreError(
             f"{store.root} has no intact version to check the data against: pass --force"

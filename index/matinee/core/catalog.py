@@ -185,6 +185,8 @@ class Catalog:
         new.licence_starts = appended(self.licence_starts, np.zeros(size - len(self)))
         touched = np.array([self.rows[movie_id] for movie_id in statuses], np.int32)
         new.statuses[touched] = list(statuses.values())
+        if not self.outdated(now := time.time()):
+            new._since = now  # or a window that opened a moment ago would redo every row
         new._update(touched)
         return new
 

@@ -34,7 +34,8 @@ def allowed(catalog: Catalog, wanted: Filter) -> Mask:
     """The available movies that pass, seen or not. The mask may be shared: copy it to change it."""
     if wanted is NO_FILTER:
         return catalog.available
-    key, masks = wanted[2:7], catalog.masks
+    _, _, genres, exclude_genres, min_year, max_year, conditions, _ = wanted
+    key, masks = (genres, exclude_genres, min_year, max_year, conditions), catalog.masks
     if (mask := masks.get(key)) is None:
         if len(masks) >= CACHE_SIZE:
             masks.clear()

@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 
-from matinee.core.attribute_index import BUILT_IN, fold
+from matinee.core.attribute_index import BUILT_IN, LIST, NUMBER, fold
 from matinee.core.errors import InvalidRequestError, quoted
 from matinee.core.movies import Attributes, Listing, encode_attributes
 from matinee.core.texts import check_text
@@ -14,6 +15,7 @@ MAX_NAME_LENGTH = 100
 MAX_ATTRIBUTE_BYTES = 32 * 1024  # of one movie's attributes, as JSON
 MAX_LIST_LENGTH = 1000
 
+_SEPARATOR = re.compile("[|;,]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # A text may have tabs and line breaks.
 
 
@@ -42,6 +44,21 @@ def check_names(names: list[str]) -> None:
         if folded in seen:
             raise InvalidRequestError(f"the attribute {quoted(name)} is given twice")
         seen.add(folded)
+
+
+def check_types(attributes: Attributes, types: Mapping[str, str]) -> None:
+    """A value of the wrong type would get past a condition, or fail one, in silence."""
+    for name, value in attributes.items():
+        kind = types.get(fold(name))
+        if (kind == NUMBER) != isinstance(value, int | float) and kind:
+            wanted = "a number" if kind == NUMBER else "text"
+        elif kind == LIST and isinstance(value, str) and _SEPARATOR.search(value):
+            wanted = "a list, and not one text with separators"
+        else:
+            continue
+        raise InvalidRequestError(
+            f"the attribute {quoted(name)} must be {wanted}, as for other movies"
+        )
 
 
 def check_name_count(count: int) -> None:

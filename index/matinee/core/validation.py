@@ -108,13 +108,16 @@ def movie_changes(
 ) -> MovieChanges:
     if not listed and not withdrawn:
         raise InvalidRequestError("there are no movies and no withdraw_movie_ids")
+    types = {key: kind for key, (_, kind) in catalog.attributes.items()}
     checked: set[tuple[str, ...]] = set()
     for place, listing in enumerate(listed):
         try:
             if (names := tuple(listing.attributes)) not in checked:
                 movie_limits.check_names(list(names))
                 checked.add(names)
-            _check_listing(listing, catalog)
+            _check_change(listing, catalog)
+            if not synced:  # A table settles its own types.
+                movie_limits.check_types(listing.attributes, types)
         except InvalidRequestError as error:
             raise InvalidRequestError(f"movies[{place}]: {error}") from None
     folded = {fold(name) for names in checked for name in names}
@@ -139,12 +142,14 @@ def erasure(user_id: str) -> Erasure:
     return Erasure(tombstone(user_id), time.time())
 
 
-def _check_listing(listing: Listing, catalog: Catalog) -> None:
+def _check_change(listing: Listing, catalog: Catalog) -> None:
     check_text("movie_id", listing.movie_id)
     if listing != Listing(listing.movie_id):
         movie_limits.check_listing(listing)
     elif not catalog.has(listing.movie_id):
-        raise InvalidRequestError(f"the id {quoted(listing.movie_id)} is new, so it needs a title")
+        raise InvalidRequestError(
+            f"the id {quoted(listing.movie_id)} has no details yet, so it needs a title"
+        )
 
 
 def _check_value(scale: Scale, event: Event) -> None:

@@ -1,6 +1,7 @@
 """A movie table's other columns, each read as text, as numbers or as lists."""
 
 import ast
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,11 +24,13 @@ MAX_WORDS = 5  # of a name in a list
 
 _ABSENT = set(MISSING) - {"na", "none"}  # Those may be Namibia, and a content warning.
 _INDEX = r"|unnamed\d+|index|indexlevel\d+"  # what pandas writes beside a table
-_QUANTITY = r"^[$€£]?\s*([-+−]?[\d.,' ’]*\d(?:[eE][-+]?\d+)?)\s*([^\W\d_]+\.?|%)?$"
+# A letter with no space before it is part of a label, such as 18A or 3D.
+_QUANTITY = r"^[$€£]?\s*([-+−]?[\d.,' ’]*\d(?:[eE][-+]?\d+)?)(\s+[^\W\d_]+\.?|\s*%|mins?|hrs?)?$"
 _THOUSANDS = r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 _CODE = r"0\d.*|\d{16,}"  # It would lose digits as a number.
 _SEPARATORS = (r"\|", ";", r",(?! *(?:Jr|Sr|Inc|Ltd|LLC)\b)", " / ", "[，、]")
-_CODES = r"[A-Z]{2}(?:[ /][A-Z]{2})*"  # of countries
+_CODE_SEPARATOR = "[ /|,;]+"
+_COUNTRIES = rf"[A-Z]{{2}}(?:{_CODE_SEPARATOR}[A-Z]{{2}})+"
 
 
 def attribute_places(
@@ -96,34 +99,44 @@ def read_attribute(table: Table, role: str, key: str, kind: str) -> tuple[dict[s
 
 def split(cell: str, separator: str) -> list[str]:
     """At a pattern. A cell may also hold a list as JSON, Python or PostgreSQL writes one."""
-    if cell.startswith("[{"):
-        return [name for _, name in re.findall(r"""['"]name['"]: *(['"])(.*?)\1""", cell)]
     if cell[:1] + cell[-1:] not in ("[]", "{}"):
         return [part.strip() for part in re.split(separator, cell)]
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return [spell(part).strip() for part in ast.literal_eval(f"[{cell[1:-1]}]")]
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return list(map(_name, parse(f"[{cell[1:-1]}]")))
     return [part.strip(" '\"") for part in cell[1:-1].split(",")]
+
+
+def _name(entry: object) -> str:
+    """An object with no name stands for its first text."""
+    if isinstance(entry, dict) and "name" not in entry:
+        entry = next((each for each in entry.values() if isinstance(each, str)), "")
+    return spell(entry).strip()
 
 
 def _numbers(cells: Column) -> tuple[np.ndarray, str]:
     """NaN for those that are not a number in the column's usual unit, as in "81 minutes"."""
     parts = cells.where(cells.str.len() < 40).str.extract(_QUANTITY).fillna("")
-    digits, units = parts[0], parts[1].str.lower().str.rstrip(".s").replace("minute", "min")
+    digits, units = (
+        parts[0],
+        parts[1].str.strip().str.lower().str.rstrip(".s").replace("minute", "min"),
+    )
     if (commas := digits.str.contains(",")).any() and digits[commas].str.fullmatch(
         _THOUSANDS
     ).all():
         digits = digits.str.replace(",", "")
     usual = next(iter(units[digits != ""].mode()), "")
     numbers = parse_numbers(digits.where((units == usual) & ~digits.str.fullmatch(_CODE), ""))
-    return numbers, f", in {parts[1][units == usual].mode().iloc[0]}" if usual else ""
+    return numbers, f", in {parts[1][units == usual].mode().iloc[0].strip()}" if usual else ""
 
 
 def _separator(cells: Column, *, sure: bool) -> str:
     """The first that cuts the cells into names, and not into sentences or parts of a URL."""
     if cells.str.fullmatch(r"\[.*\]|\{.*\}").mean() >= MOST:
         return ","
-    if cells.str.fullmatch(_CODES).all():
-        return "[ /]" if (cells.str.len() > 2).any() else ""
+    several = cells[cells.str.contains(_CODE_SEPARATOR)]
+    if len(several) and several.str.fullmatch(_COUNTRIES).mean() >= MOST:
+        return _CODE_SEPARATOR
     for pattern in _SEPARATORS:
         holding = cells[cells.str.contains(pattern[0] if "(?" in pattern else pattern)].head(2000)
         parts = pd.Series([part for cell in holding for part in split(cell, pattern)], dtype="str")

@@ -18,7 +18,7 @@ MAX_ZONE = 14 * 3600  # seconds by which a time zone can be ahead of UTC
 
 _ZONE = r"(?:Z|UTC|GMT|:\d\d(?:\.\d+)? ?[+-]\d\d:?(?:\d\d)?)$"
 _UNITS = ("seconds", "milliseconds", "microseconds", "nanoseconds")
-_UNIT_LIMITS = (1e11, 1e14, 1e17)  # the year 5138 in one unit, but only 1973 in the next
+_UNIT_LIMITS = (2.6e11, 2.6e14, 2.6e17)  # past the year 9999 in one unit, but only 1978 in the next
 _SERIAL_DAYS = (20_000, 80_000)  # 1954 to 2119, in a spreadsheet's count of days
 _SERIAL_1970 = 25_569
 _EARLIEST_NUMBER = 1e8  # seconds: 1973

@@ -11,7 +11,7 @@ from matinee.core.arrays import Floats, Mask, Rows, Times, appended
 class ItemStats:
     counts: Rows  # of ratings
     table: Floats  # (movies, 4): the logs of the viewers; mean stars; the logs of the two trends
-    response: Floats  # (movies, 2): viewers and likes. There and above, accounts weigh by trust.
+    reception: Floats  # (movies, 2): viewers and likes. There and above, accounts weigh by trust.
     by_count: Rows
     by_trends: Rows
     trusted: Mask  # the movies with enough ratings to go by
@@ -38,7 +38,7 @@ class ItemStats:
             table=appended(self.table, [[0, self.usual_stars, 0, 0]] * len(new)),
             by_count=appended(self.by_count, new),
             by_trends=appended(self.by_trends, new),
-            response=appended(self.response, np.zeros((len(new), 2))),
+            reception=appended(self.reception, np.zeros((len(new), 2))),
             trusted=appended(self.trusted, np.zeros(len(new))),
         )
 

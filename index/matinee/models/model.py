@@ -78,8 +78,11 @@ class Model:
 
     def log_priors(self, movies: Rows) -> Floats:
         """How popular each is, or is expected to be."""
-        vectors = self.movie_vectors
-        return np.append(vectors.table[:, -1], vectors.added[:, -1])[movies]
+        vectors, built = self.movie_vectors, movies < len(self.movie_vectors.table)
+        priors = np.empty(len(movies), np.float32)
+        priors[built] = vectors.table[movies[built], -1]
+        priors[~built] = vectors.added[movies[~built] - len(vectors.table), -1]
+        return priors
 
     @property
     def predicts_ratings(self) -> bool:

@@ -11,7 +11,7 @@ from matinee.core.arrays import Codes, Floats, Offsets, Times
 from matinee.core.dataset import Ratings
 
 DAILY_VOTES = 20  # that one account casts in a day, however many movies it rates
-ESTABLISHED = 3  # movies, from which an account counts in full for other people's own lists
+ESTABLISHED = 3, 20  # the bounds of `established`
 
 
 class Pace(IntEnum):
@@ -35,6 +35,7 @@ class Trends:
     floors: Times  # A quiet spell leaves each total at this, so that it empties no list.
     end: float  # the time of the last like, or 0
     liked_from: float  # stars
+    established: int  # movies
 
 
 @dataclass(frozen=True)
@@ -46,26 +47,42 @@ class LiveRanker:
     fallback: int = Fallback.TRENDING
 
 
+@numba.njit(cache=True)
+def liking(stars: float, evidence: int, liked_from: float) -> np.float32:
+    """1 for a like, and a part of that for a movie that was partly played."""
+    if stars >= np.float32(liked_from):
+        return np.float32(1)
+    return np.float32(stars - INDIFFERENT if evidence == Evidence.PLAYED.value else 0)
+
+
+def established(ratings: Ratings) -> int:
+    """The movies from which an account counts in full for other people's own lists.
+
+    Three ratings in four are from accounts with as many, which a crowd of thin ones cannot change.
+    """
+    lengths = np.sort(ratings.lengths)
+    return int(np.clip(lengths[lengths.cumsum().searchsorted(len(ratings) / 4)], *ESTABLISHED))
+
+
 def votes_of(ratings: Ratings) -> Floats:
     starts, stars, evidence = ratings.starts.copy(), ratings.stars.copy(), ratings.evidence.copy()
-    return votes(starts, stars, evidence, ratings.times.copy(), ratings.liked_from)
+    return votes(
+        starts, stars, evidence, ratings.times.copy(), ratings.liked_from, established(ratings)
+    )
 
 
 @numba.njit(cache=True)
 def votes(
-    starts: Offsets, stars: Floats, evidence: Codes, times: Times, liked_from: float
+    starts: Offsets, stars: Floats, evidence: Codes, times: Times, liked_from: float, in_full: int
 ) -> Floats:
     """(3, ratings): how far each is a like; its share of a day's votes; and its user's trust."""
     table = np.zeros((3, len(stars)), np.float32)
     days = np.where(np.isnan(times), -np.inf, np.floor(times / DAY))
     for user in range(len(starts) - 1):
         first, end = starts[user], starts[user + 1]
-        table[2, first:end] = min((end - first - 1) / (ESTABLISHED - 1), 1)
+        table[2, first:end] = min((end - first - 1) / (in_full - 1), 1)
         for place in range(first, end):
-            if stars[place] >= np.float32(liked_from):
-                table[0, place] = 1
-            elif evidence[place] == Evidence.PLAYED.value:
-                table[0, place] = stars[place] - INDIFFERENT
+            table[0, place] = liking(stars[place], evidence[place], liked_from)
             if place + 1 == end or days[place + 1] != days[place]:
                 table[1, first : place + 1] = min(DAILY_VOTES / (place + 1 - first), 1)
                 first = place + 1

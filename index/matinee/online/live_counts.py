@@ -13,7 +13,7 @@ from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Rows, Times, appended
 from matinee.core.user import UserContext
 from matinee.models.model import Model
-from matinee.models.trends import Pace, votes
+from matinee.models.trends import Pace, liking, votes
 from matinee.ranking.live_trends import MIN_LIVE, LiveTrends
 
 PRIOR_FANS = 5  # of average taste, that each movie starts with
@@ -51,16 +51,23 @@ class LiveCounts:
         if old := self._parts.pop(user_id, None):
             _add(self._table, *old, self._landmark, self._trends.half_lives, -1.0)
         span = slice(0) if user.row is None else self._ratings.span(user.row)
-        built = self._ratings.movies[span].copy(), self._ratings.times[span].copy()
+        ratings = self._ratings
+        built = (
+            ratings.movies[span].copy(),
+            ratings.stars[span].copy(),
+            ratings.evidence[span].copy(),
+        )
         own = user.movies.copy(), user.stars, user.evidence, user.times.copy()
-        movies, times, cast = _since_build(*own, *built, self._trends.liked_from)
+        movies, times, weights = _since_build(
+            *own, *built, self._trends.liked_from, self._trends.established
+        )
         if not len(movies):
             return
         self._advance(times.item(-1))  # Those with no time come first.
         known = user.row is not None and len(built[0])
         embedding = self._embeddings[user.row] - self._mean if known else 0 * self._mean
         part = self._parts[user_id] = _Part(
-            self._slots_of(movies, movie_count), times, cast, embedding
+            self._slots_of(movies, movie_count), times, weights, embedding
         )
         _add(self._table, *part, self._landmark, self._trends.half_lives, 1.0)
 
@@ -78,8 +85,8 @@ class LiveCounts:
         counts[:, : trends.counts.shape[1]] = trends.counts * kept.astype(np.float32)[:, None]
         counts[:, movies] += (live * scale).T.astype(np.float32)
         rising = movies[live[:, Pace.FAST] >= MIN_LIVE]
-        share = totals[Pace.PUBLIC] / (old + totals + 1)[Pace.PUBLIC]
-        return LiveTrends(model, counts, rising, float(share) * (share > 1e-6), self.fans)
+        shares = totals / (old + totals + 1)
+        return LiveTrends(model, counts, rising, shares * (shares > 1e-6), self.fans)
 
     def fans(self, movies: Rows) -> Floats:
         """The mean embedding of those who liked each, less everyone's."""
@@ -121,22 +128,23 @@ def _since_build(
     evidence: Codes,
     times: Times,
     built: Rows,
-    built_times: Times,
+    built_stars: Floats,
+    built_evidence: Codes,
     liked_from: float,
+    established: int,
 ) -> tuple[Rows, Times, Floats]:
-    """Those of a user's ratings that the build has not counted, and their votes."""
-    cast = np.empty((4, len(movies)), np.float32)
-    cast[:3] = votes(np.array([0, len(movies)]), stars, evidence, times, liked_from)
-    cast[3] = evidence >= Evidence.WATCHED.value
-    new, first = np.ones(len(movies), np.bool_), 0
-    for place, time in enumerate(times):  # Both are in order of time.
-        while first < len(built) and not (built_times[first] >= time or np.isnan(time)):
-            first += 1
-        for other in range(first, len(built)):
-            if not new[place] or built_times[other] > time:
-                break
-            new[place] = built[other] != movies[place]
-    return movies[new], times[new], cast[:, new].copy()
+    """What a user's ratings add to those that the build counted."""
+    table = np.empty((4, len(movies)), np.float32)
+    table[:3] = votes(np.array([0, len(movies)]), stars, evidence, times, liked_from, established)
+    table[3] = (evidence >= Evidence.WATCHED.value) | (table[0] > 0)
+    before = {movie: place for place, movie in enumerate(built)}
+    for place, movie in enumerate(movies):
+        if (old := before.get(movie, -1)) >= 0:
+            liked = liking(built_stars[old], built_evidence[old], liked_from)
+            table[0, place] = max(table[0, place] - liked, 0)
+            table[3, place] *= not (liked or built_evidence[old] >= Evidence.WATCHED.value)
+    new = (table[0] > 0) | (table[3] > 0)
+    return movies[new], times[new], table[:, new].copy()
 
 
 @numba.njit(cache=True)
@@ -144,19 +152,19 @@ def _add(
     table: Times,
     slots: Rows,
     times: Times,
-    cast: Floats,
+    weights: Floats,
     embedding: Floats,
     landmark: float,
     half_lives: Times,
     sign: float,
 ) -> None:
     for place, slot in enumerate(slots):
-        row, (liked, share, trust, seen) = table[slot], cast[:, place]
+        row, (liked, share, trust, seen) = table[slot], weights[:, place]
         if not np.isnan(times[place]):
             for pace, half_life in enumerate(half_lives):
                 weight = sign * liked * share * (1 if pace == Pace.PUBLIC.value else trust)
                 row[pace] += weight * 2 ** ((times[place] - landmark) / half_life)
-        row[_VIEWERS] += sign * share * trust * max(seen, liked)
+        row[_VIEWERS] += sign * share * trust * seen
         row[_LIKES] += sign * share * trust * liked
         if liked and embedding.any():
             row[_FANS] += sign * share * liked

@@ -9,14 +9,13 @@ from matinee.models.model import Model
 from matinee.online.live_counts import LiveCounts
 from matinee.online.live_state import LiveState
 from matinee.online.user_state import UserState
-from matinee.ranking import exploration
 from matinee.ranking.exploration import Trials
 from matinee.ranking.recommender import Recommender
 from matinee.ranking.stages import Ranking
 
 
 class LiveModel:
-    """For one writer at a time. Any number may use its `recommender`, which never changes."""
+    """For one writer at a time. Any number may use its `recommender` meanwhile."""
 
     def __init__(self, model: Model) -> None:
         catalog = Catalog(model.dataset, model.attribute_index, model.search_keys)
@@ -47,5 +46,5 @@ def warm(model: Model) -> None:
     ranking, movies = Ranking(model, user), user.movies[:1].copy()
     trends = counts.trends(model, counts.latest)
     trends.rerank((movies, np.zeros(1, np.float32)), ranking.viewer, allowed, 1, in_session=False)
-    near = [exploration.neighbors(model, movies.item())]
+    near = [(movies, np.ones(1, np.float32))]
     Trials(model, movies, np.ones(1), near, counts.fans(movies)).suited_to(ranking.viewer, allowed)

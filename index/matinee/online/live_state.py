@@ -16,7 +16,7 @@ from matinee.models.model import Model
 from matinee.online.live_counts import LiveCounts
 from matinee.online.user_state import UserState
 from matinee.ranking import exploration
-from matinee.ranking.exploration import Response, Trials
+from matinee.ranking.exploration import Reception, Trials
 from matinee.ranking.live_trends import LiveTrends
 from matinee.ranking.recommender import Live
 
@@ -57,7 +57,7 @@ class LiveState:
         if stale:
             self._stale = True
 
-    def relieve(self) -> None:
+    def count_backlog(self) -> None:
         """For a background task, so that no reader has a long backlog to count."""
         if len(self._pending) > MAX_PENDING:
             with self._lock:
@@ -113,7 +113,7 @@ class LiveState:
             if self._counts:
                 trends = self._counts.trends(self._counted[0], tick * self._tick)
             if len(self._moments) >= MAX_MOMENTS:
-                self._moments = {}
+                self._moments.pop(max(self._moments))  # A caller's own times lie ahead of ours.
             live = self._moments[tick] = Live(trends, self._trials)
             # The first lists will take about as long again, to work out their tables.
             self._budget = max(self._budget - 2 * (time.monotonic() - began), -SHARE * MAX_DELAY)
@@ -135,20 +135,21 @@ class LiveState:
         new = (self._arrived[: len(catalog)] > since) | (catalog.licence_starts > since)
         if not len(movies := np.flatnonzero(new & catalog.available).astype(np.int32)):
             return None
-        viewers, likes = stats.response[movies].T + self._counts.viewers_and_likes(movies)
+        viewers, likes = stats.reception[movies].T + self._counts.viewers_and_likes(movies)
         # Where there are too many, those that are expected to be the most popular go first.
-        unshown = exploration.promise(Response(viewers, likes, 0 * viewers), stats.usual_liking)
+        unshown = exploration.promise(Reception(viewers, likes, 0 * viewers), stats.usual_liking)
         order = np.argsort(-model.log_priors(movies), kind="stable")
         order = order[unshown[order] > 0][: 10 * exploration.MAX_TRIALS]
         shown = [self._arrivals.get(catalog.ids[row], Arrival()).audience for row in movies[order]]
-        response = Response(viewers[order], likes[order], np.array(shown))
-        promises = exploration.promise(response, stats.usual_liking)
+        reception = Reception(viewers[order], likes[order], np.array(shown))
+        promises = exploration.promise(reception, stats.usual_liking)
         kept = np.flatnonzero(promises)[: exploration.MAX_TRIALS]
         if not len(movies := movies[order[kept]]):
             return None
         keys = [(row, model.item_embeddings[row].tobytes()) for row in movies.tolist()]
         self._neighbors = {
-            key: self._neighbors.get(key) or exploration.neighbors(model, key[0]) for key in keys
+            key: self._neighbors.get(key) or exploration.neighbors(model, catalog, key[0])
+            for key in keys
         }
         near, fans = list(self._neighbors.values()), self._counts.fans(movies)
         return Trials(model, movies, promises[kept], near, fans)

@@ -76,7 +76,7 @@ class LogTailer:
             with self._lock:
                 self._advance(page)
         self.caught_up = began
-        self._live.state.relieve()
+        self._live.state.count_backlog()
 
     def _advance_promptly(self) -> None:
         """A remote log may hang, so another thread asks it."""

@@ -11,7 +11,9 @@ import numpy as np
 
 from matinee.core.aggregation import DAY, Evidence
 from matinee.core.arrays import Codes, Floats, Mask, Offsets, Rows, normalize, offsets, without
+from matinee.core.catalog import Catalog
 from matinee.core.scale import LIKED
+from matinee.index.sparse import EMPTY_ROW
 from matinee.models.model import Model
 from matinee.ranking.dislikes import DISLIKED, penalty
 from matinee.ranking.live_trends import Viewer
@@ -28,7 +30,7 @@ PLAY_RATE, PRIOR_PLAYS = 0.01, 2  # Shown to many more than this rate explains, 
 MIN_PROMISE, MAX_PROMISE = 0.5, 3.0
 
 
-class Response(NamedTuple):
+class Reception(NamedTuple):
     """For each of some movies, in accounts."""
 
     viewers: Floats
@@ -36,18 +38,20 @@ class Response(NamedTuple):
     shown: Floats
 
 
-def promise(response: Response, usual_liking: float) -> Floats:
+def promise(reception: Reception, usual_liking: float) -> Floats:
     """1 with no evidence. It is 0 where the trial is over."""
-    viewers, likes, shown = response
+    viewers, likes, shown = reception
     liking = (likes / usual_liking + PRIOR_VIEWERS) / (viewers + PRIOR_VIEWERS)
     played = np.minimum((viewers + PRIOR_PLAYS) / (PLAY_RATE * shown + PRIOR_PLAYS), 1)
     value = np.minimum(liking**2 * played, MAX_PROMISE)
     return np.where((value >= MIN_PROMISE) & (viewers < MAX_VIEWERS), value, 0)
 
 
-def neighbors(model: Model, movie: int) -> tuple[Rows, Floats]:
+def neighbors(model: Model, catalog: Catalog, movie: int) -> tuple[Rows, Floats]:
     """The well-known movies nearest to a new one, and what a love for each counts for."""
-    index = model.item_embeddings
+    index, listing = model.item_embeddings, catalog[movie]
+    if catalog.genres and not (listing.genres or listing.attributes):
+        return EMPTY_ROW  # Nothing says whom it would suit.
     query = normalize(index[movie])
     rows, cosines = index.search(query, without(model.item_stats.trusted, [movie]), NEIGHBORS)
     return rows, np.exp((cosines - cosines.max(initial=-1)) / FALLOFF)

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Codes, Floats, Mask, Rows
+from matinee.core.arrays import Codes, Floats, Mask, Rows, Times
 from matinee.index.top_k import top_k, top_k_allowed
 from matinee.models.item_stats import first_allowed
 from matinee.models.model import Model
@@ -47,18 +47,19 @@ class LiveTrends:
         model: Model,
         counts: Floats,
         live: Rows,
-        live_share: float,
+        live_shares: Times,
         fans: Callable[[Rows], Floats],
     ) -> None:
         """`counts` are (paces, movies). `live` are the movies with likes since the build, which are
-        `live_share` of all. `fans` gives the mean embedding of each one's, less everyone's.
+        `live_shares` of all. `fans` gives the mean embedding of each one's, less everyone's.
         """
-        self._model, self.counts, self._live_share = model, counts, live_share
+        self._model, self.counts, self._live_share = model, counts, live_shares.item(Pace.FAST)
         both = np.log1p(counts[Pace.FAST :, live]).sum(axis=0)
         best = top_k(np.arange(len(live), dtype=np.int32), both, RISERS)[0]
         self.risers, self._fans = live[best], fans(live[best])
-        self.moved = live_share > 0
-        """Whether anything has happened since the build."""
+        self.moved = bool(live_shares[Pace.FAST :].any())
+        """Whether anything has happened since the build that bears on personal lists."""
+        self.timed = bool(live_shares.any() or len(model.item_stats.time_percentiles))
         self._orders: dict[Pace, tuple[Rows, Floats]] = {}
         self._tables: dict[bool, tuple[np.ndarray, ...]] = {}
 
@@ -68,7 +69,7 @@ class LiveTrends:
             model,
             model.trends.counts,
             np.zeros(0, np.int32),
-            0.0,
+            np.zeros(len(Pace)),
             lambda _: model.user_embeddings.table[:0],
         )
 

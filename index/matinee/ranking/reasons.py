@@ -23,7 +23,7 @@ RELATED, MAX_RELATED = 0.3, 5  # the same, for those that share a credit; and ho
 MAX_CITED = 3
 MAX_LIKES = 500  # the user's latest, that may be cited
 TRENDING, POPULAR = 30, 100  # the leading movies that are called so, or a tenth of all if fewer
-MIN_VIEWERS = 5  # behind a trend, or who share the user's taste
+MIN_VIEWERS, MIN_RECENT = 5, 2  # behind popularity or a shared taste; and likes behind a trend
 HIGH = 4.0  # stars
 
 FOR_VARIETY = Reason("for variety")
@@ -46,7 +46,8 @@ class Explainer:
     ) -> None:
         self._model, self._catalog, self._trends, self._user = model, catalog, trends, user
         # A children's list must not name a horror film, even as a reason.
-        citable = filters.allowed(catalog, Filter(conditions=wanted.conditions))[user.movies]
+        barred = wanted._replace(movie_ids=(), genres=(), min_year=0, max_year=0)
+        citable = filters.allowed(catalog, barred)[user.movies]
         liked = user.stars >= np.float32(model.trends.liked_from)
         self._likes = np.flatnonzero(liked & citable)[-MAX_LIKES:]  # their places in the history
 
@@ -95,9 +96,8 @@ class Explainer:
 
     def _trending(self, movie: int) -> Reason | None:
         trends = self._trends
-        timed = trends.moved or len(self._model.item_stats.time_percentiles)
-        if timed and movie in trends.leaders(self._leading(TRENDING)):
-            return Reason("trending") if trends.counts[Pace.PUBLIC, movie] >= MIN_VIEWERS else None
+        if trends.timed and movie in trends.leaders(self._leading(TRENDING)):
+            return Reason("trending") if trends.counts[Pace.PUBLIC, movie] >= MIN_RECENT else None
         return None
 
     def _popular(self, movie: int) -> Reason | None:

@@ -193,10 +193,11 @@ class Recommender:
         self, query: Query, row: int, live: Live, served: list[int], count: int
     ) -> Page | None:
         allowed = filters.allowed(self.catalog, query.filter)
-        if not (found := stored.best(self.model, row, live.trends, allowed, served, count)):
+        viewer = stored.viewer(self.model, row) if live.trends.moved or live.trials else None
+        if not (found := stored.best(self.model, row, viewer, live.trends, allowed, served, count)):
             return None
-        if live.trials and query.explore:
-            trials = live.trials.suited_to(stored.viewer(self.model, row), allowed)
+        if viewer and live.trials and query.explore:
+            trials = live.trials.suited_to(viewer, allowed)
             found = with_trials(*found, trials, served)[:2] if trials else found
         return Page(*found)
 

@@ -41,7 +41,7 @@ class Signals:
     def __init__(self, model: Model, user: UserContext) -> None:
         self.model, self.user = model, user
         self.vectors, self.factors = model.encode(user)
-        self.theme = few_likes.query(model.item_embeddings, user)
+        self.theme = few_likes.query(model, user)
         self._confidence = confidence(user.stars, user.evidence)
         self._sums = Accumulator(len(model.item_stats.counts), _SPARSE)
         # Within a session, user-CF adds a fifth to the time and no quality.

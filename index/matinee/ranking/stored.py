@@ -21,16 +21,20 @@ def viewer(model: Model, row: int) -> Viewer:
 
 
 def best(
-    model: Model, row: int, trends: LiveTrends, passing: Mask, served: list[int], count: int
+    model: Model,
+    row: int,
+    viewer: Viewer | None,
+    trends: LiveTrends,
+    passing: Mask,
+    served: list[int],
+    count: int,
 ) -> tuple[Rows, Floats] | None:
     """What `Ranking` would give after the `served`, or None if too little of that is stored."""
     stored, drop = model.precomputed, 0.0
     allowed = without(passing, served) if served else passing
-    if trends.moved and len((head := stored.heads[row])[0]):
+    if viewer and trends.moved and len((head := stored.heads[row])[0]):
         own = head[0].copy(), head[1].copy()
-        movies, scores, drop = trends.rerank(
-            own, viewer(model, row), allowed, count, in_session=False
-        )
+        movies, scores, drop = trends.rerank(own, viewer, allowed, count, in_session=False)
     else:
         movies, scores = stored.heads.first(row, allowed, count)
     if len(movies) == count:

@@ -162,10 +162,11 @@ def _net(activities: Sequence[Activity], now: float) -> Activity:
 
 
 def _compact_movies(log: EventLog, positions: list[int], end: int) -> None:
-    """A movie keeps its first listing, which later events need, its last, and its last change."""
+    """A movie keeps its first listing, for later events; its last; its last sync and change."""
     first: dict[str, int] = {}
     last: dict[str, int] = {}
     changed: dict[str, int] = {}
+    synced: dict[str, int] = {}
     for row, changes in _movie_changes(log, positions):
         for movie_id, title, *_ in changes.listed:
             changed[movie_id] = row.position
@@ -173,14 +174,22 @@ def _compact_movies(log: EventLog, positions: list[int], end: int) -> None:
                 first.setdefault(movie_id, row.position)
                 last[movie_id] = row.position
         changed |= dict.fromkeys(changes.withdrawn, row.position)
+        if changes.synced:
+            ids = [*(each.movie_id for each in changes.listed), *changes.withdrawn]
+            synced |= dict.fromkeys(ids, row.position)
     for row, changes in _movie_changes(log, positions):
         needed = MovieChanges(
             [
                 each
                 for each in changes.listed
-                if row.position in (where.get(each.movie_id) for where in (first, last, changed))
+                if row.position
+                in (where.get(each.movie_id) for where in (first, last, changed, synced))
             ],
-            [movie_id for movie_id in changes.withdrawn if changed[movie_id] == row.position],
+            [
+                movie_id
+                for movie_id in changes.withdrawn
+                if row.position in (changed[movie_id], synced.get(movie_id))
+            ],
             changes.synced,
             changes.time,
         )

@@ -53,9 +53,9 @@ PARTS: dict[type, str] = {
     Encoder: "numbers quantiles idf common",
     Ease: "weights",
     Transitions: "weights half_life",
-    ItemStats: "counts table response by_count by_trends trusted usual_stars usual_liking "
+    ItemStats: "counts table reception by_count by_trends trusted usual_stars usual_liking "
     "time_percentiles",
-    Trends: "counts half_lives floors end liked_from",
+    Trends: "counts half_lives floors end liked_from established",
     LiveRanker: "in_session returning fallback",
     Rankers: "in_session returning",
     Ranker: "linear hidden output",

@@ -70,6 +70,10 @@ def _refuse_guesses(fields: object, descriptor: Any, subject: str) -> None:  # n
                 _refuse_guesses(value, inner, f"each of {name}" if field.is_repeated else name)
             elif isinstance(value, bool) and field.type != Field.TYPE_BOOL:
                 raise InvalidRequestError(f"{name} cannot be {json.dumps(value)}")
+            elif isinstance(value, int | float) and field.type == Field.TYPE_STRING:
+                raise InvalidRequestError(
+                    f"{name} takes strings: put {value} in quotes"[:MAX_CAUSE]
+                )
             elif (enum := field.enum_type) and not (
                 isinstance(value, int) or value in [*enum.values_by_name]
             ):

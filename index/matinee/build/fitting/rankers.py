@@ -10,12 +10,11 @@ from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
 from matinee.build.training.inputs import Example, RankerInputs
 from matinee.build.training.worker import TorchProcess
-from matinee.core.aggregation import INDIFFERENT, Evidence
-from matinee.core.arrays import Floats
-from matinee.core.dataset import Dataset, Ratings
+from matinee.core.dataset import Dataset
 from matinee.core.user import user_context
 from matinee.models.model import Model
 from matinee.models.ranker import Ranker, Rankers
+from matinee.models.trends import votes_of
 from matinee.ranking.features import blend
 from matinee.ranking.signals import Signal
 from matinee.ranking.stages import Ranking
@@ -118,12 +117,6 @@ def _staggered(dataset: Dataset, cuts: list[Cut]) -> list[Cut]:
     ]
 
 
-def _worth(ratings: Ratings) -> Floats:
-    """Of recommending each movie: 1 if it was liked, and a part of that if it was partly played."""
-    played = (ratings.evidence == Evidence.PLAYED) * (ratings.stars - INDIFFERENT)
-    return np.where(ratings.liked, 1.0, played)
-
-
 def _examples(
     model: Model,
     dataset: Dataset,
@@ -139,7 +132,7 @@ def _examples(
     """
     chances = np.exp(log_prior(model.item_stats.counts), dtype=np.float64)
     chances /= chances.sum()
-    chosen, worth = dataset.ratings.chosen, _worth(dataset.ratings)
+    chosen, worth = dataset.ratings.chosen, votes_of(dataset.ratings)[0]
     draws = random.choice(len(chances), (len(cuts), NEGATIVES), p=chances).astype(np.int32)
     for (row, known), drawn in zip(cuts, draws, strict=True):
         whole = user_context(dataset, row)

@@ -6,7 +6,7 @@ import numpy as np
 from matinee.core.aggregation import DAY
 from matinee.core.arrays import Floats, Rows, Times
 from matinee.core.dataset import Dataset
-from matinee.models.trends import Trends, votes_of
+from matinee.models.trends import Trends, established, votes_of
 
 HALF_LIVES = DAY * 2.0 ** np.arange(-2, 10)
 DEFAULT_HALF_LIFE = 2.0 * DAY
@@ -21,6 +21,7 @@ UNDATED_SHARE = 0.03  # of the likes, that stand for the recent ones where there
 def fit_trends(dataset: Dataset) -> Trends:
     ratings, size = dataset.ratings, len(dataset.movies.ids)
     liked, share, trust = votes_of(ratings)
+    thresholds = ratings.liked_from, established(ratings)
     order = np.flatnonzero((liked > 0) & ~(np.isnan(ratings.times) & ratings.dated))
     order = order[np.argsort(ratings.times[order], kind="stable")]
     movies, times, public = ratings.movies[order], ratings.times[order], (liked * share)[order]
@@ -32,12 +33,12 @@ def fit_trends(dataset: Dataset) -> Trends:
         scale = max(UNDATED_SHARE, MIN_TOTAL / max(public.sum(), MIN_TOTAL))
         counts = np.array([scale * np.bincount(movies, own, size) for own in weights], np.float32)
         floors = counts.sum(axis=1, dtype=np.float64).clip(MIN_TOTAL)
-        return Trends(counts, DEFAULT_HALF_LIFE * paces, floors, 0.0, ratings.liked_from)
+        return Trends(counts, DEFAULT_HALF_LIFE * paces, floors, 0.0, *thresholds)
     latest = slice(-MAX_LIKES, None)
     half_lives = paces * _half_life(movies[latest], times[latest], public[latest], size)
     found = [_decayed(movies, times, *each, size) for each in zip(weights, half_lives, strict=True)]
     counts, floors, _ = map(np.array, zip(*found, strict=True))
-    return Trends(counts.astype(np.float32), half_lives, floors, times.item(-1), ratings.liked_from)
+    return Trends(counts.astype(np.float32), half_lives, floors, times.item(-1), *thresholds)
 
 
 def _half_life(movies: Rows, times: Times, weights: Floats, size: int) -> float:
