@@ -139,7 +139,8 @@ def _since_build(
     table[3] = (evidence >= Evidence.WATCHED.value) | (table[0] > 0)
     before = {movie: place for place, movie in enumerate(built)}
     for place, movie in enumerate(movies):
-        if (old := before.get(movie, -1)) >= 0:
+        if movie in before:
+            old = before[movie]
             liked = liking(built_stars[old], built_evidence[old], liked_from)
             table[0, place] = max(table[0, place] - liked, 0)
             table[3, place] *= not (liked or built_evidence[old] >= Evidence.WATCHED.value)
