@@ -46,7 +46,7 @@ def test_an_empty_body_or_a_marked_one(server, body):
         ("Recommend", {"count": -1}, 400, "negative"),
         ("Recommend", '{"count": 1, "count": 2}', 400, "twice"),
         ("Recommend", {"user_id": "1", "userId": "2"}, 400, "twice"),
-        ("Recommend", {"user_id": 100}, 400, "user_id field: expected string"),
+        ("Recommend", {"user_id": 100}, 400, "user_id takes strings"),
         ("Recommend", {"history": [{"rating": True}]}, 400, "rating cannot be true"),
         ("Recommend", {"history": [1]}, 400, "each of history must be a JSON object"),
         ("Recommend", {"filter": {"genres": "Drama"}}, 400, "genres must be in []"),
