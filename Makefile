@@ -2,8 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# Stubs refuse a protobuf older than their generator, so that is the oldest that the client supports.
+# It needs an environment of its own, and has wheels up to Python 3.12.
+GENERATOR := .venv/generator
+
 # Writes the stubs under the folder $(1).
-protoc = $(BIN)/python -m grpc_tools.protoc -I protos \
+protoc = $(GENERATOR)/bin/python -m grpc_tools.protoc -I protos \
 	--plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) \
 	protos/matinee/v1/recommender.proto
@@ -25,18 +29,26 @@ lint: $(INSTALLED) check-stubs
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-stubs: $(INSTALLED)
+stubs: $(INSTALLED) $(GENERATOR)/.installed
 	$(call protoc,protos)
 
-check-stubs: $(INSTALLED)
+check-stubs: $(INSTALLED) $(GENERATOR)/.installed
 	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(call protoc,"$$fresh") && \
 	for stub in "$$fresh"/matinee/v1/*; do \
 		cmp "$$stub" "protos/$${stub#"$$fresh"/}" || { echo "Run 'make stubs'." >&2; exit 1; }; \
 	done
 
+$(GENERATOR)/.installed: | $(BIN)/python
+	$(PYTHON) -m venv $(GENERATOR)
+	$(GENERATOR)/bin/python -m pip install --quiet grpcio-tools==1.62.3
+	@touch $@
+
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or \
-		sys.exit("Matinee needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or \
+		sys.exit("Matinee needs Python 3.11 to 3.14. Try: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import platform, sys; release = platform.mac_ver()[0]; \
+		not release or (platform.machine() == "arm64" and int(release.split(".")[0]) >= 14) or \
+		sys.exit("On a Mac, Matinee needs Apple silicon and macOS 14 or newer, as torch does.")'
 	$(PYTHON) -m venv .venv
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
@@ -56,7 +68,7 @@ $(PEERS)/.installed: benchmarks/requirements-quality.txt | $(BIN)/python
 	@$(PEERS)/bin/python -m pip install -r $< >&2
 	@touch $@
 
-# For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles, events or catalog
+# For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles, events, catalog or "overload STORE"
 .PHONY: bench-speed
 bench-speed: $(INSTALLED) $(if $(filter serving,$(ARGS)),$(PEERS)/.installed)
 	@$(BIN)/python -m benchmarks.speed $(or $(ARGS),--help)

@@ -77,11 +77,11 @@ class Postgres:
             for each in (*children, parent):
                 each.resume()
 
-    def database(self):
+    def database(self, options=""):
         """The URL of a new, empty one."""
         name, server = f"d{uuid.uuid4().hex}", f"matinee:{PASSWORD}@127.0.0.1:{self.port}"
         with psycopg.connect(f"postgresql://{server}/postgres", autocommit=True) as db:
-            db.execute(f"CREATE DATABASE {name}")
+            db.execute(f"CREATE DATABASE {name} {options}")
         return f"postgresql://{server}/{name}"
 
     def _run(self, name, *args):

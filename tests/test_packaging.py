@@ -70,7 +70,21 @@ def test_the_client_installs_alone_and_calls_a_server(repository, home, target):
     program = (
         f"from matinee.client import Client; print(len(Client({target!r}).recommend(1).results))"
     )
-    assert run(home / "env/bin/python", "-c", program, cwd=home) == "10\n"
+    program += f"""
+import asyncio
+from matinee.client import AsyncClient, requests
+requests.update_movies({{"movie_id": "1", "attributes": {{"cast": ["A"], "runtime": 1}}}})
+async def ask():
+    async with AsyncClient({target!r}) as client:
+        response = await client.recommend(1, conditions={{"attribute": "year", "min": 1}})
+        print(len(response.results))
+asyncio.run(ask())
+"""
+    assert run(home / "env/bin/python", "-c", program, cwd=home) == "10\n10\n"
+    if sys.version_info < (3, 13):  # which the oldest have wheels for
+        run(home / "env/bin/pip", "install", "grpcio==1.62.0", "protobuf==4.25.0", cwd=home)
+        run(home / "env/bin/pip", "check", cwd=home)
+        assert run(home / "env/bin/python", "-c", program, cwd=home) == "10\n10\n"
 
 
 def test_the_two_distributions_agree():
@@ -79,4 +93,7 @@ def test_the_two_distributions_agree():
         for folder in (ROOT, ROOT / "client")
     )
     assert light["version"] == full["version"]
-    assert set(light["dependencies"]) <= set(full["dependencies"])
+    light, full = (
+        {each.partition(">")[0] for each in own["dependencies"]} for own in (light, full)
+    )
+    assert light <= full

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import catalog, events, large, report, serving
+from benchmarks.speed import catalog, events, large, overload, report, serving
 from benchmarks.speed.processes import BenchmarkError
 from matinee.core.errors import MatineeError
 
@@ -33,12 +33,14 @@ def arguments() -> argparse.Namespace:
     titles = parts.add_parser("titles", help="build and serve a million titles")
     logs = parts.add_parser("events", help="import a million events, and read 100 million")
     movies = parts.add_parser("catalog", help="sync 100,000 titles with plots, and add to them")
+    flood = parts.add_parser("overload", help="heavy batches, and a flood of calls")
+    flood.add_argument("store", type=Path)
     count, amount = positive(int), positive(float)
 
     serve.add_argument("data", nargs="?", help="what to build from, as `matinee build` takes it")
     serve.add_argument("--store", type=Path, help="serve a copy of this store, and build nothing")
     serve.add_argument("--rounds", type=count, default=5, help="for the targets")
-    for part, seconds in ((serve, 1), (titles, 10)):
+    for part, seconds in ((serve, 1), (titles, 10), (flood, 15)):
         part.add_argument("--seconds", type=amount, default=seconds, help="of each burst of load")
     for part in (serve, ratings, users, titles):
         part.add_argument("--epochs", type=count, help="the most to train for, for a quick trial")
@@ -72,6 +74,9 @@ def main() -> None:
             for measure in (events.importing, events.reading):
                 if options.only in (None, measure.__name__):
                     measure(Path(scratch), options.scale)
+        return
+    if options.part == "overload":
+        overload.measure(options.store.resolve(), options.seconds)
         return
     if options.part == "catalog":
         with TemporaryDirectory() as scratch:

@@ -25,7 +25,7 @@ DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6
 END_STREAM = ACK = 1
 END_HEADERS = INITIAL_WINDOW_SIZE = 4
 WINDOW = 1 << 30
-LARGEST_FRAME = 1 << 14
+LARGEST_FRAME, FIRST_WINDOW = 1 << 14, 8192  # The second is what Matinee allows a new call.
 
 
 @dataclass
@@ -93,6 +93,7 @@ class _Connection:
         self.answered: set[int] = set()
         self.streams = itertools.count(1, 2)
         self.inbox, self.unacknowledged = b"", 0
+        self.unsent: dict[int, bytes] = {}  # of long requests, until the server asks for the rest
         fields = {
             ":method": "POST", ":scheme": "http", ":path": f"/{SERVICE}/{rpc}",
             ":authority": "localhost", "content-type": "application/grpc", "te": "trailers",
@@ -119,10 +120,22 @@ class _Connection:
         self.started[stream] = time.perf_counter()
         frames = _frame(HEADERS, END_HEADERS, stream, self.headers)
         self.headers = self.indexed
-        while len(message) > LARGEST_FRAME:
-            frames += _frame(DATA, 0, stream, message[:LARGEST_FRAME])
-            message = message[LARGEST_FRAME:]
-        return frames + _frame(DATA, END_STREAM, stream, message)
+        return frames + self._data(stream, message, FIRST_WINDOW)
+
+    def _data(self, stream: int, message: bytes, window: int) -> bytes:
+        frames = b""
+        while window and message:
+            part, message = (
+                message[: min(window, LARGEST_FRAME)],
+                message[min(window, LARGEST_FRAME) :],
+            )
+            frames, window = (
+                frames + _frame(DATA, 0 if message else END_STREAM, stream, part),
+                window - len(part),
+            )
+        if message:
+            self.unsent[stream] = message
+        return frames
 
     def pump(self) -> None:
         """Read what has arrived, and start one new call for each that ended."""
@@ -140,6 +153,9 @@ class _Connection:
                 self.unacknowledged += size
             elif kind in (SETTINGS, PING) and not flags & ACK:
                 out.append(_frame(kind, ACK, 0, data[at + 9 : at + 17] if kind == PING else b""))
+            elif kind == WINDOW_UPDATE and stream in self.unsent:
+                window = int.from_bytes(data[at + 9 : at + 13], "big")
+                out.append(self._data(stream, self.unsent.pop(stream), window))
             elif kind == GOAWAY:
                 raise ConnectionError("the server sent GOAWAY")
             ended = kind == RST_STREAM or (kind == HEADERS and flags & END_STREAM)

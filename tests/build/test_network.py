@@ -9,7 +9,12 @@ import pytest
 
 @pytest.mark.parametrize(
     "check",
-    [pytest.param("every_part_learns", marks=pytest.mark.slow), "numpy_agrees", "softmax_gradient"],
+    [
+        pytest.param("every_part_learns", marks=pytest.mark.slow),
+        "numpy_agrees",
+        "softmax_gradient",
+        "an_unusable_gpu",
+    ],
 )
 def test_in_torch(check):
     subprocess.run([sys.executable, Path(__file__).with_name("torch_checks.py"), check], check=True)

@@ -4,11 +4,13 @@ import sys
 from copy import deepcopy
 
 import numpy as np
+import pytest
 import torch
 
 from matinee.build.training.inputs import TrainingInputs
 from matinee.build.training.softmax import sampled_softmax
-from matinee.build.training.trainer import Trainer
+from matinee.build.training.trainer import Trainer, choose_device
+from matinee.core.errors import BuildError
 from matinee.data.simulator import demo_dataset
 from matinee.models.architecture import Architecture
 
@@ -73,6 +75,17 @@ def softmax_gradient():
     torch.testing.assert_close(
         torch.autograd.grad(loss, inputs), torch.autograd.grad(expected, inputs)
     )
+
+
+def an_unusable_gpu():
+    """A torch with no CUDA that claims a GPU fails as one with no kernels for it does."""
+    if torch.cuda.is_available():
+        return
+    torch.cuda.is_available, notes = lambda: True, []
+    assert choose_device("auto", lambda _, note: notes.append(note)).type == "cpu"
+    assert "runs on the CPU" in notes[0]
+    with pytest.raises(BuildError, match="pass --device cpu"):
+        choose_device("cuda", print)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 import asyncio
 import pickle
+import socketserver
+import struct
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import grpc
 import pytest
@@ -139,3 +142,51 @@ def test_loopback_calls_skip_the_proxy(get_model, monkeypatch):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("grpc_proxy", f"http://{not_a_proxy}")
         assert get_model(target).model_version == "v1"
+
+
+def test_a_large_request_is_retried():
+    class Once(Scripted):
+        def UpdateMovies(self, request, context):
+            self.GetModel(request, context)
+            return pb.UpdateMoviesResponse()
+
+    with serving(servicer := Once(StatusCode.UNAVAILABLE)) as target, Client(target) as client:
+        client.update_movies([{"movie_id": n, "title": "x" * 900} for n in range(4000)])
+    assert len(servicer.deadlines) == 2
+
+
+class NameServer(socketserver.BaseRequestHandler):
+    """Gives 127.0.0.1 for any name, once its server is `up`."""
+
+    def handle(self):
+        query, connection = self.request
+        question = query[12 : query.index(b"\0", 12) + 5]
+        found = self.server.up and question[-4:-2] == b"\0\1"
+        head = query[:2] + struct.pack(">5H", 0x8180 if self.server.up else 0x8183, 1, found, 0, 0)
+        record = b"\xc0\x0c" + struct.pack(">2HIH4B", 1, 1, 1, 4, 127, 0, 0, 1)
+        connection.sendto(head + question + record * found, self.client_address)
+
+
+@pytest.mark.slow
+def test_calls_go_on_as_soon_as_a_name_is_back():
+    """By then, gRPC's own pause between look-ups has grown to several seconds."""
+    with (
+        socketserver.UDPServer(("127.0.0.1", 0), NameServer) as names,
+        serving(Scripted()) as target,
+    ):
+        names.up = False
+        threading.Thread(target=names.serve_forever, daemon=True).start()
+        port = target.rpartition(":")[2]
+        with Client(f"dns://127.0.0.1:{names.server_address[1]}/matinee.test:{port}") as client:
+            end = time.monotonic() + 11
+            while time.monotonic() < end:
+                with pytest.raises(UnavailableError):
+                    client.get_model()
+                time.sleep(0.05)
+            names.up, end = True, time.monotonic() + 2.5
+            while True:
+                with suppress(UnavailableError):
+                    assert client.get_model().model_version == "v1"
+                    break
+                assert time.monotonic() < end
+        names.shutdown()

@@ -1,5 +1,12 @@
 """What is particular to a store in object storage."""
 
+import http.client
+import http.server
+import os
+import threading
+from contextlib import closing
+from urllib.parse import urlsplit
+
 import psycopg
 import pytest
 from s3fs import S3FileSystem
@@ -11,7 +18,7 @@ from matinee.core.writes import Erasure
 from matinee.store.store import Store
 from servers import Server, connected, eventually, matinee, swapped, where
 from services import PASSWORD
-from tables import rated, small_dataset
+from tables import entries, rated, small_dataset
 
 
 @pytest.fixture
@@ -131,3 +138,55 @@ def test_a_replica_verifies_its_copy(shared, files):
         files.pipe_file(f"{shared.root}/CURRENT", second.encode())
         eventually(lambda: "fails its checksum" in server.log[-1])
         assert first in matinee("status", "--target", server.target).stdout
+
+
+@pytest.mark.slow
+def test_a_database_in_sql_ascii_works(small, postgres, tmp_path):
+    small.any_log().append([rated("Zoë", "m1", 5, 9)])
+    url = postgres.database("ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
+    manifest = small.copy_to(copy := Store(tmp_path / "copy", url))
+    assert entries(copy.log_of(manifest)) == entries(small.any_log())
+
+
+@pytest.mark.slow
+def test_a_role_that_lacks_rights_is_told_which(small, postgres, tmp_path):
+    with psycopg.connect(url := postgres.database(), autocommit=True) as db:
+        db.execute(f"CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
+        db.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    with pytest.raises(StoreError, match="the role must own the database"):
+        small.copy_to(Store(tmp_path / "copy", url.replace("//matinee:", "//guest:")))
+    small.copy_to(Store(tmp_path / "copy", url))
+
+
+@pytest.mark.slow
+def test_a_build_outlasts_errors_of_the_bucket(shared, monkeypatch):
+    """A proxy answers the upload of the manifest with three errors in a row."""
+    upstream, failed = urlsplit(os.environ["AWS_ENDPOINT_URL"]).netloc, []
+
+    class Flaky(http.server.BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if self.command == "PUT" and "manifest" in self.path and len(failed) < 3:
+                failed.append(self.path)
+                self.send_error(500)
+                return
+            with closing(http.client.HTTPConnection(upstream)) as connection:
+                connection.request(self.command, self.path, body, dict(self.headers))
+                response = connection.getresponse()
+                self.send_response_only(response.status)
+                for name, value in response.getheaders():
+                    if name.lower() != "transfer-encoding":
+                        self.send_header(name, value)
+                self.send_header("Connection", "close")
+                self.end_headers()
+                self.wfile.write(response.read())
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay  # noqa: N815
+        protocol_version = "HTTP/1.1"
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Flaky) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{proxy.server_port}")
+        done = matinee("rebuild", *where(shared))
+        proxy.shutdown()
+    assert (done.returncode, len(failed)) == (0, 3), done.stderr

@@ -22,8 +22,8 @@ from matinee.core.validation import erasure
 from matinee.online.loader import ModelLoader
 from matinee.store.backends.sqlite import Sqlite
 from matinee.store.store import Store
-from servers import MATINEE, Server, connected, eventually, matinee, swapped, where
-from tables import dataset_of, rated, small_dataset, small_rows
+from servers import MATINEE, Server, connected, eventually, killed_at, matinee, swapped, where
+from tables import dataset_of, entries, rated, small_dataset, small_rows
 
 QUICK = Settings(epochs=1)
 
@@ -313,3 +313,13 @@ def test_a_scheduled_purge_runs_even_with_nothing_to_rebuild(anywhere):
     republish(anywhere)
     assert rebuild_if_due(anywhere, purge=True) is None
     assert anywhere.names() == [anywhere.current()]
+
+
+@pytest.mark.parametrize("step", ["writing", "naming"])
+def test_a_backup_that_was_killed_can_be_run_again(small, tmp_path, step):
+    rate(small, "new", "m1", 5)
+    killed_at(step, "backup", tmp_path / "backup", "--store", small.root)
+    manifest = small.copy_to(copy := Store(tmp_path / "backup"))
+    assert entries(copy.log_of(manifest)) == entries(small.any_log())
+    with pytest.raises(StoreError, match="not empty"):
+        small.copy_to(copy)

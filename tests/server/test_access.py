@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import ssl
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -31,7 +32,7 @@ from matinee.server.options import Options
 from matinee.server.status import RefusedError
 from matinee.server.tls import Tls
 from servers import Server, eventually, matinee
-from services import free_ports
+from services import free_ports, program
 from transports import JSON, RPCS, TRANSPORTS, WRITES, fetch, post, request
 
 READ, WRITE = "reader-0123456789abcdef", "writer-0123456789abcdef"
@@ -266,3 +267,19 @@ def test_an_empty_variable_does_not_open_the_server(monkeypatch):
     monkeypatch.setenv("MATINEE_WRITE_KEYS", "")
     with pytest.raises(ServeError, match="MATINEE_WRITE_KEYS holds no keys"):
         Keys.load(None)
+
+
+@pytest.mark.parametrize(("curve", "usable"), [("P-384", True), ("P-521", False)])
+def test_a_certificate_that_grpc_cannot_use_is_refused_at_start(small, tmp_path, curve, usable):
+    cert, key = tmp_path / "cert", tmp_path / "key"
+    command = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:{curve} -nodes -subj /CN=localhost"
+    subprocess.run([program("openssl"), *command.split(), "-out", cert, "-keyout", key], check=True)
+    if usable:
+        with (
+            Server(small, "--tls-cert", cert, "--tls-key", key) as server,
+            Client(server.target, ca=cert, server_name="localhost") as client,
+        ):
+            assert client.get_model().movie_count
+    else:
+        with pytest.raises(AssertionError, match="RSA, or ECDSA on P-256 or P-384"):
+            Server(small, "--tls-cert", cert, "--tls-key", key)

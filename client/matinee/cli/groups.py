@@ -95,6 +95,7 @@ def inputs(
     users: Annotated[Path | None, Option(metavar="FILE", help="Users' profiles.")] = None,
     columns: options.Columns = "",
     dates: options.Dates = None,
+    encoding: options.Encoding = "",
     event_kinds: Annotated[
         str, Option(metavar="WORD=KIND,...", help="Unusual kinds of event, as in view=play.")
     ] = "",
@@ -113,6 +114,7 @@ def inputs(
         "users": users,
         "columns": columns,
         "dates": dates,
+        "encoding": encoding,
         "event_kinds": event_kinds,
         "scale": scale,
         "unrated": unrated,
@@ -131,8 +133,9 @@ def settings(
     seed: Annotated[
         int, Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same model.")
     ] = Settings.seed,
+    device: options.Device = "auto",
 ) -> Settings:
-    return Settings(epochs, neighbors, seed)
+    return Settings(epochs, neighbors, seed, device)
 
 
 calling = group(client=client)

@@ -47,6 +47,7 @@ def rebuild(
         Option("--purge", help="Then remove every older version, and all trace of deleted users."),
     ] = False,
     force: options.Force = False,
+    device: options.Device = "auto",
     json: options.Json = False,
 ) -> None:
     """Make a new version from the store's own data and the feedback since. Migrates it, too."""
@@ -54,7 +55,7 @@ def rebuild(
 
     def once() -> None:
         release = publish.rebuild_if_due if every or if_due else publish.rebuild
-        if version := release(store, stage, force=force, purge=purge):
+        if version := release(store, stage, force=force, purge=purge, device=device):
             operate.announce(version, json=json)
 
     store.current()

@@ -28,6 +28,18 @@ Columns = Annotated[
         help="Columns with unusual names, and types of attributes: user=who,movie=2,cast=list.",
     ),
 ]
+Encoding = Annotated[
+    str,
+    Option(
+        "--encoding", metavar="NAME", help="Of text files, as in cp1250. The default detects it."
+    ),
+]
+Device = Annotated[
+    Literal["auto", "cpu", "cuda"],
+    Option(
+        "--device", envvar="MATINEE_DEVICE", help="What to train on. auto takes a GPU that works."
+    ),
+]
 Dates = Annotated[
     Literal["day-first", "month-first"] | None, Option("--dates", help="How to read 01/02/2024.")
 ]

@@ -25,6 +25,7 @@ def sync(
     file: Annotated[Path, Argument(metavar="FILE", help="A movie table, as for build --movies.")],
     columns: options.Columns = "",
     dates: options.Dates = None,
+    encoding: options.Encoding = "",
     skip_bad_rows: Annotated[
         bool, Option("--skip-bad-rows", help="Leave out malformed rows, and so withdraw them.")
     ] = False,
@@ -41,7 +42,7 @@ def sync(
         from matinee.server.movie_messages import message
 
         movies, summary = read_catalog(
-            file, columns=columns, dates=dates, skip_bad_rows=skip_bad_rows
+            file, columns=columns, dates=dates, skip_bad_rows=skip_bad_rows, encoding=encoding
         )
     for line in summary:
         terminal.note(line)

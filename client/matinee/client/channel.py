@@ -48,6 +48,15 @@ def is_loopback(address: str) -> bool:
         return False
 
 
+def is_name(listed: list[str]) -> bool:
+    """Whether gRPC itself looks the target up."""
+    try:
+        ip_address(host(listed[0]))
+    except ValueError:
+        return len(listed) == 1 and not is_loopback(listed[0])
+    return False
+
+
 def grpc_target(listed: list[str]) -> str:
     """gRPC follows one name to all its addresses, but takes a list only as numbers."""
     if len(listed) == 1:
@@ -80,7 +89,9 @@ def channel_options(listed: list[str], server_name: str) -> list[tuple[str, str 
         ("grpc.keepalive_time_ms", 10_000),
         ("grpc.keepalive_timeout_ms", 5000),
         ("grpc.http2.ping_timeout_ms", 5000),
-        # A full batch with explanations can pass the default of 4 MiB.
+        # By default, a request of over 256 KiB is never retried.
+        ("grpc.per_rpc_retry_buffer_size", 5 * 2**20),
+        # A server of 0.1 may send more than the default of 4 MiB.
         ("grpc.max_receive_message_length", 64 * 2**20),
         # gRPC would send even a loopback call to `http_proxy`.
         ("grpc.enable_http_proxy", int(not direct)),

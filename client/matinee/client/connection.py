@@ -3,7 +3,9 @@
 import os
 import re
 import ssl
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -13,11 +15,13 @@ import grpc
 
 from matinee.client import channel
 from matinee.client.channel import DEFAULT_TARGET, DEFAULT_TIMEOUT
-from matinee.client.errors import InvalidArgumentError
+from matinee.client.errors import InvalidArgumentError, UnavailableError, translated
 from matinee.v1.recommender_pb2_grpc import RecommenderStub
 
 T = TypeVar("T")
 File: TypeAlias = str | os.PathLike[str]
+
+RENEWAL_INTERVAL = 1.0  # seconds
 
 
 class Connection:
@@ -62,6 +66,20 @@ class Connection:
         self._credentials = _credentials(ca, cert, cert_key) if tls else None
         self._grpc_target = channel.grpc_target(listed)
         self._options = channel.channel_options(listed, server_name or "")
+        self._named, self._renewed = channel.is_name(listed), 0.0
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            with translated(self.target):
+                yield
+        except UnavailableError:
+            # After a failed look-up gRPC waits up to two minutes, and a new channel does not.
+            if self._named and time.monotonic() > self._renewed + RENEWAL_INTERVAL:
+                self._renewed = time.monotonic()
+                for name in ("_channel", "_stub"):  # The old one closes once its calls have ended.
+                    self.__dict__.pop(name, None)
+            raise
 
     @cached_property
     def _channel(self) -> Any:  # noqa: ANN401

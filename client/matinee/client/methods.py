@@ -7,7 +7,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from google.protobuf.message import Message
 
 from matinee.client.connection import Connection
-from matinee.client.errors import translated
 
 P = ParamSpec("P")
 Response = TypeVar("Response", bound=Message)
@@ -20,7 +19,7 @@ def blocking(
 
     def method(self: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Response:
         call: Callable[..., Response] = getattr(self._stub, rpc)
-        with translated(self.target):
+        with self._calling():
             return call(build(*args, **kwargs), timeout=self.timeout, metadata=self._metadata)
 
     _describe(method, build, response)
@@ -34,7 +33,7 @@ def awaitable(
 
     async def method(self: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Response:
         call: Callable[..., Coroutine[Any, Any, Response]] = getattr(self._stub, rpc)
-        with translated(self.target):
+        with self._calling():
             return await call(build(*args, **kwargs), timeout=self.timeout, metadata=self._metadata)
 
     _describe(method, build, response)

@@ -47,6 +47,7 @@ def export(
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
             write(_lines(recommender, users, query, report), Path(folder, path.name))
+            Path(folder, path.name).chmod(0o600)  # It shows what people watch.
             Path(folder, path.name).replace(path)
     except OSError as error:
         raise MatineeError(f"cannot write {path}: {error.strerror}") from error

@@ -58,6 +58,7 @@ def _fit(
     inputs = TrainingInputs.of(
         dataset, validation.train, stopping, architecture, epochs, settings.seed
     )
+    inputs = replace(inputs, device=settings.device)
     head, tail, live, quality, scores = BLENDS, BLENDS, None, [], {}
     ease = tune_ease(dataset, validation)
     with TorchProcess() as torch:

@@ -68,7 +68,12 @@ def build(
 
 
 def rebuild(
-    store: Store, progress: Progress = silent, *, force: bool = False, purge: bool = False
+    store: Store,
+    progress: Progress = silent,
+    *,
+    force: bool = False,
+    purge: bool = False,
+    device: str = "auto",
 ) -> Version:
     """From the current version's own data and settings, and the events since.
 
@@ -76,22 +81,27 @@ def rebuild(
     """
     store.current()
     with store.writing(), _purging(store, progress) if purge else nullcontext():
-        return _rebuild(store, store.pointer(), progress, force=force, purge=purge)
+        return _rebuild(store, store.pointer(), progress, force=force, purge=purge, device=device)
 
 
 def rebuild_if_due(
-    store: Store, progress: Progress = silent, *, force: bool = False, purge: bool = False
+    store: Store,
+    progress: Progress = silent,
+    *,
+    force: bool = False,
+    purge: bool = False,
+    device: str = "auto",
 ) -> Version | None:
     """A scheduled rebuild: none if nothing has happened, and none that would undo a rollback."""
     with store.writing(), _purging(store, progress) if purge else nullcontext():
         pointer = store.pointer()
         manifest = store.manifest(pointer.version)
         if pointer.rolled_back and manifest.outdated:
-            return _refit(store, pointer.version, progress)
+            return _refit(store, pointer.version, progress, device)
         if pointer.rolled_back:
             logger.info("Not rebuilding after a rollback. Run a build or rebuild to go on.")
         elif manifest.outdated or store.log_of(manifest).end() > manifest.log.position:
-            return _rebuild(store, pointer, progress, force=force, purge=purge)
+            return _rebuild(store, pointer, progress, force=force, purge=purge, device=device)
         else:
             logger.info("Nothing has happened since version %s.", manifest.name)
         store.prune()
@@ -108,14 +118,14 @@ def roll_back(store: Store, wanted: str | None = None, progress: Progress = sile
 
 
 def _rebuild(
-    store: Store, pointer: Pointer, progress: Progress, *, force: bool, purge: bool
+    store: Store, pointer: Pointer, progress: Progress, *, force: bool, purge: bool, device: str
 ) -> Version:
     manifest, dataset = store.read_data(pointer.version)
     if manifest.outdated:
         logger.info("Migrating: version %s is from an earlier release.", manifest.name)
     log = store.log_of(manifest)
     dataset, checkpoint = apply_log(dataset, log, manifest.log)
-    model = fit(dataset, manifest.settings, progress)
+    model = fit(dataset, replace(manifest.settings, device=device), progress)
     try:
         if not force:
             _check_quality(model, store, pointer)
@@ -132,7 +142,7 @@ def _rebuild(
     return _publish(store, model, manifest.settings, checkpoint, pointer, progress)
 
 
-def _refit(store: Store, name: str, progress: Progress) -> Version:
+def _refit(store: Store, name: str, progress: Progress, device: str = "auto") -> Version:
     """A copy of an earlier release's version that this one can serve, as if rolled back to.
 
     It applies no events, since the rollback may have been to get away from them.
@@ -140,7 +150,7 @@ def _refit(store: Store, name: str, progress: Progress) -> Version:
     logger.info("Fitting version %s again, as it is from an earlier release.", name)
     pointer, (manifest, dataset) = store.pointer(), store.read_data(name)
     store.log_of(manifest)
-    model = fit(dataset, manifest.settings, progress)
+    model = fit(dataset, replace(manifest.settings, device=device), progress)
     return _publish(store, model, manifest.settings, manifest.log, pointer, progress, manifest)
 
 

@@ -7,10 +7,10 @@ nor an event given twice changes it. `summarize` then gives each movie its stars
 
 from enum import IntEnum
 
-import numba
 import numpy as np
 
 from matinee.core.arrays import Codes, Floats, Mask, Offsets, Rows, Times
+from matinee.core.compiled import compiled
 from matinee.core.events import Kind, Records
 from matinee.core.scale import LIKED
 
@@ -35,7 +35,7 @@ AMOUNT_SPREAD = 2.0  # in natural logs: seven times the user's usual amount is 4
 DAY = 86_400
 
 
-@numba.njit(cache=True)
+@compiled()
 def confidence(stars: Floats, evidence: Codes) -> Floats:
     """How much each movie counts as one of the user's: 1 if it was rated, or simply watched."""
     weights = np.ones(len(stars), np.float32)
@@ -47,7 +47,7 @@ def confidence(stars: Floats, evidence: Codes) -> Floats:
     return weights
 
 
-@numba.njit(cache=True)
+@compiled()
 def combine(
     starts: Offsets, held: Records, new_starts: Offsets, new: Records, in_order: bool
 ) -> tuple[Offsets, Records]:
@@ -75,7 +75,7 @@ def combine(
     return ends, both[: ends[-1]]  # The rest was hardly touched, so it takes next to no memory.
 
 
-@numba.njit(cache=True)
+@compiled()
 def _argsort(keys: Times) -> Offsets:
     for place in range(1, len(keys)):
         if keys[place] < keys[place - 1]:
@@ -83,7 +83,7 @@ def _argsort(keys: Times) -> Offsets:
     return np.arange(len(keys))
 
 
-@numba.njit(cache=True)
+@compiled()
 def _by_movie(events: Records) -> Offsets:
     """Each movie's events together, and in order. With no repeats, that takes no sorting."""
     firsts, size = np.empty(len(events)), 2 * len(events) + 1
@@ -98,7 +98,7 @@ def _by_movie(events: Records) -> Offsets:
     return _argsort(firsts)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _by_time(events: Records, ordered: int) -> Records:
     """A copy, with the undated first. Ties stay as they are among the first `ordered` events."""
     times = np.empty(len(events))
@@ -118,7 +118,7 @@ def _by_time(events: Records, ordered: int) -> Records:
     return result
 
 
-@numba.njit(cache=True)
+@compiled()
 def _newest_first(events: Records) -> Offsets:
     """Each movie's events together. Of simultaneous ones, those that outrank the others lead."""
     order, first = _by_movie(events)[::-1].copy(), 0
@@ -136,7 +136,7 @@ def _newest_first(events: Records) -> Offsets:
     return order
 
 
-@numba.njit(cache=True)
+@compiled()
 def _tie_rank(event: np.void) -> float:
     """The least leads: a removal, the harshest opinion, the furthest play, and then the rest."""
     kind, value = event["kind"], np.float64(event["value"])
@@ -152,7 +152,7 @@ def _tie_rank(event: np.void) -> float:
     return 6.0 - rising if kind == Kind.AMOUNT else 7.0 if kind == Kind.SAVE else 8.0
 
 
-@numba.njit(cache=True)
+@compiled()
 def _still_matter(events: Records) -> Mask:
     """An event stops mattering once later ones of its movie say all that it does."""
     kept, largest, movie = np.zeros(len(events), np.bool_), np.empty(AMOUNTS), -1
@@ -186,7 +186,7 @@ def _still_matter(events: Records) -> Mask:
     return kept
 
 
-@numba.njit(cache=True)
+@compiled()
 def summarize(
     starts: Offsets, events: Records, low: float, high: float
 ) -> tuple[Offsets, Rows, Floats, Floats, Codes, Times]:
@@ -208,7 +208,7 @@ def summarize(
     return ends, movies[:end], values[:end], stars[:end], evidence[:end], times[:end]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _per_movie(events: Records, low: np.float32, high: np.float32) -> tuple[Floats, Floats, Codes]:
     """Each movie's rating, stars and evidence, at the place of its last event that counts."""
     size, order = len(events), _by_movie(events)
@@ -235,7 +235,7 @@ def _per_movie(events: Records, low: np.float32, high: np.float32) -> tuple[Floa
     return values, stars, evidence
 
 
-@numba.njit(cache=True)
+@compiled()
 def _of_movie(
     events: Records, places: Offsets, low: np.float32, high: np.float32, amounts: Floats
 ) -> tuple[int, float, float, int, float]:
@@ -284,13 +284,13 @@ def _of_movie(
     return places[0], np.nan, 0.0, 0, 0.0
 
 
-@numba.njit(cache=True)
+@compiled()
 def combine_one(held: Records, new: Records, in_order: bool) -> Records:
     """For one user. Making the offsets in Python would show in a live call."""
     return combine(np.array([0, len(held)]), held, np.array([0, len(new)]), new, in_order)[1]
 
 
-@numba.njit(cache=True)
+@compiled()
 def summarize_one(
     events: Records, low: float, high: float
 ) -> tuple[Rows, Floats, Floats, Codes, Times]:

@@ -139,7 +139,7 @@ class _Reader:
         recognizes = partial(LAYOUT.recognizes, chosen=self._options.columns)
         for part in self._parts:
             try:
-                for grid in read_pieces(part, recognizes):
+                for grid in read_pieces(part, recognizes, self._options.encoding):
                     check_shape(grid, part, LAYOUT, self._options)
                     yield grid if isinstance(part, pd.DataFrame) else with_partitions(grid, part)
             except EmptyError:

@@ -14,6 +14,7 @@ from matinee.core.errors import DataError
 File: TypeAlias = Path | zipfile.Path
 
 MAX_UNPACKED_BYTES = 2 * 2**30  # twice the ratings of ML-32M, the largest set
+_MAX_RATIO = 1032  # of deflate
 
 # zipfile raises RuntimeError for a password, or for a compression method that it lacks.
 _READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -24,11 +25,12 @@ def read_bytes(file: File) -> bytes:
     with reading(file):
         raw = file.read_bytes()
         if raw.startswith(b"\x1f\x8b"):
-            unpacked = io.BytesIO()
             with gzip.open(io.BytesIO(raw)) as packed:
-                while unpacked.write(packed.read(2**24)):
-                    _limit(file, unpacked.tell())
-            return unpacked.getvalue()
+                if _MAX_RATIO * len(raw) > MAX_UNPACKED_BYTES:  # Measure it first, keeping nothing.
+                    while packed.read(2**22):
+                        _limit(file, packed.tell())
+                    packed.rewind()
+                return packed.read()
         return raw
 
 

@@ -20,6 +20,7 @@ SAMPLE = 200  # rows that decide a file's shape
 MISSING = ("", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n")
 NULLS = ("", "NULL", "\\N")  # the few of those that are never an id or a title
 _MAX_LABELS = 30
+_MAX_REPEATED = 100_000_000  # characters
 _EXACT = 2**53  # a float beyond this has lost its last digits
 
 
@@ -81,6 +82,19 @@ def as_text(values: pd.Series) -> Column:
         values = _spell_floats(values)
     text = values.astype("str")
     return (text.fillna("") if text.hasnans else text).str.strip()
+
+
+def check_unpacked_size(values: pd.Series, name: str) -> None:
+    """Of a column that holds each of its different texts once."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        lengths = np.array([len(str(each)) for each in values.cat.categories] + [0])
+        if (size := lengths[values.cat.codes].sum()) > max(
+            _MAX_REPEATED, 10 * lengths.sum(), 300 * len(values)
+        ):
+            raise DataError(
+                f"{name} repeats values of up to {lengths.max():,} characters, which come to "
+                f"{size / 1e9:.1f} GB; an id has at most 256"
+            )
 
 
 def as_prose(text: Column) -> Column:

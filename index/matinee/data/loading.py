@@ -43,6 +43,7 @@ class Inputs(TypedDict, total=False):
     event_kinds: str | Mapping[str, str]
     scale: str | tuple[float, float] | None
     unrated: float | None
+    encoding: str
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,7 @@ def read(
     event_kinds: str | Mapping[str, str] = "",
     scale: str | tuple[float, float] | None = None,
     unrated: float | None = None,
+    encoding: str = "",
 ) -> Reading:
     """Read a folder, zip, file of events or DataFrame, or download a set by name, such as "ml-1m".
 
@@ -106,6 +108,7 @@ def read(
         parse_scale(scale),
         unrated,
         attributes=attributes,
+        encoding=encoding,
     )
     notices: list[str] = []
     with nullcontext() if isinstance(source, pd.DataFrame) else open_source(source) as found:
@@ -161,11 +164,16 @@ def read(
 
 
 def read_catalog(
-    file: Input, *, columns: str = "", dates: DateOrder | None = None, skip_bad_rows: bool = False
+    file: Input,
+    *,
+    columns: str = "",
+    dates: DateOrder | None = None,
+    skip_bad_rows: bool = False,
+    encoding: str = "",
 ) -> tuple[list[Listing], list[str]]:
     """A movie table by itself, and the summary of how it was read."""
     roles, attributes = parse_columns(columns)
-    options = Options(roles, dates, skip_bad_rows, attributes=attributes)
+    options = Options(roles, dates, skip_bad_rows, attributes=attributes, encoding=encoding)
     listings, report = read_movies(_tabular(file), options)
     return listings, report.lines()
 

@@ -32,6 +32,7 @@ class Options:
     unrated: float | None = None  # a rating that means watched, but not rated
     unseen: float | None = None  # one that means nothing at all
     attributes: Mapping[str, str] = field(default_factory=dict)  # a type, or NONE, by column
+    encoding: str = ""  # of every text file; "" detects each one's
 
     def __post_init__(self) -> None:
         for role in self.columns:
@@ -41,6 +42,12 @@ class Options:
                     f"where ROLE is one of {', '.join(ROLES)}; or for a movie table's other "
                     f"columns NAME=TYPE, where TYPE is one of {', '.join(TYPES)} and {NONE}"
                 )
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise DataError(
+                f"--encoding: {quoted(self.encoding)} is unknown; try one such as cp1250"
+            ) from None
         if self.dates not in (None, "day-first", "month-first"):
             raise DataError("--dates is either day-first or month-first")
 

@@ -13,7 +13,17 @@ from matinee.core.arrays import Mask, Rows
 from matinee.core.errors import DataError, quoted
 from matinee.data.columns import Layout
 from matinee.data.formats import Tabular, read_grid
-from matinee.data.grid import NULLS, SAMPLE, Column, EmptyError, Grid, ShapeError, as_text, spell
+from matinee.data.grid import (
+    NULLS,
+    SAMPLE,
+    Column,
+    EmptyError,
+    Grid,
+    ShapeError,
+    as_text,
+    check_unpacked_size,
+    spell,
+)
 from matinee.data.options import Options
 
 Ids: TypeAlias = "pd.Categorical[str]"
@@ -49,7 +59,7 @@ class ReadReport:
 
 def locate(file: Tabular, layout: Layout, options: Options) -> tuple[Grid, dict[str, int]]:
     """The file's cells, and the column of each role that it has."""
-    grid = read_grid(file, lambda name: layout.recognizes(name, options.columns))
+    grid = read_grid(file, lambda name: layout.recognizes(name, options.columns), options.encoding)
     check_shape(grid, file, layout, options)
     return grid, layout.places(grid, options.columns)
 
@@ -123,6 +133,7 @@ class Table:
         for place in set(places.values()):
             columns[place] = grid.cells[place]
             del grid.cells[place]
+            check_unpacked_size(columns[place], f"{grid.source}: {grid.label(place)}")
             if _typed(columns[place]):  # As text, it would take many times as long.
                 blank &= columns[place].isna().to_numpy()
                 repeats_header[:] = False

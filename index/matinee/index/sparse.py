@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Offsets, Rows, freeze
+from matinee.core.compiled import compiled
 from matinee.index.top_k import top_k_allowed
 
 EMPTY_ROW = np.zeros(0, np.int32), np.zeros(0, np.float32)
@@ -90,7 +90,7 @@ class Accumulator:
         return self._sums.take(self._slots.take(targets), axis=1)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _first(
     starts: Offsets, targets: Rows, weights: Floats, row: int, allowed: Mask, count: int
 ) -> tuple[Rows, Floats]:
@@ -104,7 +104,7 @@ def _first(
     return rows[:size], scores[:size]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _add(
     starts: Offsets,
     targets: Rows,

@@ -1,12 +1,12 @@
 """Choosing the highest scores, with ties in a stable order."""
 
-import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows
+from matinee.core.compiled import compiled
 
 
-@numba.njit(cache=True)
+@compiled()
 def top_k_allowed(
     rows: Rows, scores: Floats, allowed: Mask, count: int, floor: float
 ) -> tuple[Rows, Floats]:
@@ -18,7 +18,7 @@ def top_k_allowed(
     return top_k(kept[:size], values[:size], count)
 
 
-@numba.njit(cache=True)
+@compiled()
 def top_k(rows: Rows, scores: Floats, count: int) -> tuple[Rows, Floats]:
     """The `count` highest of float32 `scores` with their int32 `rows`; ties go to the lower row."""
     # A histogram of the floats' leading bits finds the few that are worth sorting.

@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Self
 
 import faiss
-import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Offsets, Rows, appended
+from matinee.core.compiled import compiled
 from matinee.index.sparse import SparseRows
 from matinee.index.top_k import top_k, top_k_allowed
 
@@ -125,7 +125,7 @@ class VectorIndex:
         return rows, self.scores(query, rows)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _first_allowed(order: Offsets, starts: Offsets, rows: Rows, allowed: Mask, count: int) -> Rows:
     found, size = np.empty(count + 1, np.int32), 0
     for cluster in order:
@@ -137,7 +137,7 @@ def _first_allowed(order: Offsets, starts: Offsets, rows: Rows, allowed: Mask, c
     return found[:size]
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _scores(table: Floats, rows: Rows, query: Floats) -> Floats:
     """With no copy of the rows."""
     scores = np.empty(len(rows), np.float32)

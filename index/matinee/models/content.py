@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Offsets, Rows, freeze
 from matinee.core.attribute_index import GENRES, YEAR, fold
+from matinee.core.compiled import compiled
 from matinee.core.movies import Listing, Value
 from matinee.index.sparse import SparseRows
 from matinee.index.top_k import top_k
@@ -129,7 +129,7 @@ class Content:
         return cold
 
 
-@numba.njit(cache=True)
+@compiled()
 def _with_pairs(
     starts: Offsets, terms: Rows, amounts: Floats, common: int, first: int
 ) -> tuple[Offsets, Rows, Floats]:
@@ -150,7 +150,7 @@ def _with_pairs(
     return ends, inputs, values
 
 
-@numba.njit(cache=True)
+@compiled()
 def _pull(
     starts: Offsets,
     terms: Rows,
@@ -180,7 +180,7 @@ def _pull(
         shared[rows] = 0
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _product(starts: Offsets, terms: Rows, amounts: Floats, weights: Floats) -> Floats:
     outputs = np.zeros((len(starts) - 1, weights.shape[1]), np.float32)
     for row, output in enumerate(outputs):

@@ -8,11 +8,11 @@ the movies' factors; a user's are solved for when they are needed.
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Offsets, Rows
+from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
 from matinee.models.layers import Dense
@@ -53,7 +53,7 @@ def as_movies(factors: Floats) -> Floats:
     return np.insert(factors, -1, 1, axis=1)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def posterior(
     starts: Offsets,
     others: Rows,

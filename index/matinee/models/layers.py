@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from matinee.core.arrays import Floats
+from matinee.core.compiled import compiled
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Dense:
         return inputs @ self.weight + self.bias
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def lstm_state(inputs: Floats, recurrent: Floats) -> Floats:
     """The LSTM's last state. `inputs`, which it overwrites, are each step's part of the gates."""
     width = len(recurrent)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Rows, freeze
+from matinee.core.compiled import compiled
 from matinee.core.user import Profile, UserContext
 from matinee.models.architecture import Architecture
 from matinee.models.layers import Dense, lstm_state
@@ -96,7 +96,7 @@ class UserTower:
         )
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _steps(movies: Floats, stars: Floats, gates: Floats, shifts: Floats) -> Floats:
     """The start of a history, then each movie as its stars shape it; each with an RMS of 1."""
     width = gates.shape[1]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-import numba
 import numpy as np
 
 from matinee.core.aggregation import DAY, INDIFFERENT, Evidence
 from matinee.core.arrays import Codes, Floats, Offsets, Times
+from matinee.core.compiled import compiled
 from matinee.core.dataset import Ratings
 
 DAILY_VOTES = 20  # that one account casts in a day, however many movies it rates
@@ -47,7 +47,7 @@ class LiveRanker:
     fallback: int = Fallback.TRENDING
 
 
-@numba.njit(cache=True)
+@compiled()
 def liking(stars: float, evidence: int, liked_from: float) -> np.float32:
     """1 for a like, and a part of that for a movie that was partly played."""
     if stars >= np.float32(liked_from):
@@ -71,7 +71,7 @@ def votes_of(ratings: Ratings) -> Floats:
     )
 
 
-@numba.njit(cache=True)
+@compiled()
 def votes(
     starts: Offsets, stars: Floats, evidence: Codes, times: Times, liked_from: float, in_full: int
 ) -> Floats:

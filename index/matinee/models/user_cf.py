@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Offsets, Rows, without
+from matinee.core.compiled import compiled
 from matinee.core.scale import LIKED
 from matinee.core.user import UserContext
 from matinee.index.sparse import EMPTY_ROW, SparseRows
@@ -70,7 +70,7 @@ class UserCF:
         return int((votes >= np.log(np.float32(LIKED))).sum()), int((votes > 0).sum())
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _find(
     rater_starts: Offsets,
     raters: Rows,

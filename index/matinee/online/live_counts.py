@@ -6,11 +6,11 @@ the counts depend on no order of arrival, and follow a removal, a merge or an er
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Rows, Times, appended
+from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.models.model import Model
 from matinee.models.trends import Pace, liking, votes
@@ -121,7 +121,7 @@ class LiveCounts:
                 self._landmark = time
 
 
-@numba.njit(cache=True)
+@compiled()
 def _since_build(
     movies: Rows,
     stars: Floats,
@@ -148,7 +148,7 @@ def _since_build(
     return movies[new], times[new], table[:, new].copy()
 
 
-@numba.njit(cache=True)
+@compiled()
 def _add(
     table: Times,
     slots: Rows,

@@ -16,7 +16,7 @@ from matinee.store.event_log import EventLog, LogSlice
 from matinee.store.store import Store
 from matinee.store.versions import Manifest
 
-READ_TIMEOUT = 1.0  # seconds that calls wait for a remote log, before they go on without it
+READ_TIMEOUT = 0.7  # seconds that calls wait for the log, before they go on without it
 
 
 class Snapshot(NamedTuple):
@@ -43,7 +43,7 @@ class LogTailer:
             log, self._live = store.log_of(manifest), (live := LiveModel(model))
             self._snapshot = Snapshot(manifest, live.recommender, live.users, live.state, log)
             self._lock, self._token, self._seen = threading.Lock(), log.notifier.token, b""
-            self._executor = ThreadPoolExecutor(1) if store.events else None
+            self._executor = ThreadPoolExecutor(1)
             self.caught_up = time.time()
             """When every event in the log was last known to be applied."""
             for page in log.read(manifest.log.position, manifest.log.unread):
@@ -79,12 +79,10 @@ class LogTailer:
         self._live.state.count_backlog()
 
     def _advance_promptly(self) -> None:
-        """A remote log may hang, so another thread asks it."""
-        read, executor = self._snapshot.log.read(self._position).__next__, self._executor
+        """The log may hang, or be locked by a purge, so another thread asks it."""
+        read = self._snapshot.log.read(self._position).__next__
         while True:
-            self._advance(
-                page := executor.submit(read).result(READ_TIMEOUT) if executor else read()
-            )
+            self._advance(page := self._executor.submit(read).result(READ_TIMEOUT))
             if page.last:
                 return
 

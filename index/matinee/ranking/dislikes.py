@@ -3,10 +3,10 @@
 No ranker learns this: in a log, those who hated a film still go on to rate its sequel.
 """
 
-import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Rows
+from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
 
@@ -24,7 +24,7 @@ def penalties(embeddings: VectorIndex, user: UserContext, movies: Rows) -> Float
     return _penalties(embeddings[movies] @ embeddings[history].T, stars)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _penalties(cosines: Floats, stars: Floats) -> Floats:
     penalties, f = np.empty(len(cosines), np.float32), np.float32
     for movie, own in enumerate(cosines):
@@ -37,7 +37,7 @@ def _penalties(cosines: Floats, stars: Floats) -> Floats:
     return penalties
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def penalty(movie: int, history: Rows, stars: Floats, built: Floats, added: Floats) -> float:
     """For one movie, from compiled code. `built` and `added` make up the embeddings."""
     history, stars = history[-MAX_HISTORY:], stars[-MAX_HISTORY:]
@@ -53,7 +53,7 @@ def penalty(movie: int, history: Rows, stars: Floats, built: Floats, added: Floa
     return float(_penalties(cosines, stars)[0])
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _dot(one: Floats, other: Floats) -> np.float32:
     total = np.float32(0)
     for column in range(len(one)):

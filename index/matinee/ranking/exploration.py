@@ -6,12 +6,12 @@ better it does, the less that takes. The trial ends once there is enough evidenc
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from matinee.core.aggregation import DAY, Evidence
 from matinee.core.arrays import Codes, Floats, Mask, Offsets, Rows, normalize, offsets, without
 from matinee.core.catalog import Catalog
+from matinee.core.compiled import compiled
 from matinee.core.scale import LIKED
 from matinee.index.sparse import EMPTY_ROW
 from matinee.models.model import Model
@@ -107,7 +107,7 @@ def with_trials(
     return np.array(page[: len(movies)], np.int32), scores, placed
 
 
-@numba.njit(cache=True)
+@compiled()
 def _suited(
     history: Rows,
     stars: Floats,
@@ -139,7 +139,7 @@ def _suited(
     return movies[found[:size][np.argsort(-fits[found[:size]], kind="mergesort")]]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _love(stars: float, evidence: int) -> float:
     if stars <= DISLIKED:
         return -1.0

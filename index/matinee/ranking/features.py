@@ -2,10 +2,10 @@
 
 import math
 
-import numba
 import numpy as np
 
 from matinee.core.arrays import Floats, Rows
+from matinee.core.compiled import compiled
 from matinee.models.layers import Dense
 from matinee.models.ranker import Ranker
 from matinee.ranking.signals import Signal, Signals
@@ -45,7 +45,7 @@ def blend(weights: dict[Signal, float], *, raw: bool = False) -> Ranker:
     return Ranker(linear, Dense(nothing.reshape(FEATURES, 0), nothing), nothing)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _moments(values: Floats) -> Floats:
     """(signals, 2): the mean of each, and 1 over its standard deviation."""
     moments = np.empty((len(values), 2))
@@ -59,7 +59,7 @@ def _moments(values: Floats) -> Floats:
     return moments
 
 
-@numba.njit(cache=True)
+@compiled()
 def _table(values: Floats, moments: Floats, context: Floats) -> Floats:
     signals, movies = values.shape
     table = np.empty((2 * signals + len(context), movies), np.float32)

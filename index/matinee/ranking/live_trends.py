@@ -9,11 +9,11 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Mask, Rows, Times
+from matinee.core.compiled import compiled
 from matinee.index.top_k import top_k, top_k_allowed
 from matinee.models.item_stats import first_allowed
 from matinee.models.model import Model
@@ -160,7 +160,7 @@ def _padded(counts: Floats, like: Floats) -> Floats:
     return np.pad(counts, ((0, 0), (0, more))) if more else counts
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _rerank(
     head: Rows,
     head_scores: Floats,

@@ -4,6 +4,8 @@ import mmap
 import os
 from pathlib import Path
 
+from matinee.store.backends.permissions import restrict
+
 _SIZE = 8
 
 
@@ -14,6 +16,7 @@ class CommitNotifier:
         try:
             with path.open("ab+") as file:
                 if not file.tell():
+                    restrict(path)
                     file.write(bytes(_SIZE))
                     file.flush()
                 self._memory = mmap.mmap(file.fileno(), _SIZE)

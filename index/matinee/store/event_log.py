@@ -165,7 +165,6 @@ class EventLog:
             self._db.each(ERASURE_INDEX, [()])
 
     def copy_to(self, empty: Database) -> None:
-        empty.create(self.identity)
         end = self.end()
         for rows, _ in self.pages(0, end, blanks=True):
             with empty.transaction():
@@ -180,9 +179,9 @@ class EventLog:
                 event_table.insert(empty, self.rows(stale) + rows)
 
     def _end(self) -> int:
-        [(identity, stamp, end, last_stamp)] = self._db.query(_ENDS, [self.furthest])
+        [(found, stamp, end, last_stamp)] = self._db.query(_ENDS, [self.furthest])
         compacted = stamp is None and (end or 0) > self.furthest
-        self.replaced |= identity != self.identity or (stamp != self._stamp and not compacted)
+        self.replaced |= found != self.identity or (stamp != self._stamp and not compacted)
         if self.replaced:
             raise LogReplacedError
         self.furthest, self._stamp = end or 0, last_stamp
@@ -207,6 +206,14 @@ class EventLog:
             outcomes = [error] * len(requests)
         for request, outcome in zip(requests, outcomes, strict=True):
             request.outcome = outcome
+
+
+def identity(database: Database) -> str:
+    return str(database.query("SELECT identity FROM matinee_log")[0][0])
+
+
+def set_identity(database: Database, name: str) -> None:
+    database.each("UPDATE matinee_log SET identity = ?", [(name,)])
 
 
 def _insert(database: Database, writes: list[Write], end: int, key: bytes | None) -> None:

@@ -22,7 +22,7 @@ from matinee.store.backends import urls
 from matinee.store.backends.artifacts import MANIFEST, NAME, POINTER, VERSIONS
 from matinee.store.backends.database import Database
 from matinee.store.commit_notifier import CommitNotifier
-from matinee.store.event_log import EventLog
+from matinee.store.event_log import EventLog, identity, set_identity
 from matinee.store.model_files import MODEL_FORMAT
 from matinee.store.versions import Checkpoint, Manifest, Version
 
@@ -30,6 +30,7 @@ NOTIFIER = "events.bell"  # as every release names it, so that their servers hea
 KEPT_VERSIONS = 3  # besides the current one
 KEPT_DAYS = 30  # from when a version was replaced
 
+UNFINISHED = "an unfinished backup"
 _REPLACE_IT = "roll back to another, or run `matinee build DATA` again"
 
 
@@ -215,17 +216,35 @@ class Store:
         name, here, there = self.current(), self._artifacts.local, copy._artifacts.local
         if there.resolve().is_relative_to(here.resolve()):
             raise StoreError(f"{copy.root} is inside the store: name a place outside it")
-        if copy._artifacts.occupied():
-            raise StoreError(f"{copy.root} is not empty: clear it, or name a new place")
-        if (database := copy._database()).exists():
-            raise StoreError(f"{database.name} has an event log already: name an empty one")
-        with self._files(name) as (manifest, path), copy.writing():
+        with self._files(name) as (manifest, path):
+            database = copy._database()
+            # A copy's log gets its own identity last, so one that failed can be told and redone.
+            unfinished = (
+                database.exists() and not copy.find_pointer() and identity(database) == UNFINISHED
+            )
+            if copy._artifacts.occupied() and not unfinished:
+                raise StoreError(f"{copy.root} is not empty: clear it, or name a new place")
+            if database.exists() and not unfinished:
+                raise StoreError(f"{database.name} has an event log already: name an empty one")
             log = self.log_of(manifest)
-            shutil.copytree(path, copy._artifacts.stage(), dirs_exist_ok=True)
-            copy._artifacts.add(name)
-            copy.verify(name)
-            log.copy_to(database)
-            copy._artifacts.point(str(Pointer(name)))
+            with copy.writing():
+                if unfinished:
+                    database.drop()
+                database.create(UNFINISHED)
+                if name in copy.names():
+                    copy._artifacts.remove(name)
+                staging = copy._artifacts.stage()
+                for file in path.iterdir():
+                    shutil.copyfile(file, staging / file.name)
+                copy._artifacts.add(name)
+                copy.verify(name)
+                log.copy_to(database)
+                set_identity(database, log.identity)
+                try:
+                    copy._artifacts.point(str(Pointer(name)))
+                except (OSError, StoreError):
+                    set_identity(database, UNFINISHED)
+                    raise
         return manifest
 
     @contextmanager

@@ -2,60 +2,79 @@
 
 import logging
 import time
+import traceback
 from collections.abc import Callable
 
 from google.protobuf.message import Message
-from grpc import StatusCode
 
 from matinee.core.errors import InvalidRequestError
 from matinee.online.loader import ModelLoader
 from matinee.online.tailer import Snapshot
+from matinee.server.bulk import BulkScheduler
 from matinee.server.metrics import Metrics
 from matinee.server.options import Options
+from matinee.server.reply_budget import UnreadReplies, check_size
 from matinee.server.rpcs import Rpc
 from matinee.server.service import Service
-from matinee.server.status import RefusedError, status
+from matinee.server.status import OVERLOADED, RefusedError, status
 from matinee.server.thread_pool import ThreadPool, current
 from matinee.v1 import recommender_pb2 as pb
 
 log = logging.getLogger(__name__)
 
-THREADS, WRITE_THREADS = 8, 32
-MAX_WAITING, MAX_WAIT = 2000, 2.0  # calls, and seconds, past which the server sheds
+THREADS, BATCH_THREADS, WRITE_THREADS = 8, 32, 32
+MAX_WAITING, MAX_WAIT = 12_000, 2.0  # calls, and seconds, past which the server sheds
 SHUTDOWN_TIMEOUT = 20.0  # seconds for the calls in flight to finish, when it stops
-OVERLOADED = StatusCode.RESOURCE_EXHAUSTED, "the server is overloaded: try again later"
 
 
 class Dispatcher:
     def __init__(self, loader: ModelLoader, options: Options, metrics: Metrics) -> None:
         self.keys, self.metrics, self._log_calls = options.keys, metrics, options.log_calls
-        self._loader, self._service = loader, Service(loader.tailer.snapshot(), metrics)
-        # Writers wait for the disk together, on threads of their own, and leave the readers theirs.
-        self._pools = ThreadPool(THREADS, MAX_WAITING), ThreadPool(WRITE_THREADS, MAX_WAITING)
+        # Writers wait for the disk, and batches for their turns, on threads of their own.
+        sizes = THREADS, WRITE_THREADS, BATCH_THREADS
+        self._pools = [ThreadPool(size, MAX_WAITING, MAX_WAIT) for size in sizes]
+        self.pool_sizes = dict(zip(self._pools, sizes, strict=True))
+        self.unread, self._bulk = UnreadReplies(), BulkScheduler(self._pools[0].idle)
+        self._loader, self._service = loader, Service(loader.tailer.snapshot(), metrics, self._bulk)
 
     def close(self) -> None:
         for pool in self._pools:
             pool.shutdown()
 
     def threads(self, rpc: Rpc) -> ThreadPool:
-        return self._pools[rpc.writes]
+        return self._pools[2 if rpc.name == "BatchRecommend" else rpc.writes]
 
-    def handle(self, rpc: Rpc, authorization: str, receive: Callable[[], Message]) -> bytes:
-        """Run on the RPC's `threads`. Only a call that will be answered has its request read."""
+    def idle(self) -> bool:
+        return not self.unread and all(pool.idle() for pool in self._pools)
+
+    def handle(
+        self,
+        rpc: Rpc,
+        authorization: str,
+        receive: Callable[[], Message],
+        send: Callable[[bytes], bytes],
+    ) -> bytes:
+        """Run on the RPC's `threads`. Only a call that will be answered has its request read.
+
+        `send` makes the reply ready for its transport, and may still refuse it.
+        """
         arrived = current.arrival
         try:
             self.keys.check(authorization, writes=rpc.writes)
-            if arrived is None or time.perf_counter() > arrived + MAX_WAIT:
+            if arrived is None:
                 raise RefusedError(*OVERLOADED)
-            response = self._answer(rpc, receive())
+            reply = send(_serialized(self._answer(rpc, receive())))
         except Exception as failure:
-            raise self.refusal(rpc, failure, arrived) from None
-        self._ended(rpc, arrived)
-        return response if isinstance(response, bytes) else response.SerializeToString()
+            refusal = self.refusal(rpc, failure, arrived)
+            traceback.clear_frames(failure.__traceback__)  # which may hold megabytes of a reply
+        else:
+            self._ended(rpc, arrived)
+            return reply
+        raise refusal
 
     def refusal(self, rpc: Rpc, failure: Exception, arrived: float | None) -> RefusedError:
         """Count a failed call, and say what its caller is told."""
-        refusal = RefusedError(*status(failure))
+        refusal = RefusedError(*status(failure), http_status=getattr(failure, "http_status", 0))
         self._ended(rpc, arrived, refusal)
         return refusal
 
@@ -82,7 +101,7 @@ class Dispatcher:
         """A `Service`, with its serialized movies, lasts as long as its snapshot is current."""
         service = self._service
         if service.snapshot is not snapshot:
-            service = self._service = Service(snapshot, self.metrics)
+            service = self._service = Service(snapshot, self.metrics, self._bulk)
         return service
 
     def _ended(self, rpc: Rpc, arrived: float | None, refusal: RefusedError | None = None) -> None:
@@ -94,3 +113,9 @@ class Dispatcher:
             if refusal:
                 fields["error"] = refusal.message
             log.info("call", extra={"fields": fields})
+
+
+def _serialized(response: Message | bytes) -> bytes:
+    reply = response if isinstance(response, bytes) else response.SerializeToString()
+    check_size(len(reply))
+    return reply

@@ -1,9 +1,9 @@
 """The service over gRPC, with standard health checks and reflection."""
 
-import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -12,19 +12,21 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from matinee.core.errors import InvalidRequestError, ServeError
-from matinee.server.dispatcher import SHUTDOWN_TIMEOUT, Dispatcher
+from matinee.server import connections
+from matinee.server.bulk import caller
+from matinee.server.dispatcher import MAX_WAITING, SHUTDOWN_TIMEOUT, Dispatcher
 from matinee.server.keys import Keys
 from matinee.server.options import Options
+from matinee.server.reply_budget import SMALL
 from matinee.server.requests import MAX_REQUEST_BYTES
 from matinee.server.rpcs import RPCS, SERVICE, Rpc
+from matinee.server.slow_senders import Receiving, watching
 from matinee.server.status import RefusedError
 from matinee.server.thread_pool import ThreadPool, on_pool
 from matinee.server.tls import Tls
 
-_Receiving: TypeAlias = dict[grpc.ServicerContext, ThreadPool]
-
-STALL_TIMEOUT = (
-    0.7  # seconds, so that a call behind a stalled one is answered before it would be shed
+LINGER = (
+    0.5  # seconds with nothing to do, after which a server that is stopping closes every socket
 )
 _SETTINGS = {
     "grpc.enable_channelz": 0,
@@ -33,24 +35,36 @@ _SETTINGS = {
     "grpc.max_concurrent_streams": 1000,
     # Probes would widen the window, and with it what a call may send while it only waits.
     "grpc.http2.bdp_probe": 0,
+    "grpc.http2.lookahead_bytes": 8192,
+    # gRPC would cancel the calls past a thousand that Python has not yet taken from it.
+    "grpc.server.max_pending_requests": MAX_WAITING,
+    "grpc.server.max_pending_requests_hard_limit": MAX_WAITING,
+    "grpc.server_handshake_timeout_ms": int(1000 * connections.GREETING_TIMEOUT),
     # Either side finds a peer that has vanished within seconds.
     "grpc.keepalive_time_ms": 20_000,
     "grpc.http2.min_ping_interval_without_data_ms": 5000,
     "grpc.keepalive_permit_without_calls": 1,
     # A client that reconnects looks the name up again, and so finds new replicas.
-    "grpc.max_connection_age_ms": 300_000,
+    "grpc.max_connection_age_ms": 30_000,
+    "grpc.max_connection_age_grace_ms": 300_000,
 }
 
 
 @contextmanager
 def service(dispatcher: Dispatcher, options: Options) -> Iterator[int]:
     """Yields the port."""
-    with ThreadPool(4) as threads, ThreadPool(8) as reflectors, _evicting() as receiving:
-        server = _server(threads, options)
+    with (
+        ThreadPool(4) as threads,
+        ThreadPool(8) as reflectors,
+        watching(dispatcher.pool_sizes) as receiving,
+    ):
+        server = _server(threads, options, connections.GRPC)
         handlers = {rpc.name: _handler(dispatcher, rpc, receiving) for rpc in RPCS}
         server.add_registered_method_handlers(SERVICE.full_name, handlers)
         _reflect(server, dispatcher.keys, reflectors)
-        with _running(server, options.address(options.ports.grpc), options.tls) as port:
+        with _running(
+            server, options.address(options.ports.grpc), dispatcher.idle, options.tls
+        ) as port:
             yield port
 
 
@@ -59,19 +73,27 @@ def health_server(options: Options, port: int) -> Iterator[int]:
     """For probes that cannot speak TLS, such as Kubernetes'."""
     with (
         ThreadPool(4) as threads,
-        _running(_server(threads, options), options.address(port)) as port,
+        _running(
+            _server(threads, options, connections.HEALTH), options.address(port), lambda: True
+        ) as port,
     ):
         yield port
 
 
-def _server(threads: ThreadPool, options: Options) -> grpc.Server:
+def _server(threads: ThreadPool, options: Options, share: float) -> grpc.Server:
     """Only health checks use `threads`, so they never wait behind a call."""
-    settings = {**_SETTINGS, "grpc.so_reuseport": int(options.shared)}
+    settings = {
+        **_SETTINGS,
+        "grpc.so_reuseport": int(options.shared),
+        "grpc.max_allowed_incoming_connections": connections.limit(share),
+    }
     return grpc.server(threads, options=list(settings.items()))
 
 
 @contextmanager
-def _running(server: grpc.Server, address: str, tls: Tls | None = None) -> Iterator[int]:
+def _running(
+    server: grpc.Server, address: str, idle: Callable[[], bool], tls: Tls | None = None
+) -> Iterator[int]:
     checks = health.HealthServicer()
     checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
@@ -88,39 +110,23 @@ def _running(server: grpc.Server, address: str, tls: Tls | None = None) -> Itera
         yield port
     finally:
         checks.enter_graceful_shutdown()
-        server.stop(SHUTDOWN_TIMEOUT).wait()
-
-
-@contextmanager
-def _evicting() -> Iterator[_Receiving]:
-    """A request that is slow to arrive holds a thread. It loses its call if others need that."""
-    receiving: _Receiving = {}
-    stop = threading.Event()
-
-    def evict() -> None:
-        before: _Receiving = {}
-        while not stop.wait(STALL_TIMEOUT):
-            for context, threads in before.items():
-                if context in receiving and threads.crowded():
-                    context.cancel()
-            before = receiving.copy()
-
-    threading.Thread(target=evict, daemon=True).start()
-    try:
-        yield receiving
-    finally:
-        stop.set()
+        stopped, busy = server.stop(SHUTDOWN_TIMEOUT), time.monotonic()
+        while not stopped.wait(0.02):  # gRPC alone would also wait for any socket that is silent.
+            if not idle():
+                busy = time.monotonic()
+            elif time.monotonic() > busy + LINGER:
+                server.stop(0)
 
 
 def _handler(
-    dispatcher: Dispatcher, rpc: Rpc, receiving: _Receiving
+    dispatcher: Dispatcher, rpc: Rpc, receiving: Receiving
 ) -> "grpc.RpcMethodHandler[Any, Any]":
     """Takes the request as a stream, which is the same on the wire, so that it may go unread."""
     keyed, threads = bool(dispatcher.keys), dispatcher.threads(rpc)
 
     def handle(stream: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
         def receive() -> Message:
-            receiving[context] = threads
+            receiving[context] = threads, time.perf_counter()
             try:
                 body = next(stream)
             except (StopIteration, grpc.RpcError):
@@ -138,8 +144,16 @@ def _handler(
             except DecodeError:
                 raise InvalidRequestError(f"the request is no valid {rpc.name}Request") from None
 
+        def send(reply: bytes) -> bytes:
+            if len(reply) > SMALL:
+                release = dispatcher.unread.hold(len(reply), context.cancel)
+                if not context.add_callback(release):
+                    release()
+            return reply
+
+        caller.waiting = context.is_active
         try:
-            return dispatcher.handle(rpc, _authorization(context) if keyed else "", receive)
+            return dispatcher.handle(rpc, _authorization(context) if keyed else "", receive, send)
         except RefusedError as refusal:
             context.abort(refusal.code, refusal.message)
 

@@ -6,7 +6,7 @@ import mimetypes
 import re
 import threading
 import time
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -20,16 +20,19 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from matinee.core.errors import ServeError, quoted
 from matinee.server import protojson
-from matinee.server.dispatcher import OVERLOADED, SHUTDOWN_TIMEOUT, Dispatcher
+from matinee.server.bulk import caller
+from matinee.server.dispatcher import SHUTDOWN_TIMEOUT, Dispatcher
+from matinee.server.http_connections import Connections
 from matinee.server.options import Options
+from matinee.server.reply_budget import SMALL
 from matinee.server.requests import MAX_REQUEST_BYTES
 from matinee.server.rpcs import RPCS, SERVICE, Rpc
-from matinee.server.status import RefusedError, status
+from matinee.server.slow_senders import BODY_TIMEOUT
+from matinee.server.status import GONE, OVERLOADED, RefusedError
 from matinee.server.thread_pool import current
 
 T = TypeVar("T")
 
-BODY_TIMEOUT = 20.0  # seconds for a request's body to arrive
 MAX_HELD = 32 * MAX_REQUEST_BYTES  # bytes of the requests in progress, past which it sheds
 
 _STATUSES = {
@@ -62,8 +65,9 @@ def service(dispatcher: Dispatcher, options: Options, port: int) -> Iterator[int
 
     # aiohttp would log the header that it cannot parse, and that may be the one with the key.
     silent = logging.Logger("aiohttp", logging.CRITICAL)  # noqa: LOG001
+    connections = Connections()
     runner = web.AppRunner(
-        _Routes(dispatcher, options).application(),
+        _Routes(dispatcher, options, connections).application(),
         access_log=None,
         logger=silent,
         auto_decompress=False,
@@ -79,21 +83,24 @@ def service(dispatcher: Dispatcher, options: Options, port: int) -> Iterator[int
         run(runner.setup())
         stack.callback(lambda: run(runner.cleanup()))
         context = options.tls.for_http() if options.tls else None
-        site = web.TCPSite(
-            runner, options.host, port, ssl_context=context, reuse_port=options.shared
-        )
+        assert runner.server
         try:
-            run(site.start())
+            sockets = run(
+                connections.listen(
+                    runner.server, options.host, port, context, shared=options.shared
+                )
+            )
         except OSError as error:
             raise ServeError(
                 f"cannot listen on {options.address(port)}: {error.strerror}"
             ) from None
-        yield runner.addresses[0][1]
+        stack.callback(lambda: run(connections.close()))
+        yield sockets[0].getsockname()[1]
 
 
 class _Routes:
-    def __init__(self, dispatcher: Dispatcher, options: Options) -> None:
-        self._dispatcher, self._held = dispatcher, 0
+    def __init__(self, dispatcher: Dispatcher, options: Options, connections: Connections) -> None:
+        self._dispatcher, self._connections, self._held = dispatcher, connections, 0
         self._names = {name.lower() for name in ("localhost", options.host, *options.http_hosts)}
 
     def application(self) -> web.Application:
@@ -108,6 +115,7 @@ class _Routes:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self._connections.heard(request)
         try:
             if not self._dispatcher.keys and request.path != "/metrics":
                 self._check_host(request.headers.get("Host", ""))
@@ -131,7 +139,7 @@ class _Routes:
                 f"a server with no keys answers to the host {quoted(name)} only with --http-host",
             )
 
-    async def _call(self, rpc: Rpc, request: web.Request) -> web.Response:
+    async def _call(self, rpc: Rpc, request: web.Request) -> web.StreamResponse:
         authorization, arrived = request.headers.get("Authorization", ""), time.perf_counter()
         body = bytearray()
         try:
@@ -141,12 +149,39 @@ class _Routes:
             except RefusedError as failure:
                 self._dispatcher.refusal(rpc, failure, arrived)
                 raise
-            answer: Future[bytes] = Future()
-            self._dispatcher.threads(rpc).submit(self._handle, rpc, authorization, body, answer)
-            reply = await asyncio.wrap_future(answer)
-            return web.Response(body=reply, content_type="application/json")
+            with self._connections.answering(request):
+                return await self._answer(rpc, request, authorization, body)
         finally:
             self._held -= len(body)
+
+    async def _answer(
+        self, rpc: Rpc, request: web.Request, authorization: str, body: bytearray
+    ) -> web.StreamResponse:
+        answer, loop, transport = Future[bytes](), asyncio.get_running_loop(), request.transport
+        assert transport
+        held = ExitStack()
+
+        def send(serialized: bytes) -> bytes:
+            if len(reply := protojson.response(rpc, serialized)) > SMALL:
+                drop = partial(loop.call_soon_threadsafe, transport.abort)
+                held.callback(self._dispatcher.unread.hold(len(reply), drop))
+            return reply
+
+        def handle() -> bytes:
+            caller.waiting = lambda: not transport.is_closing()
+            receive = partial(protojson.request, rpc, body)
+            return self._dispatcher.handle(rpc, authorization, receive, send)
+
+        try:
+            self._dispatcher.threads(rpc).submit(self._run, rpc, handle, answer)
+            reply = await asyncio.wrap_future(answer)
+            response = web.Response(body=reply, content_type="application/json", headers=_HEADERS)
+            await response.prepare(request)
+            await response.write_eof()
+            response.body = None  # An idle connection keeps its last response.
+            return response
+        finally:
+            answer.add_done_callback(lambda _: held.close())
 
     async def _read(self, request: web.Request, body: bytearray) -> None:
         """Here, so that a slow sender holds none of the service's threads."""
@@ -168,19 +203,14 @@ class _Routes:
             message = "the request did not arrive whole"
             raise RefusedError(StatusCode.INVALID_ARGUMENT, message) from None
 
-    def _handle(self, rpc: Rpc, authorization: str, body: bytes, answer: Future[bytes]) -> None:
+    def _run(self, rpc: Rpc, handle: Callable[[], bytes], answer: Future[bytes]) -> None:
         if not answer.set_running_or_notify_cancel():
-            self._dispatcher.refusal(
-                rpc, RefusedError(StatusCode.CANCELLED, "the caller has gone"), current.arrival
-            )
+            self._dispatcher.refusal(rpc, RefusedError(*GONE), current.arrival)
             return
         try:
-            response = self._dispatcher.handle(
-                rpc, authorization, partial(protojson.request, rpc, body)
-            )
-            answer.set_result(protojson.response(rpc, response))
-        except Exception as failure:
-            answer.set_exception(RefusedError(*status(failure)))
+            answer.set_result(handle())
+        except RefusedError as refusal:
+            answer.set_exception(refusal)
 
     async def _metrics_page(self, request: web.Request) -> web.Response:
         self._dispatcher.keys.check(request.headers.get("Authorization", ""))

@@ -1,6 +1,7 @@
 """One process's server: the model loader, the dispatcher, and the gRPC and HTTP servers."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -23,6 +24,7 @@ def listening(store: Store, options: Options, metrics: Metrics | None = None) ->
     """
     threadpool_limits(1, "blas")  # a call's products are too small to share among threads
     gc.set_threshold(20_000)  # grpcio's garbage, or the log's, would start collections all the time
+    sys.setswitchinterval(0.001)  # A short call needs the GIL several times, beside a long one.
     loader, metrics = ModelLoader(store), metrics or shared_metrics(1)[0]
     with ExitStack() as stack:
         stack.enter_context(loader.watching(metrics.followed))

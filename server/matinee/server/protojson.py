@@ -16,7 +16,7 @@ MAX_VALUES = 200_000  # JSON is slow to read, so a body with more is refused unr
 MAX_CAUSE = 400  # characters of protobuf's own message, which may quote any amount of the request
 
 
-def request(rpc: Rpc, body: bytes) -> Message:
+def request(rpc: Rpc, body: bytes | bytearray) -> Message:
     if body.count(b",") >= MAX_VALUES:
         raise InvalidRequestError(f"the request has over {MAX_VALUES:,} values")
     try:

@@ -14,6 +14,7 @@ from matinee.online.user_state import UserState
 from matinee.ranking.query import Reason
 from matinee.ranking.recommender import Recommender
 from matinee.server.movie_messages import message
+from matinee.server.reply_budget import within_limit
 from matinee.server.timestamps import timestamp
 from matinee.store.versions import Manifest
 from matinee.v1 import recommender_pb2 as pb
@@ -44,7 +45,7 @@ class ResultEncoder:
     def __call__(self, movies: Rows, scores: Floats, reasons: Sequence[Reason] = ()) -> bytes:
         if reasons:
             explained = map(self._explained, movies.tolist(), scores.tolist(), reasons)
-            return pb.RecommendResponse(results=explained).SerializeToString()
+            return pb.RecommendResponse(results=within_limit(explained)).SerializeToString()
         known, pairs = self._pieces.get, zip(movies.tolist(), scores.tolist(), strict=True)
         return b"".join([(known(row) or self._piece(row)) + _float(score) for row, score in pairs])
 

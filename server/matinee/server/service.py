@@ -13,7 +13,9 @@ from matinee.core.writes import Write, tombstone
 from matinee.online.tailer import Snapshot
 from matinee.ranking.query import list_size
 from matinee.server import movie_messages, movie_pages, replies, requests, user_pages
+from matinee.server.bulk import BulkScheduler
 from matinee.server.metrics import Metrics
+from matinee.server.reply_budget import check_size, within_limit
 from matinee.server.requests import texts
 from matinee.server.status import status
 from matinee.v1 import recommender_pb2 as pb
@@ -24,8 +26,8 @@ ENCODERS = 8  # for different choices of attributes
 class Service:
     """Answers from one model and catalogue. A method returns a message, or one serialized."""
 
-    def __init__(self, snapshot: Snapshot, metrics: Metrics) -> None:
-        self._metrics = metrics
+    def __init__(self, snapshot: Snapshot, metrics: Metrics, bulk: BulkScheduler) -> None:
+        self._metrics, self._bulk = metrics, bulk
         self.snapshot, self._version = snapshot, snapshot.manifest.name
         self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
         self._scale = self._recommender.model.dataset.scale
@@ -47,11 +49,16 @@ class Service:
         return results + self._constant[page.personalized] + rest.SerializeToString()
 
     def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
-        # On the wire, an embedded message is the same as its bytes.
-        entries = (
-            BytesValue(value=self._entry(each)).SerializeToString()
-            for each in requests.batch(request.requests)
-        )
+        size = 0
+
+        def entry(asked: pb.RecommendRequest) -> bytes:
+            nonlocal size
+            # On the wire, an embedded message is the same as its bytes.
+            answer = BytesValue(value=self._entry(asked)).SerializeToString()
+            check_size(size := size + len(answer))
+            return answer
+
+        entries = self._bulk.map(entry, requests.batch(request.requests))
         return (
             b"".join(entries)
             + pb.BatchRecommendResponse(model_version=self._version).SerializeToString()
@@ -123,7 +130,7 @@ class Service:
         rows = [row for row in catalog.known(movie_ids) if allowed[row]]
         found = {catalog.ids[row] for row in rows}
         return pb.GetMoviesResponse(
-            movies=(movie_messages.message(catalog[row]) for row in rows),
+            movies=within_limit(movie_messages.message(catalog[row]) for row in rows),
             unknown_movie_ids=[each for each in dict.fromkeys(movie_ids) if each not in found],
             model_version=self._version,
         )

@@ -14,6 +14,9 @@ from matinee.core.errors import (
 
 log = logging.getLogger(__name__)
 
+OVERLOADED = StatusCode.RESOURCE_EXHAUSTED, "the server is overloaded: try again later"
+GONE = StatusCode.CANCELLED, "the caller has gone"
+
 _LOG_CODES = {
     LogFullError: StatusCode.RESOURCE_EXHAUSTED,
     LogReadOnlyError: StatusCode.FAILED_PRECONDITION,

@@ -1,24 +1,30 @@
-"""A thread pool that does only what the servers ask of one.
+"""A thread pool that does only what the servers ask of one, and sheds what it cannot do in time.
 
 The standard pool's futures and semaphores are a cost that shows on the cheapest calls. grpcio
 wants a future only to count calls for `maximum_concurrent_rpcs`, and does without.
 """
 
 import logging
+import math
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeAlias, TypeVar
 
 _Job: TypeAlias = tuple[float, Callable[..., object], tuple[object, ...]]
 _Handler = TypeVar("_Handler", bound=Callable[..., object])
 
+SHEDDING_SHARE = 0.05
+"""Of a core. A refusal costs gRPC several times as much, and its caller may just send another."""
+
 
 class _Current(threading.local):
-    arrival: float | None = None  # when this thread's job was submitted; None outside a pool
+    arrival: float | None = None  # when this thread's job was submitted; None if it is being shed
 
 
 current = _Current()
@@ -27,37 +33,73 @@ current = _Current()
 class ThreadPool(ThreadPoolExecutor):
     """grpcio insists on the base class, none of which is used.
 
-    A job that finds `room` others waiting runs at once in the submitter's thread, and so has no
-    `current.arrival`. It must then refuse its call without waiting for anything.
+    A job is shed if it finds `room` others waiting, or has waited `max_wait` seconds. It then runs
+    with no `current.arrival`, and must refuse its call without waiting for anything.
     """
 
-    def __init__(self, count: int, room: int = sys.maxsize) -> None:
-        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._count, self._room = count, room
-        for _ in range(count):
-            threading.Thread(target=self._work, daemon=True).start()
+    def __init__(self, count: int, room: int = sys.maxsize, max_wait: float = math.inf) -> None:
+        self._jobs: deque[_Job] = deque()
+        self._tokens: SimpleQueue[bool] = SimpleQueue()  # True for a job, and False ends a thread
+        self._count, self._room, self._max_wait = 0, room, max_wait
+        self._busy: set[int] = set()
+        self._closed = threading.Event()
+        self.resize(count)
+        if max_wait < math.inf:
+            threading.Thread(target=self._shed, daemon=True).start()
 
     def submit(self, function: Callable[..., object], /, *arguments: object) -> None:  # type: ignore[override]
-        if self._jobs.qsize() < self._room:
-            self._jobs.put((time.perf_counter(), function, arguments))
+        if len(self._jobs) < self._room:
+            self._jobs.append((time.perf_counter(), function, arguments))
+            self._tokens.put(True)
         else:
             function(*arguments)
 
-    def crowded(self) -> bool:
-        """Whether any job is waiting for a thread."""
-        return not self._jobs.empty()
+    def resize(self, count: int) -> None:
+        for _ in range(self._count, count):
+            threading.Thread(target=self._work, daemon=True).start()
+        for _ in range(count, self._count):
+            self._tokens.put(False)
+        self._count = count
+
+    def idle(self) -> bool:
+        return not self._jobs and not self._busy
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        for _ in range(self._count):
-            self._jobs.put(None)
+        self._closed.set()
+        self.resize(0)
 
     def _work(self) -> None:
-        for current.arrival, function, arguments in iter(self._jobs.get, None):
+        jobs, busy, own = self._jobs, self._busy, threading.get_ident()
+        while self._tokens.get():
             try:
-                function(*arguments)
-            except Exception:
-                logging.getLogger(__name__).exception("A call failed inside gRPC")
+                # Past capacity, taking the oldest would make every call late.
+                behind = jobs[0][0] < time.perf_counter() - self._max_wait
+                current.arrival, function, arguments = jobs.pop() if behind else jobs.popleft()
+            except IndexError:  # It was shed.
+                continue
+            busy.add(own)
+            _run(function, arguments)
+            busy.discard(own)
             del function, arguments  # which may hold a model that is no longer served
+
+    def _shed(self) -> None:
+        """On a thread of its own, since all the others may be held up."""
+        pause = 0.05
+        while not self._closed.wait(pause):
+            until = time.thread_time() + SHEDDING_SHARE * pause
+            with suppress(IndexError):
+                while (
+                    self._jobs[0][0] < time.perf_counter() - self._max_wait
+                    and time.thread_time() < until
+                ):
+                    _run(*self._jobs.popleft()[1:])
+
+
+def _run(function: Callable[..., object], arguments: tuple[object, ...]) -> None:
+    try:
+        function(*arguments)
+    except Exception:
+        logging.getLogger(__name__).exception("A call failed inside gRPC")
 
 
 def on_pool(handler: _Handler, pool: ThreadPool) -> _Handler:

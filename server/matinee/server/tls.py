@@ -1,5 +1,7 @@
 """The server's certificate, and whose clients it accepts, as gRPC and HTTP each take them."""
 
+import base64
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +12,12 @@ import grpc
 
 from matinee.core.errors import ServeError
 
+# The object identifiers of RSA, P-256 and P-384, as a certificate's DER has them.
+_KEY_KINDS = [
+    bytes.fromhex(each)
+    for each in ("06092a864886f70d010101", "06082a8648ce3d030107", "06052b81040022")
+]
+
 
 @dataclass(frozen=True)
 class Tls:
@@ -19,6 +27,14 @@ class Tls:
 
     def __post_init__(self) -> None:
         self.for_http()  # gRPC would report bad files only as a port that it cannot open
+        first = re.search(
+            r"BEGIN [A-Z0-9 ]*CERTIFICATE-----(.*?)-----END", _pem(self.cert).decode(), re.DOTALL
+        )
+        if not first or not any(kind in base64.b64decode(first[1]) for kind in _KEY_KINDS):
+            raise ServeError(
+                "gRPC clients cannot use the key of --tls-cert: "
+                "it must be RSA, or ECDSA on P-256 or P-384"
+            )
 
     def for_grpc(self) -> grpc.ServerCredentials:
         with _loading("the TLS files"):

@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import signal
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,6 +27,10 @@ RESTART_PAUSE = 1.0  # seconds, so that a worker that cannot start does not spin
 
 def serve(store: Store, options: Options, workers: int) -> None:
     """Serve until SIGTERM or SIGINT."""
+    if workers > 1 and sys.platform != "linux":
+        raise ServeError(
+            "--workers needs Linux, as no other system shares a port's connections out"
+        )
     logs.configure()
     with stop_signal() as stop, ExitStack() as stack:
         claims = [

@@ -1,10 +1,10 @@
 """Counting recent likes, and learning how soon they go out of date."""
 
-import numba
 import numpy as np
 
 from matinee.core.aggregation import DAY
 from matinee.core.arrays import Floats, Rows, Times
+from matinee.core.compiled import compiled
 from matinee.core.dataset import Dataset
 from matinee.models.trends import Trends, established, votes_of
 
@@ -60,7 +60,7 @@ def _decayed(
     return counts, floor, likelihood
 
 
-@numba.njit(cache=True)
+@compiled()
 def _count(
     movies: Rows,
     times: Times,

@@ -30,6 +30,7 @@ class TrainingInputs:
     user_slots: Rows
     epochs: int  # at most
     seed: int
+    device: str = "auto"
 
     @classmethod
     def of(

@@ -42,11 +42,28 @@ def train(inputs: TrainingInputs, report: Report) -> Trained:
     return Trained(validated, trainer.fine_tune(math.ceil(epochs / 3)), trainer.curve)
 
 
+def choose_device(wanted: str, report: Report) -> torch.device:
+    """torch calls a GPU available even if it has no kernels for it, so this tries some."""
+    if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    try:
+        outputs, _ = torch.nn.LSTM(4, 4).to("cuda")(torch.ones(2, 4, device="cuda"))
+        outputs.sum().backward()
+        torch.cuda.synchronize()
+    except (RuntimeError, AssertionError) as error:  # The second is from a torch with no CUDA.
+        cause = str(error).strip().partition("\n")[0]
+        if wanted != "auto":
+            raise BuildError(f"cannot train on the GPU ({cause}): pass --device cpu") from None
+        report(0, f"the GPU cannot be used ({cause}), so this runs on the CPU")
+        return torch.device("cpu")
+    return torch.device("cuda")
+
+
 class Trainer:
     def __init__(self, inputs: TrainingInputs, report: Report) -> None:
         self.inputs, self.report = inputs, report
         self.random = np.random.default_rng(inputs.seed)
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = choose_device(inputs.device, report)
         abilities = torch.cpu.get_capabilities()
         # bfloat16 is many times faster on a processor that has it, and slower on one that has not.
         self.bfloat16 = self.device.type == "cpu" and bool(abilities.get("avx512_bf16"))

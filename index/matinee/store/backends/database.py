@@ -36,6 +36,9 @@ class Database(Protocol):
     def create(self, identity: str) -> None:
         """Make an empty log, whole or not at all."""
 
+    def drop(self) -> None:
+        """Remove the log."""
+
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         """`sql` has a ? for each parameter."""
 

@@ -3,11 +3,15 @@
 import fcntl
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from matinee.store.backends.artifacts import MANIFEST, POINTER, VERSIONS
+from matinee.store.backends.permissions import restrict
+
+_SCAFFOLD = VERSIONS, "build.lock", "pointer.lock"  # which any attempt to write leaves
 
 
 class Disk:
@@ -21,7 +25,8 @@ class Disk:
         return self.local.joinpath(*parts).read_bytes()
 
     def occupied(self) -> bool:
-        return self.local.is_file() or any(self.local.glob("*"))
+        others = [path for path in self.local.glob("*") if path.name not in _SCAFFOLD]
+        return self.local.is_file() or bool(others or self.listing())
 
     def listing(self) -> list[str]:
         return [path.name for path in self._versions.glob("*")]
@@ -33,7 +38,9 @@ class Disk:
 
     @contextmanager
     def build_lock(self) -> Iterator[None]:
-        self._versions.mkdir(parents=True, exist_ok=True)
+        self.local.mkdir(0o700, parents=True, exist_ok=True)
+        self._versions.mkdir(0o700, exist_ok=True)
+        self._restrict()  # A store of an earlier release was open to all.
         with _locked(self.local / "build.lock", "ab", fcntl.LOCK_EX | fcntl.LOCK_NB):
             with self.pointer_lock():
                 clear(self.staging, self._leaving)
@@ -41,12 +48,15 @@ class Disk:
                 yield
             finally:
                 clear(self.staging)
+                self._restrict()
 
     def stage(self) -> Path:
         self.staging.mkdir()
+        restrict(self.staging)
         return self.staging
 
     def add(self, name: str) -> None:
+        restrict(*self.staging.iterdir())
         _sync(*self.staging.iterdir(), self.staging)
         self.staging.rename(self._versions / name)
         _sync(self._versions)
@@ -59,6 +69,7 @@ class Disk:
     def point(self, text: str) -> None:
         draft = self.local / f"{POINTER}.new"
         draft.write_text(text)
+        restrict(draft)
         _sync(draft)
         draft.replace(self.local / POINTER)
         _sync(self.local)
@@ -72,6 +83,10 @@ class Disk:
             return False
         clear(self._leaving)
         return True
+
+    def _restrict(self) -> None:
+        own = (self.local / name for name in (*_SCAFFOLD, POINTER))
+        restrict(*own, *self.local.glob("events.db*"), *self.local.glob("events.bell"))
 
 
 def clear(*folders: Path) -> None:
@@ -92,5 +107,7 @@ def _sync(*paths: Path) -> None:
         descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+            if sys.platform == "darwin":  # where that stops short of the drive
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         finally:
             os.close(descriptor)

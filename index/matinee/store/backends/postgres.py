@@ -15,6 +15,7 @@ ANSWER_TIMEOUT = 5  # seconds for any answer
 RECONNECT_DELAY = (
     0.05  # seconds after a failure in which we fail at once, so that waits do not add up
 )
+_PRIVILEGES = "the role must own the database, or have CREATE on its schema and own the two tables"
 
 # The server frees the locks of a replica that freezes, or of a builder whose machine vanishes.
 _SESSION = f"""
@@ -64,6 +65,10 @@ class Postgres:
             # The planner's samples would outlive an erasure.
             db.execute("ALTER TABLE matinee_events ALTER body SET STATISTICS 0")
             db.execute("INSERT INTO matinee_log VALUES (%s, %s)", [identity, FORMAT])
+
+    def drop(self) -> None:
+        with self._connected() as db:
+            db.execute("DROP TABLE matinee_events, matinee_log")
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._connected() as db:
@@ -125,6 +130,8 @@ class Postgres:
             self.close()
             self._failure = time.monotonic() + RECONNECT_DELAY, str(cause)
             kind = LogFullError if isinstance(cause, psycopg.errors.DiskFull) else LogError
+            if isinstance(cause, psycopg.errors.InsufficientPrivilege):
+                raise kind(cause, _PRIVILEGES) from cause
             raise kind(cause) from cause
 
 
@@ -141,4 +148,10 @@ def _parse(url: str) -> dict[str, Any]:
             "--events must look like postgresql://USER:PASSWORD@HOST/DATABASE, "
             "with any @, / or % in the password percent-encoded"
         )
-    return {"connect_timeout": ANSWER_TIMEOUT, "application_name": "matinee", **settings}
+    # A SQL_ASCII database would otherwise give bytes for text.
+    return {
+        "connect_timeout": ANSWER_TIMEOUT,
+        "application_name": "matinee",
+        **settings,
+        "client_encoding": "UTF8",
+    }

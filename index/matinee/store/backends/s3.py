@@ -5,6 +5,7 @@ machine copies a version for as long as one of its processes leases it, and keep
 """
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
@@ -21,6 +22,17 @@ from matinee.store.backends.postgres import Postgres
 LOCK_TIMEOUT = (
     120.0  # seconds for the pointer's lock: a database's restart should not waste a build
 )
+ATTEMPTS, BUILD_ATTEMPTS = 3, 10  # of a request. Ten span a minute, since a build is dear to redo.
+
+
+def _connect(attempts: int) -> S3FileSystem:
+    retries = {
+        "mode": "standard",
+        "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS") or attempts),
+    }
+    files = S3FileSystem(use_listings_cache=False, config_kwargs={"retries": retries})
+    files.retries = 2  # Its own come on top, for a transfer that breaks off.
+    return files
 
 
 class S3:
@@ -28,9 +40,7 @@ class S3:
 
     def __init__(self, url: str, locks: Postgres) -> None:
         self._url, self._locks = url.rstrip("/"), locks
-        self._files = S3FileSystem(
-            use_listings_cache=False, config_kwargs={"retries": {"max_attempts": 1}}
-        )
+        self._files = _connect(ATTEMPTS)
         self.local = cache_folder() / "stores" / hashlib.sha256(self._url.encode()).hexdigest()[:16]
         self._copies = Disk(self.local)
         try:
@@ -79,7 +89,11 @@ class S3:
                         and file.parent.name not in names
                     ]
                 )
-            yield
+            hasty, self._files = self._files, _connect(BUILD_ATTEMPTS)
+            try:
+                yield
+            finally:
+                self._files = hasty
 
     def stage(self) -> Path:
         return self._copies.stage()

@@ -4,6 +4,7 @@ It uses the rollback journal, because SQLite before 3.51.3 has a race between WA
 because a database in WAL mode cannot be read from a full or read-only disk.
 """
 
+import os
 import sqlite3
 import weakref
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from typing import Any
 
 from matinee.core.errors import LogError, LogFullError, LogReadOnlyError
 from matinee.store.backends.database import ERASURE_INDEX, FORMAT, SCHEMA
+from matinee.store.backends.permissions import restrict
 
 BUSY_TIMEOUT = 20
 CACHE_KIB = 16_384  # A commit that outgrows it shuts readers out from then until it ends.
@@ -29,23 +31,31 @@ class Sqlite:
     def create(self, identity: str) -> None:
         draft = self._path.with_suffix(".new")
         draft.unlink(missing_ok=True)
-        with _failing(self.name), closing(sqlite3.connect(draft)) as db, db:
+        draft.touch(0o600)
+        restrict(draft)
+        with _failing(self._path), closing(sqlite3.connect(draft)) as db, db:
             db.executescript(SCHEMA.format(integer="INTEGER", blob="BLOB"))
             db.execute(ERASURE_INDEX)
             db.execute("INSERT INTO matinee_log VALUES (?, ?)", [identity, FORMAT])
         draft.replace(self._path)
 
+    def drop(self) -> None:
+        if (db := self.__dict__.pop("_db", None)) is not None:
+            db.close()
+        for path in self._path.parent.glob(f"{self._path.name}*"):
+            path.unlink()
+
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
-        with _failing(self.name):
+        with _failing(self._path):
             return self._db.execute(sql, parameters).fetchall()
 
     def each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        with _failing(self.name):
+        with _failing(self._path):
             self._db.executemany(sql, rows)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with _failing(self.name), self._db:
+        with _failing(self._path), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
@@ -70,19 +80,24 @@ class Sqlite:
         weakref.finalize(self, db.close)
         db.executescript(
             "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-            f"PRAGMA cache_size = -{CACHE_KIB}"
+            f"PRAGMA fullfsync = ON; PRAGMA cache_size = -{CACHE_KIB}"
         )
         return db
 
 
 @contextmanager
-def _failing(name: str) -> Iterator[None]:
+def _failing(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as cause:
+        name = str(path)
         match getattr(cause, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_FULL:
                 raise LogFullError(name, cause) from cause
+            case sqlite3.SQLITE_CANTOPEN if all(
+                os.access(each, os.W_OK) for each in (path, path.parent)
+            ):
+                raise LogError(name, cause) from cause  # as when no more files may be opened
             case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
                 raise LogReadOnlyError(name, cause) from cause
             case _:
