@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -100,3 +101,24 @@ def test_an_encoding_can_be_named(tmp_path):
         read(tmp_path, movies=tmp_path / "movies.csv", encoding="utf-8")
     with pytest.raises(DataError, match="'klingon' is unknown"):
         read(tmp_path, encoding="klingon")
+
+
+def test_parquet_keeps_what_pandas_notes_beside_the_columns(tmp_path):
+    movies = pd.DataFrame({"title": ["Up", "Heat"]}, index=pd.RangeIndex(1, 3, name="movie_id"))
+    movies.to_parquet(tmp_path / "movies.parquet")
+    days = pd.period_range("2020-09-11", periods=2, freq="D")
+    pd.DataFrame({"user": "a", "movie": [1, 2], "time": days}).to_parquet(tmp_path / "log.parquet")
+    dataset = read(tmp_path / "log.parquet", movies=tmp_path / "movies.parquet").dataset
+    assert dataset.movies.titles == ["Up", "Heat"]
+    assert dataset.ratings.times.tolist() == [1599782400, 1599868800]
+
+
+@pytest.mark.parametrize("stray", ["C9", "CP200000"])
+def test_a_workbook_gives_the_same_text_wherever_a_stray_cell_is(tmp_path, stray):
+    book = openpyxl.Workbook()
+    for row in (["movie_id", "title"], [1, "Up_x000D_"], [2, 1917]):
+        book.active.append(row)
+    book.active[stray] = "oops"
+    book.save(tmp_path / "movies.xlsx")
+    (tmp_path / "ratings.csv").write_text("user,movie\na,1\n")
+    assert read(tmp_path).dataset.movies.titles == ["Up", "1917"]

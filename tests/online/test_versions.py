@@ -323,3 +323,9 @@ def test_a_backup_that_was_killed_can_be_run_again(small, tmp_path, step):
     assert entries(copy.log_of(manifest)) == entries(small.any_log())
     with pytest.raises(StoreError, match="not empty"):
         small.copy_to(copy)
+
+
+def test_no_store_is_built_on_the_log_of_an_unfinished_backup(small, tmp_path):
+    killed_at("writing", "backup", tmp_path / "backup", "--store", small.root)
+    with pytest.raises(StoreError, match="holds an unfinished backup"):
+        Store(tmp_path / "backup").any_log()

@@ -6,6 +6,9 @@ import os
 import socket
 import ssl
 import subprocess
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -283,3 +286,20 @@ def test_a_certificate_that_grpc_cannot_use_is_refused_at_start(small, tmp_path,
     else:
         with pytest.raises(AssertionError, match="RSA, or ECDSA on P-256 or P-384"):
             Server(small, "--tls-cert", cert, "--tls-key", key)
+
+
+def test_a_slow_reader_gets_its_whole_https_reply_though_the_server_stops(small, pem):
+    body = json.dumps({"movie_ids": ["m1"] * 10_000})
+    with Server(small, "--tls-cert", pem.cert, "--tls-key", pem.key, "--http-port", 0) as server:
+        narrow, context = socket.socket(), ssl.create_default_context(cafile=pem.ca)
+        narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        narrow.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+        narrow.connect(("127.0.0.1", urlsplit(server.url).port))
+        with closing(HTTPConnection("localhost")) as connection:
+            connection.sock = context.wrap_socket(narrow, server_hostname="localhost")
+            headers = {"Content-Type": "application/json"}
+            connection.request("POST", "/matinee.v1.Recommender/GetMovies", body, headers)
+            reply = connection.getresponse()
+            server.process.terminate()
+            time.sleep(1)
+            assert len(json.load(reply)["movies"]) == 10_000

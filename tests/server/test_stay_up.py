@@ -206,6 +206,33 @@ def test_a_silent_socket_does_not_hold_up_a_stop(own, greeting):
         assert server.process.wait(4) == 0
 
 
+def test_a_stop_lets_a_request_finish_arriving(own):
+    server, _ = own
+    request = raw_post("GetMovies", json.dumps({"movie_ids": ["1"]}))
+    with socket.create_connection(("127.0.0.1", ports(server)[1])) as connection:
+        connection.sendall(request[:-5])
+        time.sleep(0.3)
+        server.process.terminate()
+        time.sleep(0.7)
+        connection.sendall(request[-5:])
+        assert connection.recv(12) == b"HTTP/1.1 200"
+
+
+def test_closed_connections_do_not_push_out_an_open_one(copy):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (600, 600))
+
+    with (
+        Server(copy, "--http-port", 0, preexec_fn=limit) as server,
+        socket.create_connection(("127.0.0.1", ports(server)[1])) as connection,
+    ):
+        connection.sendall((request := raw_post("GetModel", "{}"))[:-1])
+        for _ in range(100):
+            assert post(server, "GetModel", {}).status == 200
+        connection.sendall(request[-1:])
+        assert connection.recv(12) == b"HTTP/1.1 200"
+
+
 def test_a_read_does_not_wait_for_a_locked_log(own, copy):
     _, client = own
     client.record_feedback("new", {"1": 5})

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import IO
 
 import pandas as pd
+import pandas.core.arrays.arrow.extension_types  # or else its periods are read as bare numbers
 import pyarrow as pa
 import pyarrow.compute
 from pyarrow import parquet
@@ -27,7 +28,10 @@ def frames(table: parquet.ParquetFile, rows: int) -> Iterator[pd.DataFrame]:
     whole = table.metadata.num_rows <= rows
     for batch in [table.read(names)] if whole else table.iter_batches(rows, columns=names):
         columns = pa.table(list(map(_unpacked, batch.columns)), names=batch.schema.names)
-        yield columns.to_pandas(ignore_metadata=True, types_mapper=_nullable)
+        # pandas' notes hold an index of consecutive ids, but would have it unpack every text.
+        if not any(map(pa.types.is_dictionary, columns.schema.types)):
+            columns = columns.replace_schema_metadata(table.schema_arrow.metadata)
+        yield columns.to_pandas(types_mapper=_nullable)
 
 
 def _unpacked(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

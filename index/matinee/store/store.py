@@ -131,6 +131,8 @@ class Store:
         """Whatever log there is, or else a new one. Call within `writing`."""
         if not (database := self._database()).exists():
             database.create(uuid.uuid4().hex)
+        elif identity(database) == UNFINISHED:
+            raise StoreError(f"{database.name} holds {UNFINISHED}: run that again, or remove it")
         return self._log(database)
 
     @contextmanager
@@ -218,17 +220,11 @@ class Store:
             raise StoreError(f"{copy.root} is inside the store: name a place outside it")
         with self._files(name) as (manifest, path):
             database = copy._database()
-            # A copy's log gets its own identity last, so one that failed can be told and redone.
-            unfinished = (
-                database.exists() and not copy.find_pointer() and identity(database) == UNFINISHED
-            )
-            if copy._artifacts.occupied() and not unfinished:
-                raise StoreError(f"{copy.root} is not empty: clear it, or name a new place")
-            if database.exists() and not unfinished:
-                raise StoreError(f"{database.name} has an event log already: name an empty one")
+            copy._check_empty()
             log = self.log_of(manifest)
             with copy.writing():
-                if unfinished:
+                if database.exists():
+                    copy._check_empty()  # Another backup may have ended before we had the lock.
                     database.drop()
                 database.create(UNFINISHED)
                 if name in copy.names():
@@ -246,6 +242,16 @@ class Store:
                     set_identity(database, UNFINISHED)
                     raise
         return manifest
+
+    def _check_empty(self) -> None:
+        """A copy's log gets its own identity last, so one that failed can be told and redone."""
+        database = self._database()
+        if database.exists() and not self.find_pointer() and identity(database) == UNFINISHED:
+            return
+        if self._artifacts.occupied():
+            raise StoreError(f"{self.root} is not empty: clear it, or name a new place")
+        if database.exists():
+            raise StoreError(f"{database.name} has an event log already: name an empty one")
 
     @contextmanager
     def _files(self, name: str) -> Iterator[tuple[Manifest, Path]]:

@@ -146,7 +146,7 @@ def _handler(
 
         def send(reply: bytes) -> bytes:
             if len(reply) > SMALL:
-                release = dispatcher.unread.hold(len(reply), context.cancel)
+                release = dispatcher.unread.hold(len(reply), context.cancel, done=rpc.writes)
                 if not context.add_callback(release):
                     release()
             return reply

@@ -11,13 +11,16 @@ from aiohttp import web
 from matinee.server import connections
 from matinee.server.connections import GREETING_TIMEOUT
 
+_POLL = 0.01  # seconds
+
 
 class Connections:
     """For the event loop's thread. At the limit, the one that has been idle longest is closed."""
 
     def __init__(self) -> None:
         self._idle: dict[asyncio.BaseProtocol, bool] = {}  # longest first: has it made a request?
-        self._answering = 0
+        self._receiving: set[asyncio.BaseProtocol] = set()  # which count as idle too
+        self._answering: set[asyncio.BaseProtocol] = set()
         self._limit = connections.limit(connections.HTTP)
         self._acceptors: list[asyncio.Task[None]] = []
         self._opening: dict[asyncio.Task[object], None] = {}
@@ -43,6 +46,9 @@ class Connections:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        arriving = set(self._receiving)  # Once aiohttp is stopping, it reads no more of a request.
+        while arriving := arriving & self._receiving:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL)
         for protocol in list(self._idle):
             self._drop(protocol)
 
@@ -51,13 +57,21 @@ class Connections:
         self._idle[request.protocol] = True
 
     @contextmanager
-    def answering(self, request: web.Request) -> Iterator[None]:
-        self._idle.pop(request.protocol, None)
-        self._answering += 1
+    def receiving(self, request: web.Request) -> Iterator[None]:
+        self._receiving.add(request.protocol)
         try:
             yield
         finally:
-            self._answering -= 1
+            self._receiving.discard(request.protocol)
+
+    @contextmanager
+    def answering(self, request: web.Request) -> Iterator[None]:
+        self._idle.pop(request.protocol, None)
+        self._answering.add(request.protocol)
+        try:
+            yield
+        finally:
+            self._answering.discard(request.protocol)
             self.heard(request)
 
     async def _accept(
@@ -89,11 +103,17 @@ class Connections:
             )
         except OSError:
             return
-        self._idle.setdefault(protocol, False)
+        if protocol not in self._answering:
+            self._idle.setdefault(protocol, False)
         loop.call_later(GREETING_TIMEOUT, self._drop_if_silent, protocol)
 
+    def _full(self) -> bool:
+        return len(self._idle) + len(self._opening) + len(self._answering) >= self._limit
+
     def _make_room(self) -> bool:
-        if len(self._idle) + len(self._opening) + self._answering < self._limit:
+        if self._full():  # aiohttp does not say when one closes.
+            self._idle = {each: heard for each, heard in self._idle.items() if _transport(each)}
+        if not self._full():
             return True
         if self._opening and len(self._opening) >= len(self._idle):
             self._opening.pop(oldest := next(iter(self._opening)))
@@ -103,10 +123,25 @@ class Connections:
         return room
 
     def _drop_if_silent(self, protocol: asyncio.BaseProtocol) -> None:
-        if self._idle.get(protocol) is False or not getattr(protocol, "transport", None):
+        if self._idle.get(protocol) is False or not _transport(protocol):
             self._drop(protocol)
 
     def _drop(self, protocol: asyncio.BaseProtocol) -> None:
         self._idle.pop(protocol, None)
-        if transport := getattr(protocol, "transport", None):
+        if transport := _transport(protocol):
             transport.abort()
+
+
+async def flushed(transport: asyncio.Transport) -> None:
+    """Wait until the kernel has all that was written. A TLS transport's own count leaves out the
+    buffer of the socket under it, which takes a reply of any size.
+    """
+    under = getattr(getattr(transport, "_ssl_protocol", None), "_transport", None) or transport
+    while not transport.is_closing() and (  # noqa: ASYNC110
+        transport.get_write_buffer_size() or under.get_write_buffer_size()
+    ):
+        await asyncio.sleep(_POLL)
+
+
+def _transport(protocol: asyncio.BaseProtocol) -> asyncio.Transport | None:
+    return getattr(protocol, "transport", None)

@@ -22,7 +22,7 @@ from matinee.core.errors import ServeError, quoted
 from matinee.server import protojson
 from matinee.server.bulk import caller
 from matinee.server.dispatcher import SHUTDOWN_TIMEOUT, Dispatcher
-from matinee.server.http_connections import Connections
+from matinee.server.http_connections import Connections, flushed
 from matinee.server.options import Options
 from matinee.server.reply_budget import SMALL
 from matinee.server.requests import MAX_REQUEST_BYTES
@@ -145,7 +145,8 @@ class _Routes:
         try:
             try:
                 self._dispatcher.keys.check(authorization, writes=rpc.writes)
-                await self._read(request, body)
+                with self._connections.receiving(request):
+                    await self._read(request, body)
             except RefusedError as failure:
                 self._dispatcher.refusal(rpc, failure, arrived)
                 raise
@@ -164,7 +165,7 @@ class _Routes:
         def send(serialized: bytes) -> bytes:
             if len(reply := protojson.response(rpc, serialized)) > SMALL:
                 drop = partial(loop.call_soon_threadsafe, transport.abort)
-                held.callback(self._dispatcher.unread.hold(len(reply), drop))
+                held.callback(self._dispatcher.unread.hold(len(reply), drop, done=rpc.writes))
             return reply
 
         def handle() -> bytes:
@@ -178,6 +179,7 @@ class _Routes:
             response = web.Response(body=reply, content_type="application/json", headers=_HEADERS)
             await response.prepare(request)
             await response.write_eof()
+            await flushed(transport)
             response.body = None  # An idle connection keeps its last response.
             return response
         finally:

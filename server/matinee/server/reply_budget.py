@@ -45,8 +45,11 @@ class UnreadReplies:
     def __bool__(self) -> bool:
         return bool(self._held)
 
-    def hold(self, size: int, drop: Callable[[], object]) -> Callable[[], None]:
-        """Gives what to call once it is sent. `drop` ends its call, if the room is needed."""
+    def hold(self, size: int, drop: Callable[[], object], *, done: bool) -> Callable[[], None]:
+        """Gives what to call once it is sent. `drop` ends its call, if the room is needed.
+
+        A write that is `done` is too late to refuse.
+        """
         key, now, dropped = object(), time.monotonic(), []
         with self._lock:
             while self._held and self._bytes + size > MAX_UNREAD_BYTES:
@@ -55,7 +58,7 @@ class UnreadReplies:
                     break
                 self._bytes -= self._held.pop(oldest)[1]
                 dropped.append(own_drop)
-            if fits := self._bytes + size <= MAX_UNREAD_BYTES:
+            if fits := done or self._bytes + size <= MAX_UNREAD_BYTES:
                 self._held[key], self._bytes = (now, size, drop), self._bytes + size
         for each in dropped:
             each()

@@ -11,7 +11,8 @@ from pathlib import Path
 from matinee.store.backends.artifacts import MANIFEST, POINTER, VERSIONS
 from matinee.store.backends.permissions import restrict
 
-_SCAFFOLD = VERSIONS, "build.lock", "pointer.lock"  # which any attempt to write leaves
+# What an attempt to write may leave, though it made nothing.
+_SCAFFOLD = VERSIONS, "build.lock", "pointer.lock", "events.new", "events.new-journal"
 
 
 class Disk:
