@@ -106,7 +106,8 @@ def test_a_copy_has_every_page_and_remembers_requests(connect, tmp_path):
     with ThreadPoolExecutor(32) as pool:
         list(pool.map(lambda n: log.append([feedback(f"u{n}")], f"r{n}"), range(PAGE_ROWS + 1)))
     (tmp_path / "copy").mkdir()
-    log.copy_to(other := urls.database(tmp_path / "copy", None))
+    (other := urls.database(tmp_path / "copy", None)).create(log.identity)
+    log.copy_to(other)
     copy = EventLog(other, CommitNotifier(tmp_path / "copy" / "notifier"))
     assert (copy.identity, entries(copy)) == ("one", entries(log))
     assert not copy.append([feedback("u7")], "r7")

@@ -90,7 +90,8 @@ def test_a_reader_may_start_anywhere(connect, monkeypatch, tmp_path, seed):
         assert len(entries(log)) < count
     assert not log.append([rated("a", "m0", 1, 1.0)], "0 5")
     (tmp_path / "copy").mkdir()
-    log.copy_to(copy := urls.database(tmp_path / "copy", None))
+    (copy := urls.database(tmp_path / "copy", None)).create(log.identity)
+    log.copy_to(copy)
     assert event_table.at(copy, range(log.end() + 1)) == log.rows(range(log.end() + 1))
 
 
