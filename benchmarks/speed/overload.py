@@ -61,7 +61,7 @@ def _flood(server: Server, name: str, singles: Calls, seconds: float) -> None:
 
     threading.Thread(target=watch).start()
     try:
-        result = singles.run(server, seconds, 500, 20)
+        result = singles.run(server, seconds, 100, 100)
     finally:
         stop.set()
     work = f"10,000 calls in flight, {name} lists"
