@@ -206,6 +206,13 @@ def test_a_silent_socket_does_not_hold_up_a_stop(own, greeting):
         assert server.process.wait(4) == 0
 
 
+def test_refused_calls_do_not_use_up_their_connection(own):
+    with grpc.insecure_channel(own[0].target) as channel:
+        ask, wrong = RecommenderStub(channel).SimilarItems, pb.SimilarItemsRequest(movie_id="none")
+        calls = [ask.future(wrong) for _ in range(3000)]
+        assert {call.code() for call in calls} == {grpc.StatusCode.NOT_FOUND}
+
+
 def test_a_stop_lets_a_request_finish_arriving(own):
     server, _ = own
     request = raw_post("GetMovies", json.dumps({"movie_ids": ["1"]}))

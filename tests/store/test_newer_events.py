@@ -6,6 +6,7 @@ import pytest
 
 from matinee.build.publish import build, rebuild, rebuild_if_due
 from matinee.client import NotFoundError
+from matinee.core.catalog import Status
 from matinee.core.events import Event, Kind
 from matinee.core.scale import Scale
 from matinee.core.settings import Settings
@@ -137,7 +138,8 @@ def test_builds_keep_what_they_cannot_read_for_a_release_that_can(anywhere, monk
         rebuild(anywhere),
     ):
         assert (manifest.log.position, manifest.log.unread) == (log.end(), [partly, unknown])
-        assert ratings_of_new(model.dataset) == {"m0": 2}
+        assert ratings_of_new(model.dataset) == {"m0": 2, "k": 4}
+        assert "k" in model.dataset.unlisted  # since its listing could not be read
     assert rebuild_if_due(anywhere) is None
 
     def newer(kind, subject, body, decode=event_codec.decode):
@@ -146,5 +148,5 @@ def test_builds_keep_what_they_cannot_read_for_a_release_that_can(anywhere, monk
     monkeypatch.setattr(event_codec, "decode", newer)
     catalog = LogTailer(anywhere, anywhere.current()).snapshot().recommender.catalog
     manifest, model = rebuild(anywhere)
-    assert catalog.withdrawn == model.dataset.withdrawn == ["k"]
+    assert catalog.with_status(Status.WITHDRAWN) == model.dataset.withdrawn == ["k"]
     assert (manifest.log.unread, ratings_of_new(model.dataset)) == ([], {"m0": 2, "k": 4})

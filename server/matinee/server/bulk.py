@@ -29,11 +29,14 @@ class BulkScheduler:
         self._idle, self._lock = idle, threading.Lock()
         self._queue: deque[threading.Event] = deque()  # The first has the turn.
         self._places = threading.Semaphore(MAX_CALLS)
+        self._starting = threading.Lock()  # First slices that shared the core would all run out.
 
     def map(self, step: Callable[[T], bytes], entries: Iterable[T]) -> list[bytes]:
         """Stops with a `RefusedError` if the caller has gone."""
-        done, end, admitted = [], time.perf_counter() + TIME_SLICE, False
+        done, admitted = [], False
         with ExitStack() as call, ExitStack() as turn:
+            turn.enter_context(self._starting)
+            end = time.perf_counter() + TIME_SLICE
             for entry in entries:
                 if time.perf_counter() > end:
                     if not admitted:

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 THREADS, BATCH_THREADS, WRITE_THREADS = 8, 32, 32
 MAX_WAITING, MAX_WAIT = 12_000, 2.0  # calls, and seconds, past which the server sheds
+MAX_BATCHES = 800  # waiting. Fewer than a connection's streams, so the rest are told at once.
 SHUTDOWN_TIMEOUT = 20.0  # seconds for the calls in flight to finish, when it stops
 
 
@@ -32,7 +33,8 @@ class Dispatcher:
         self.keys, self.metrics, self._log_calls = options.keys, metrics, options.log_calls
         # Writers wait for the disk, and batches for their turns, on threads of their own.
         sizes = THREADS, WRITE_THREADS, BATCH_THREADS
-        self._pools = [ThreadPool(size, MAX_WAITING, MAX_WAIT) for size in sizes]
+        rooms = MAX_WAITING, MAX_WAITING, MAX_BATCHES
+        self._pools = [ThreadPool(*each, MAX_WAIT) for each in zip(sizes, rooms, strict=True)]
         self.pool_sizes = dict(zip(self._pools, sizes, strict=True))
         self.unread, self._bulk = UnreadReplies(), BulkScheduler(self._pools[0].idle)
         self._loader, self._service = loader, Service(loader.tailer.snapshot(), metrics, self._bulk)
@@ -70,7 +72,10 @@ class Dispatcher:
         else:
             self._ended(rpc, arrived)
             return reply
-        raise refusal
+        try:
+            raise refusal
+        finally:
+            del refusal  # or its traceback and this frame would keep each other, and the call
 
     def refusal(self, rpc: Rpc, failure: Exception, arrived: float | None) -> RefusedError:
         """Count a failed call, and say what its caller is told."""

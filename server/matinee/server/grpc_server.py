@@ -33,6 +33,8 @@ _SETTINGS = {
     "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
     # Without this, a flood piles up inside gRPC faster than even it can refuse the calls.
     "grpc.max_concurrent_streams": 1000,
+    # It would count ended calls that Python has yet to free, and refuse a client within the limit.
+    "grpc.http.overload_protection": 0,
     # Probes would widen the window, and with it what a call may send while it only waits.
     "grpc.http2.bdp_probe": 0,
     "grpc.http2.lookahead_bytes": 8192,
