@@ -1,8 +1,7 @@
 """A closed-loop load generator for unary gRPC calls to a server on loopback.
 
 grpcio's Python client costs more CPU than a fast server does, and h2load repeats one request,
-which rewards a response cache. This speaks HTTP/2 directly, in a few microseconds a call. It
-ignores the server's flow control, so the requests in flight must come to under 64 KB.
+which rewards a response cache. This speaks HTTP/2 directly, in a few microseconds a call.
 """
 
 import itertools
@@ -93,7 +92,8 @@ class _Connection:
         self.answered: set[int] = set()
         self.streams = itertools.count(1, 2)
         self.inbox, self.unacknowledged = b"", 0
-        self.unsent: dict[int, bytes] = {}  # of long requests, until the server asks for the rest
+        self.window = 0xFFFF  # how much more the server will take on this connection
+        self.unsent: dict[int, tuple[bytes, int]] = {}  # a request's rest, and its own window
         fields = {
             ":method": "POST", ":scheme": "http", ":path": f"/{SERVICE}/{rpc}",
             ":authority": "localhost", "content-type": "application/grpc", "te": "trailers",
@@ -124,18 +124,21 @@ class _Connection:
 
     def _data(self, stream: int, message: bytes, window: int) -> bytes:
         frames = b""
-        while window and message:
-            part, message = (
-                message[: min(window, LARGEST_FRAME)],
-                message[min(window, LARGEST_FRAME) :],
-            )
-            frames, window = (
-                frames + _frame(DATA, 0 if message else END_STREAM, stream, part),
-                window - len(part),
-            )
+        while size := min(window, self.window, len(message), LARGEST_FRAME):
+            part, message = message[:size], message[size:]
+            frames += _frame(DATA, 0 if message else END_STREAM, stream, part)
+            window, self.window = window - size, self.window - size
         if message:
-            self.unsent[stream] = message
+            self.unsent[stream] = message, window
         return frames
+
+    def _widen(self, stream: int, more: int) -> bytes:
+        """The frames that a wider window lets through. Stream 0 is the connection."""
+        if not stream:
+            self.window += more
+            return b"".join(self._data(each, *self.unsent.pop(each)) for each in list(self.unsent))
+        message, window = self.unsent.pop(stream, (b"", 0))
+        return self._data(stream, message, window + more)
 
     def pump(self) -> None:
         """Read what has arrived, and start one new call for each that ended."""
@@ -153,13 +156,13 @@ class _Connection:
                 self.unacknowledged += size
             elif kind in (SETTINGS, PING) and not flags & ACK:
                 out.append(_frame(kind, ACK, 0, data[at + 9 : at + 17] if kind == PING else b""))
-            elif kind == WINDOW_UPDATE and stream in self.unsent:
-                window = int.from_bytes(data[at + 9 : at + 13], "big")
-                out.append(self._data(stream, self.unsent.pop(stream), window))
+            elif kind == WINDOW_UPDATE:
+                out.append(self._widen(stream, int.from_bytes(data[at + 9 : at + 13], "big")))
             elif kind == GOAWAY:
                 raise ConnectionError("the server sent GOAWAY")
             ended = kind == RST_STREAM or (kind == HEADERS and flags & END_STREAM)
             if ended and stream in self.started:
+                self.unsent.pop(stream, None)
                 elapsed = time.perf_counter() - self.started.pop(stream)
                 if stream in self.answered:
                     self.answered.remove(stream)
