@@ -8,7 +8,7 @@ from http import HTTPStatus
 from http.client import HTTPConnection
 from operator import methodcaller as call
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.protobuf.json_format import MessageToJson
 
@@ -109,6 +109,22 @@ def _works(draw: Draw) -> Iterator[Work]:
     def play() -> dict[str, object]:
         return {"user_id": writer(), "movie_id": movie(), "kind": "play", "progress": 0.5}
 
+    def session() -> dict[str, Any]:
+        return {"history": draw.ratings(1)}
+
+    def home_page() -> call:
+        rows: list[dict[str, Any]] = [
+            {"strategy": "continue"},
+            {"promotions": {"position": 3, "genres": draw.genre()}},
+            {"like_movie_id": movie()},
+            {"genres": draw.genre()},
+            {"strategy": "trending"},
+            {"strategy": "newest"},
+        ]
+        viewer, shared = user(), session()
+        asked = [requests.recommend(viewer, **shared, **row) for row in rows]
+        return call("batch_recommend", asked, distinct=True)
+
     yield Work("Recommend", lambda: call("recommend", user()), lambda: ["recommend", user()])
     yield recommend(
         "genre and years",
@@ -130,6 +146,16 @@ def _works(draw: Draw) -> Iterator[Work]:
         "BatchRecommend of 100",
         lambda: call("batch_recommend", [user() for _ in range(100)]),
         lambda: ["recommend", *(user() for _ in range(100))],
+        large=True,
+    )
+    yield recommend("like a movie", lambda: {"like_movie_id": movie()})
+    yield recommend("with another user", lambda: {"with_user_ids": user()})
+    yield Work("Recommend, a user in a session", lambda: call("recommend", user(), **session()))
+    yield Work("A home page of six rows, for the same", home_page)
+    yield Work(
+        "RecommendUsers of 1,000",
+        lambda: call("recommend_users", movie(), 1000),
+        lambda: ["recommend-users", f"id:{movie()}", "-n", "1000"],
         large=True,
     )
     yield Work(

@@ -69,7 +69,7 @@ def _tour(client: Client, user: str) -> None:
     heading("UserFavorite", f"what user {user} would like best")
     show.favorite(client.user_favorite(user))
     heading("SimilarUsers", f"like user {user}")
-    show.similar_users(client.similar_users(user, 3))
+    show.users(client.similar_users(user, 3).results, "Similarity")
 
     popular = [result.movie for result in client.recommend(count=3, strategy="popular").results]
     found = client.search_movies("toy story", 3).results

@@ -10,7 +10,7 @@ from typer import Option
 
 from matinee.cli.lookup import find_ids
 from matinee.client import Client, Condition
-from matinee.client.fields import FilterFields
+from matinee.client.fields import FilterFields, PromotionFields
 from matinee.core.errors import InvalidRequestError, quoted
 
 Narrowing: TypeAlias = Callable[[Client], FilterFields]
@@ -53,10 +53,16 @@ def narrowing(
     }
 
 
-def condition(text: str) -> Condition:
+def promotion(text: str) -> PromotionFields:
+    if not (parts := re.fullmatch(r"\s*(\d{1,9})\s*:(.*)", text, re.ASCII | re.DOTALL)):
+        raise InvalidRequestError(f"--promote {quoted(text)}: write PLACE:TEST, as in 3:id=7,8")
+    return {"position": int(parts[1]), "conditions": condition(parts[2], "--promote")}
+
+
+def condition(text: str, flag: str = "--where") -> Condition:
     if not (test := _TEST.fullmatch(text)):
         raise InvalidRequestError(
-            f"--where {quoted(text)}: write NAME=A,B or NAME!=A,B or NAME<=NUMBER, in quotes"
+            f"{flag} {quoted(text)}: write NAME=A,B or NAME!=A,B or NAME<=NUMBER, in quotes"
         )
     name, operator, operand = test.groups()
     if operator[0] in "=!":
@@ -66,7 +72,7 @@ def condition(text: str) -> Condition:
         bound = float(operand)
     except ValueError:
         raise InvalidRequestError(
-            f"--where {quoted(text)}: {quoted(operand)} is not a number"
+            f"{flag} {quoted(text)}: {quoted(operand)} is not a number"
         ) from None
     if operator[0] == "<":
         return Condition(

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
@@ -149,21 +149,32 @@ def backup(
 @storing
 def export(
     store: "Store",
-    file: Annotated[Path, Argument(metavar="[FILE]", help="Ends in .csv or .parquet.")] = Path(
-        "recommendations.csv"
-    ),
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="Ends in .csv or .parquet.")
+    ] = None,
     count: options.Count = 10,
     strategy: options.Strategy = "default",
+    vectors: Annotated[
+        Literal["movies", "users"] | None, Option(help="Write their vectors instead, as Parquet.")
+    ] = None,
 ) -> None:
     """Write every user's list, as a server would give it now."""
-    from matinee.build.export import export
+    from matinee.build import export
     from matinee.online.tailer import LogTailer
     from matinee.ranking.query import Query, Strategy
 
     tailer = LogTailer(store, store.current())
     tailer.release()
-    query = Query(size=count, strategy=next(each for each in Strategy if each.label == strategy))
     _, recommender, users, *_ = tailer.snapshot()
+    file = file or Path(f"{vectors}.parquet" if vectors else "recommendations.csv")
+    query = Query(size=count, strategy=next(each for each in Strategy if each.label == strategy))
     with stage("Exporting") as report:
-        export(recommender, users.ids(), query, file, report)
-    terminal.line(f"Wrote the lists of {len(users):,} users to {file}.")
+        if vectors == "movies":
+            written = f"vectors of {export.movie_vectors(recommender, file):,} movies"
+        elif vectors == "users":
+            export.user_vectors(recommender, users, file, report)
+            written = f"vectors of {len(users):,} users"
+        else:
+            export.lists(recommender, users.ids(), query, file, report)
+            written = f"lists of {len(users):,} users"
+    terminal.line(f"Wrote the {written} to {file}.")

@@ -14,6 +14,7 @@ Force = Annotated[
 
 User = Annotated[str, Argument(metavar="USER", help="A user's id.")]
 Count = Annotated[int, Option("--count", "-n", metavar="N", help="How many to list, up to 1,000.")]
+PageToken = Annotated[str, Option(metavar="TOKEN", help="Go on from an earlier page.")]
 Strategy = Annotated[StrategyName, Option("--strategy", help="How to rank.")]
 
 Attributes = Annotated[

@@ -12,7 +12,7 @@ from matinee.client import Client
 from matinee.core.errors import MatineeError, NotFoundError
 from matinee.v1 import recommender_pb2 as pb
 
-PAGE = 1000  # movies, which is the most that GetUser gives
+PAGE = 1000  # entries, which is the most that a call gives
 
 
 @filtering
@@ -46,7 +46,34 @@ def similar_users(
 ) -> None:
     """List the users most like a given one."""
     response = client.similar_users(user, count, strategy=strategy)
-    (terminal.json if json else show.similar_users)(response)
+    if json:
+        terminal.json(response)
+    else:
+        show.users(response.results, "Similarity")
+
+
+@calling
+def recommend_users(
+    client: Client,
+    movie: Annotated[str, Argument(metavar="MOVIE", help="An id or a title.")],
+    count: Annotated[int, Option("--count", "-n", metavar="N", help="How many to list.")] = 10,
+    page_token: options.PageToken = "",
+    json: options.Json = False,
+) -> None:
+    """List the users who have not seen a movie, and are the most likely to want it."""
+    subject = find_movie(client, movie)
+    response = client.recommend_users(subject.movie_id, min(count, PAGE), page_token=page_token)
+    while (left := count - len(response.results)) > 0 and (token := response.next_page_token):
+        response.ClearField("next_page_token")
+        response.MergeFrom(
+            client.recommend_users(subject.movie_id, min(left, PAGE), page_token=token)
+        )
+    if json:
+        terminal.json(response)
+    else:
+        terminal.line(f"For {show.title(subject)}")
+        show.users(response.results, "Score")
+        show.next_page(response.next_page_token)
 
 
 @filtering

@@ -1,6 +1,5 @@
 """`matinee recommend`: a list for one user, for several, or for someone not in the data."""
 
-import shlex
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
@@ -9,9 +8,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from matinee.cli import options, show, terminal
-from matinee.cli.filters import Narrowing
+from matinee.cli.filters import Narrowing, promotion
 from matinee.cli.groups import filtering
-from matinee.cli.lookup import find_rating
+from matinee.cli.lookup import find_movie, find_rating
 from matinee.client import Client, ClientError, raise_for_error
 from matinee.core.errors import InvalidRequestError
 from matinee.v1 import recommender_pb2 as pb
@@ -43,8 +42,17 @@ def recommend(
     as_of: Annotated[datetime | None, options.time("--as-of", "The default is now.")] = None,
     diversity: Annotated[float, Option(help="From 0, the best, to 1, the most varied.")] = 0.0,
     explain: Annotated[bool, Option("--explain", help="Say why each movie is there.")] = False,
-    page_token: Annotated[str, Option(metavar="TOKEN", help="Go on from an earlier page.")] = "",
+    page_token: options.PageToken = "",
     skip_trials: Annotated[bool, Option("--skip-trials", help="Try out no new title.")] = False,
+    like: Annotated[str, Option(metavar="MOVIE", help="Keep near this movie.")] = "",
+    promote: Annotated[
+        list[str] | None,
+        Option(metavar="PLACE:TEST", help="Give a place to a movie: 3:genres=Horror. Repeatable."),
+    ] = None,
+    others: Annotated[
+        list[str] | None, Option("--with", metavar="USER", help="Who else will watch. Repeatable.")
+    ] = None,
+    distinct: Annotated[bool, Option("--distinct", help="Put no movie in two lists.")] = False,
     json: options.Json = False,
 ) -> None:
     """List the movies that a user should see next."""
@@ -54,7 +62,7 @@ def recommend(
     ask = (
         partial(client.recommend, users[0])
         if len(users) == 1
-        else partial(client.batch_recommend, users)
+        else partial(client.batch_recommend, users, distinct=distinct)
     )
     response = ask(
         count,
@@ -74,6 +82,9 @@ def recommend(
         explain=explain,
         page_token=page_token,
         skip_trials=skip_trials,
+        like_movie_id=find_movie(client, like).movie_id if like else "",
+        promotions=list(map(promotion, promote or ())),
+        with_user_ids=others or (),
     )
     if isinstance(response, pb.RecommendResponse):
         _print_one(response, json=json)
@@ -86,8 +97,7 @@ def _print_one(response: pb.RecommendResponse, *, json: bool) -> None:
         terminal.json(response)
         return
     show.recommendations(response)
-    if response.next_page_token:
-        terminal.note(f"For more, add --page-token={shlex.quote(response.next_page_token)}")
+    show.next_page(response.next_page_token)
 
 
 def _print_many(users: Sequence[str], batch: pb.BatchRecommendResponse, *, json: bool) -> None:

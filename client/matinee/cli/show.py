@@ -1,5 +1,6 @@
 """Each RPC's response, printed for a person to read."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -44,7 +45,7 @@ def movies(results: Sequence[pb.ScoredMovie]) -> None:
             [
                 str(rank),
                 result.movie.movie_id,
-                title(result.movie),
+                title(result.movie) + " [promoted]" * result.promoted,
                 result.reason if explained else ", ".join(result.movie.genres),
                 *(_attributes(result.movie).get(name, "") for name in names),
                 f"{result.score:.3f}",
@@ -91,22 +92,27 @@ def _window(movie: pb.Movie) -> str:
 def recommendations(response: pb.RecommendResponse) -> None:
     movies(response.results)
     if response.results and not response.personalized:
-        terminal.note("Not personalized: this is what is popular or trending.")
+        terminal.note("Not personalized: this is what is popular, trending or new.")
     if response.unknown_movie_ids:
         terminal.note(f"Skipped unknown movies: {', '.join(response.unknown_movie_ids)}")
 
 
-def similar_users(response: pb.SimilarUsersResponse) -> None:
-    if not response.results:
-        terminal.line("No similar users.")
+def next_page(token: str) -> None:
+    if token:
+        terminal.note(f"For more, add --page-token={shlex.quote(token)}")
+
+
+def users(results: Sequence[pb.ScoredUser], heading: str) -> None:
+    if not results:
+        terminal.line("No users.")
         return
     terminal.table(
-        ["#", "User", "Similarity"],
+        ["#", "User", heading],
         (
             [str(rank), result.user_id, f"{result.score:.3f}"]
-            for rank, result in enumerate(response.results, start=1)
+            for rank, result in enumerate(results, start=1)
         ),
-        right={"#", "User", "Similarity"},
+        right={"#", "User", heading},
     )
 
 
@@ -129,6 +135,8 @@ def predictions(response: pb.PredictRatingsResponse, asked: Sequence[pb.Movie]) 
         ),
         right={"Id", "Predicted"},
     )
+    if response.unknown_user:
+        terminal.note("The user is unknown, so these are a typical user's ratings.")
     if response.unknown_movie_ids:
         terminal.note(f"Unknown, so rated as typical: {', '.join(response.unknown_movie_ids)}")
 

@@ -15,7 +15,7 @@ from matinee.client.errors import (
 )
 from matinee.client.fields import KindName, StrategyName
 from matinee.client.requests import recommend as recommend_request
-from matinee.v1.recommender_pb2 import Condition, Event, Movie, Profile, Rating
+from matinee.v1.recommender_pb2 import Condition, Event, Movie, Profile, Promotion, Rating
 
 __all__ = [
     "DEFAULT_TARGET",
@@ -32,6 +32,7 @@ __all__ = [
     "NotFoundError",
     "PermissionDeniedError",
     "Profile",
+    "Promotion",
     "Rating",
     "ResourceExhaustedError",
     "StrategyName",

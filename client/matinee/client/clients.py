@@ -17,6 +17,7 @@ class Client(Connection):
 
     recommend = blocking(requests.recommend, pb.RecommendResponse)
     batch_recommend = blocking(requests.batch_recommend, pb.BatchRecommendResponse)
+    recommend_users = blocking(requests.recommend_users, pb.RecommendUsersResponse)
     similar_items = blocking(requests.similar_items, pb.SimilarItemsResponse)
     similar_users = blocking(requests.similar_users, pb.SimilarUsersResponse)
     user_favorite = blocking(requests.user_favorite, pb.UserFavoriteResponse)
@@ -49,6 +50,7 @@ class AsyncClient(Connection):
 
     recommend = awaitable(requests.recommend, pb.RecommendResponse)
     batch_recommend = awaitable(requests.batch_recommend, pb.BatchRecommendResponse)
+    recommend_users = awaitable(requests.recommend_users, pb.RecommendUsersResponse)
     similar_items = awaitable(requests.similar_items, pb.SimilarItemsResponse)
     similar_users = awaitable(requests.similar_users, pb.SimilarUsersResponse)
     user_favorite = awaitable(requests.user_favorite, pb.UserFavoriteResponse)

@@ -18,7 +18,9 @@ Names: TypeAlias = str | Iterable[str]
 Values: TypeAlias = str | float | Iterable[str | float]
 Entry: TypeAlias = Id | tuple[Id, float | None] | tuple[Id, float | None, datetime] | pb.Rating
 History: TypeAlias = Id | Iterable[Entry] | Mapping[Id, float | None]
-StrategyName: TypeAlias = Literal["default", "neural", "user-cf", "popular", "trending"]
+StrategyName: TypeAlias = Literal[
+    "default", "neural", "user-cf", "popular", "trending", "newest", "continue"
+]
 KindName: TypeAlias = Literal[
     "impression", "click", "save", "play", "like", "dislike", "rate", "remove"
 ]
@@ -30,6 +32,8 @@ _STRATEGIES: dict[str, "pb.Strategy.ValueType"] = {
     "user-cf": pb.STRATEGY_USER_CF,
     "popular": pb.STRATEGY_POPULAR,
     "trending": pb.STRATEGY_TRENDING,
+    "newest": pb.STRATEGY_NEWEST,
+    "continue": pb.STRATEGY_CONTINUE,
 }
 _KINDS = {name: pb.EventKind.Value(f"EVENT_KIND_{name.upper()}") for name in get_args(KindName)}
 
@@ -73,6 +77,29 @@ class FilterFields(TypedDict, total=False):
     conditions: Conditions
 
 
+class PromotionFields(FilterFields, total=False):
+    position: Required[int]
+
+
+Promotion: TypeAlias = pb.Promotion | PromotionFields
+
+
+class RecommendFields(FilterFields, total=False):
+    strategy: Strategy
+    include_seen: bool
+    attributes: Names
+    history: History
+    profile: pb.Profile | ProfileFields | None
+    as_of_time: datetime | None
+    diversity: float
+    explain: bool
+    page_token: str
+    skip_trials: bool
+    like_movie_id: Id
+    promotions: Promotion | Iterable[Promotion]
+    with_user_ids: Ids
+
+
 class EventFields(TypedDict, total=False):
     user_id: Required[Id]
     movie_id: Required[Id]
@@ -94,6 +121,11 @@ def listed(values: object) -> Iterable[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         return [values]
     return values
+
+
+def _records(given: object) -> Iterable[Any]:
+    """For a list of messages, any of which may be a dict of its fields."""
+    return [given] if isinstance(given, dict) else listed(given)
 
 
 def id_(value: Id) -> str:
@@ -150,7 +182,7 @@ def _rating(event: Entry) -> pb.Rating:
 
 
 def events(given: Event | Iterable[Event]) -> list[pb.Event]:
-    return [_event(each) for each in listed([given] if isinstance(given, dict) else given)]
+    return [_event(each) for each in _records(given)]
 
 
 def _event(event: Event) -> pb.Event:
@@ -166,7 +198,7 @@ def _event(event: Event) -> pb.Event:
 
 
 def movies(listings: Listing | Iterable[Listing]) -> list[pb.Movie]:
-    return [_movie(each) for each in listed([listings] if isinstance(listings, dict) else listings)]
+    return [_movie(each) for each in _records(listings)]
 
 
 def _movie(listing: Listing) -> pb.Movie:
@@ -205,6 +237,17 @@ def _condition(condition: Condition) -> pb.Condition:
     return pb.Condition(**given)
 
 
+def promotions(given: Promotion | Iterable[Promotion]) -> list[pb.Promotion]:
+    return [_promotion(each) for each in _records(given)]
+
+
+def _promotion(promotion: Promotion) -> pb.Promotion:
+    if isinstance(promotion, pb.Promotion):
+        return promotion
+    given: dict[str, Any] = {**promotion}
+    return pb.Promotion(position=given.pop("position", 0), filter=filter_(**given))
+
+
 def request_id(given: str) -> str:
     """Every write has one, so that a retry, ours or gRPC's, counts once."""
     return given or uuid.uuid4().hex
@@ -231,8 +274,6 @@ def filter_(
         min_year=min_year or 0,
         max_year=max_year or 0,
         include_seen=include_seen,
-        conditions=map(
-            _condition, listed([conditions] if isinstance(conditions, dict) else conditions)
-        ),
+        conditions=map(_condition, _records(conditions)),
     )
     return wanted if wanted.ByteSize() else None

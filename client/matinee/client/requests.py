@@ -3,9 +3,9 @@
 Both clients make their methods from these, signatures and docstrings included.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Concatenate, ParamSpec, Unpack
+from typing import Unpack
 
 from matinee.client import fields
 from matinee.client.fields import (
@@ -18,11 +18,11 @@ from matinee.client.fields import (
     Listing,
     Names,
     ProfileFields,
+    Promotion,
+    RecommendFields,
     Strategy,
 )
 from matinee.v1 import recommender_pb2 as pb
-
-P = ParamSpec("P")
 
 
 def recommend(
@@ -46,11 +46,14 @@ def recommend(
     explain: bool = False,
     page_token: str = "",
     skip_trials: bool = False,
+    like_movie_id: Id = "",
+    promotions: Promotion | Iterable[Promotion] = (),
+    with_user_ids: Ids = (),
 ) -> pb.RecommendRequest:
     """The movies that a user should see next. Someone we know nothing of gets what is trending.
 
     Args:
-        strategy: "default", "neural", "user-cf", "popular" or "trending".
+        strategy: "default", "neural", "user-cf", "popular", "trending", "newest" or "continue".
         movie_ids: Rank only these. An empty list allows nothing.
         genres: Allow only movies with any of these.
         conditions: Tests that must all hold. Each is a `Condition`, or a dict of its fields, such
@@ -65,6 +68,10 @@ def recommend(
         explain: Give each result a reason.
         page_token: The `next_page_token` of the page before.
         skip_trials: Give no place to new titles that are on trial.
+        like_movie_id: Keep near this movie, for a "because you watched" row.
+        promotions: Places for a campaign. Each is a `Promotion`, or a dict of a position and
+            filters, such as {"position": 3, "genres": "Horror"}.
+        with_user_ids: Others who will watch too.
     """
     return pb.RecommendRequest(
         user_id=fields.id_(user_id),
@@ -88,36 +95,42 @@ def recommend(
         explain=explain,
         page_token=page_token,
         skip_trials=skip_trials,
+        like_movie_id=fields.id_(like_movie_id),
+        promotions=fields.promotions(promotions),
+        with_user_ids=fields.ids(with_user_ids),
     )
 
 
-def _batched(
-    single: Callable[Concatenate[Id, P], pb.RecommendRequest],
-) -> Callable[Concatenate[Id | Iterable[Id | pb.RecommendRequest], P], pb.BatchRecommendRequest]:
-    """Borrows the options of `single`, so that they are type-checked without being restated."""
+def batch_recommend(
+    users: Id | Iterable[Id | pb.RecommendRequest],
+    /,
+    count: int = 10,
+    *,
+    distinct: bool = False,
+    **options: Unpack[RecommendFields],
+) -> pb.BatchRecommendRequest:
+    """Many lists in one call, in order, all from the same model.
 
-    def batch_recommend(
-        users: Id | Iterable[Id | pb.RecommendRequest], /, *args: P.args, **options: P.kwargs
-    ) -> pb.BatchRecommendRequest:
-        """Many lists in one call, in order, all from the same model.
-
-        Each of `users` is an id, to which `count` and every other option of `recommend` apply,
-        or a whole request from `recommend_request`, which is sent as it is. An entry that fails
-        has its `error` set: see `raise_for_error`.
-        """
-        shared = single("", *args, **options)
-        batch = pb.BatchRecommendRequest()
-        for user in fields.listed(users):
-            if isinstance(user, pb.RecommendRequest):
-                batch.requests.append(user)
-            else:
-                batch.requests.add(user_id=fields.id_(user)).MergeFrom(shared)
-        return batch
-
-    return batch_recommend
+    Each of `users` is an id, to which `count` and every other option of `recommend` apply,
+    or a whole request from `recommend_request`, which is sent as it is. An entry that fails
+    has its `error` set: see `raise_for_error`. If `distinct`, no movie is in two of the lists.
+    """
+    shared, batch = recommend("", count, **options), pb.BatchRecommendRequest(distinct=distinct)
+    for user in fields.listed(users):
+        if isinstance(user, pb.RecommendRequest):
+            batch.requests.append(user)
+        else:
+            batch.requests.add(user_id=fields.id_(user)).MergeFrom(shared)
+    return batch
 
 
-batch_recommend = _batched(recommend)
+def recommend_users(
+    movie_id: Id, count: int = 10, *, page_token: str = ""
+) -> pb.RecommendUsersRequest:
+    """The users who have not seen a movie, and are the most likely to want it."""
+    return pb.RecommendUsersRequest(
+        movie_id=fields.id_(movie_id), count=count, page_token=page_token
+    )
 
 
 def similar_items(

@@ -147,6 +147,12 @@ class Catalog:
             for key, name in names.items()
         }
 
+    @property
+    def years(self) -> Rows:
+        """0 where unknown."""
+        changed = [listing.year for listing, _ in self._changes[: len(self._changed_rows)]]
+        return np.append(self._built.years, np.array(changed, np.int32)).take(self._revisions)
+
     def passing(self, condition: Condition) -> Mask:
         """Available or not."""
         built = self._index.passing(condition, len(self._built.ids))

@@ -70,7 +70,7 @@ class UserContext(NamedTuple):
 
 NO_RECORDS = np.zeros(0, RECORD)
 _NOTHING = np.zeros(0, np.float32)
-_UNKNOWN = UserContext(
+UNKNOWN = UserContext(
     np.zeros(0, np.int32), _NOTHING, _NOTHING, np.zeros(0, np.uint8), np.zeros(0), Profile(), None
 )
 
@@ -82,7 +82,7 @@ def combined(held: Records, new: Records, *, in_order: bool = False) -> Records:
 
 def user_context(dataset: Dataset, row: int | None, events: Records | None = None) -> UserContext:
     """A user as the data has them, or with no row an unknown one; or else with these `events`."""
-    users, profile = dataset.users, _UNKNOWN.profile
+    users, profile = dataset.users, UNKNOWN.profile
     if row is not None:
         age, genres = users.ages.item(row), tuple(users.genres[row])
         profile = Profile(users.genders[row], age, users.occupations[row], genres)
@@ -92,7 +92,7 @@ def user_context(dataset: Dataset, row: int | None, events: Records | None = Non
         )
         return UserContext(*columns, profile, row, as_built=False)
     if row is None:
-        return _UNKNOWN
+        return UNKNOWN
     own, span = dataset.ratings, dataset.ratings.span(row)
     return UserContext(
         own.movies[span],

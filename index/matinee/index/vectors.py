@@ -80,6 +80,15 @@ class VectorIndex:
             rows, scores = self._exact(query, allowed, count)
         return self.merge_added(rows, scores, query, allowed, count)
 
+    def best(self, query: Floats, count: int) -> tuple[Rows, Floats]:
+        """The `count` best of the table's rows and their scores, for a count that may be huge."""
+        parameters = faiss.SearchParametersIVF()
+        parameters.nprobe = len(self.clusters)
+        scores, rows = self.index.search(
+            query[None], min(count, len(self.table)), params=parameters
+        )
+        return rows[rows >= 0].astype(np.int32), scores[rows >= 0]
+
     def merge_added(
         self, rows: Rows, scores: Floats, query: Floats, allowed: Mask, count: int
     ) -> tuple[Rows, Floats]:

@@ -24,10 +24,10 @@ class ItemStats:
         """Drawn towards the mean of all."""
         return self.table[:, 1]
 
-    def recency(self, time: float) -> float:
+    def recency(self, times: Times) -> Times:
         """1 for a time after the data's end, halving with each tenth of the ratings since."""
-        place = int(self.time_percentiles.searchsorted(time, "right"))  # NaN sorts last
-        return float(0.5 ** ((len(self.time_percentiles) - place) / 10))
+        places = self.time_percentiles.searchsorted(times, "right")  # NaN sorts last
+        return 0.5 ** ((len(self.time_percentiles) - places) / 10)
 
     def extended(self, size: int) -> "ItemStats":
         """For `size` movies, of which the new ones have no ratings."""

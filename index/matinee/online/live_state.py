@@ -18,7 +18,7 @@ from matinee.online.user_state import UserState
 from matinee.ranking import exploration
 from matinee.ranking.exploration import Reception, Trials
 from matinee.ranking.live_trends import LiveTrends
-from matinee.ranking.recommender import Live
+from matinee.ranking.sources import Live
 
 # Refreshing takes this share of the time, saved up to a burst, so a quiet server is always current.
 SHARE, BURST = 0.01, 0.05
@@ -41,7 +41,7 @@ class LiveState:
         self._moments: dict[float, Live] = {}
         self._built = LiveTrends.as_built(model)
         self._arrivals: dict[str, Arrival] = {}
-        self._arrived = np.zeros(0)  # by row
+        self.arrived = np.zeros(0)  # by row
         self._note_arrivals(model.dataset.arrivals, catalog)
         self._neighbors: dict[tuple[int, bytes], tuple[Rows, Floats]] = {}
         self._trials: Trials | None = None
@@ -120,19 +120,19 @@ class LiveState:
             return live
 
     def _note_arrivals(self, changed: dict[str, Arrival], catalog: Catalog) -> None:
-        if len(catalog) > len(self._arrived):
-            self._arrived = appended(
-                self._arrived, np.full(len(catalog) - len(self._arrived), -np.inf)
+        if len(catalog) > len(self.arrived):
+            self.arrived = appended(
+                self.arrived, np.full(len(catalog) - len(self.arrived), -np.inf)
             )
         self._arrivals |= changed
         for movie_id, arrival in changed.items():
             if arrival.time is not None and movie_id in catalog.rows:
-                self._arrived[catalog.rows[movie_id]] = arrival.time
+                self.arrived[catalog.rows[movie_id]] = arrival.time
 
     def _find_trials(self) -> Trials | None:
         model, catalog = self._counted
         since, stats = time.time() - exploration.DURATION, model.item_stats
-        new = (self._arrived[: len(catalog)] > since) | (catalog.licence_starts > since)
+        new = (self.arrived[: len(catalog)] > since) | (catalog.licence_starts > since)
         if not len(movies := np.flatnonzero(new & catalog.available).astype(np.int32)):
             return None
         viewers, likes = stats.reception[movies].T + self._counts.viewers_and_likes(movies)

@@ -5,10 +5,11 @@ No ranker learns this: in a log, those who hated a film still go on to rate its 
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Rows
+from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
+from matinee.models.model import Model
 
 DISLIKED = 2.5  # stars, and below
 DISLIKE_WEIGHT, HATE_WEIGHT = 2.0, 10.0  # for each star under three, and for each under two
@@ -22,6 +23,18 @@ def penalties(embeddings: VectorIndex, user: UserContext, movies: Rows) -> Float
     if stars.min() > DISLIKED:
         return np.zeros(len(movies), np.float32)
     return _penalties(embeddings[movies] @ embeddings[history].T, stars)
+
+
+def hated(model: Model, user: UserContext, factors: Floats, movies: Rows) -> Mask:
+    """Those that the user disliked, that are like such movies, or that they would rate as low."""
+    found = penalties(model.item_embeddings, user, movies) >= DISLIKE_WEIGHT * (3 - DISLIKED)
+    if len(disliked := user.movies[user.stars <= DISLIKED]):
+        found |= (movies[:, None] == disliked).any(axis=1)
+    if model.dataset.stars_differ:
+        # Someone who rates everything low still has a better half.
+        limit = min(DISLIKED, float(model.factorization.typical @ factors))
+        found |= model.factorization.movies.scores(factors, movies) < limit
+    return found
 
 
 @compiled(fastmath=True)

@@ -4,6 +4,7 @@ A title suits a user who loved the movies nearest to it, or who is like those wh
 better it does, the less that takes. The trial ends once there is enough evidence, good or bad.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -91,17 +92,23 @@ class Trials:
         return list(_suited(*viewer, allowed, *self._table).tolist())  # type: ignore[arg-type]
 
 
+def trial_places(served: list[int], count: int, promoted: Collection[int] = ()) -> list[int]:
+    """Those of a page that will be tenth places of the whole list, once the `promoted` are in."""
+    tenths = range(EVERY - 1 - len(served) % EVERY, count, EVERY)
+    return [each - sum(own < each for own in promoted) for each in tenths if each not in promoted]
+
+
 def with_trials(
-    movies: Rows, scores: Floats, trials: list[int], served: list[int]
+    movies: Rows, scores: Floats, trials: list[int], served: list[int], places: list[int]
 ) -> tuple[Rows, Floats, list[int]]:
-    """A page with these in every tenth place of the whole list, and those that it took.
+    """A page with these in the `places`, and those that it took.
 
     The scores keep their places, so that they never rise.
     """
     page, placed = movies.tolist(), []
-    for place in range(EVERY - 1 - len(served) % EVERY, len(page), EVERY):
+    for place in places:
         trials = [each for each in trials if each not in served and each not in page[: place + 1]]
-        if trials:
+        if trials and place < len(movies):
             page[place:] = [trials[0], *(each for each in page[place:] if each != trials[0])]
             placed.append(trials[0])
     return np.array(page[: len(movies)], np.int32), scores, placed

@@ -3,17 +3,20 @@
 import binascii
 import zlib
 from base64 import b64decode
+from collections.abc import Sequence
 
 from matinee.core.errors import InvalidRequestError
 
 DEPTH = 1000
 """Paging ends after this many movies."""
+MALFORMED = "malformed page_token: pass a next_page_token unchanged"
 
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
-def encode(movie_ids: list[str]) -> str:
-    body = "\0".join(movie_ids).encode()
+def encode(served: Sequence[str], elsewhere: Sequence[str] = ()) -> str:
+    """`elsewhere` are the movies in the other rows of a home page."""
+    body = "\0".join([*served, "", *elsewhere] if elsewhere else served).encode()
     return (
         binascii.b2a_base64(zlib.crc32(body).to_bytes(4) + body, newline=False)
         .translate(_URL_SAFE)
@@ -21,12 +24,13 @@ def encode(movie_ids: list[str]) -> str:
     )
 
 
-def decode(token: str) -> list[str]:
+def decode(token: str) -> tuple[list[str], list[str]]:
     try:
-        data = b64decode(token, b"-_", validate=True)
-        movie_ids = data[4:].decode().split("\0")
+        own, _, others = b64decode(token, b"-_", validate=True)[4:].decode().partition("\0\0")
     except (binascii.Error, ValueError):
-        movie_ids = [""]
-    if not all(movie_ids) or len(movie_ids) >= DEPTH or encode(movie_ids) != token:
-        raise InvalidRequestError("malformed page_token: pass a next_page_token unchanged")
-    return movie_ids
+        own = others = ""
+    served, elsewhere = own.split("\0"), others.split("\0") if others else []
+    too_long = len(served) >= DEPTH or len(elsewhere) > DEPTH
+    if not all(served) or too_long or encode(served, elsewhere) != token:
+        raise InvalidRequestError(MALFORMED)
+    return served, elsewhere

@@ -1,6 +1,6 @@
 """What Recommend is asked, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -9,8 +9,10 @@ from matinee.core.errors import InvalidRequestError
 from matinee.core.events import Event
 from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.user import Profile
+from matinee.ranking.paging import DEPTH
 
 DEFAULT_COUNT, MAX_COUNT = 10, 1000
+MAX_GROUP = 20  # people watching together
 
 
 class Strategy(IntEnum):
@@ -19,6 +21,8 @@ class Strategy(IntEnum):
     USER_CF = 2
     POPULAR = 3
     TRENDING = 4
+    NEWEST = 5
+    CONTINUE = 6
 
     @property
     def label(self) -> str:
@@ -26,7 +30,16 @@ class Strategy(IntEnum):
 
     @property
     def personal(self) -> bool:
-        return self not in (Strategy.POPULAR, Strategy.TRENDING)
+        return self not in (Strategy.POPULAR, Strategy.TRENDING, Strategy.NEWEST)
+
+
+PREDICTIVE = tuple(each for each in Strategy if each < Strategy.NEWEST)
+"""The strategies that guess what a user will watch, and so can be measured."""
+
+
+class Promotion(NamedTuple):
+    filter: Filter
+    position: int  # from 1
 
 
 class Query(NamedTuple):
@@ -43,6 +56,9 @@ class Query(NamedTuple):
     explain: bool = False
     page_token: str = ""
     explore: bool = True
+    like_movie_id: str = ""
+    promotions: Sequence[Promotion] = ()
+    with_user_ids: Sequence[str] = ()
 
 
 class Reason(NamedTuple):
@@ -55,8 +71,21 @@ class Page(NamedTuple):
     scores: Floats
     personalized: bool = True
     reasons: Sequence[Reason] = ()
+    promoted: Collection[int] = ()
     unknown_movie_ids: Sequence[str] = ()
     next_page_token: str = ""
+
+
+def check(query: Query) -> None:
+    if not 0 <= query.diversity <= 1:
+        raise InvalidRequestError(f"diversity {query.diversity:g} is not from 0 to 1")
+    for _, position in query.promotions:
+        if not 1 <= position <= DEPTH:
+            raise InvalidRequestError(
+                f"a promotion's position {position} is not from 1 to {DEPTH:,}"
+            )
+    if (query.with_user_ids or query.like_movie_id) and query.strategy is Strategy.CONTINUE:
+        raise InvalidRequestError("STRATEGY_CONTINUE takes no with_user_ids or like_movie_id")
 
 
 def list_size(count: int) -> int:

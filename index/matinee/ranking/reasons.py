@@ -10,7 +10,7 @@ from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Rows, normalize
 from matinee.core.catalog import Catalog
 from matinee.core.filters import Filter
-from matinee.core.user import UserContext
+from matinee.core.user import UNKNOWN, UserContext
 from matinee.models.model import Model
 from matinee.models.trends import Pace
 from matinee.ranking.credits import Credits
@@ -26,7 +26,7 @@ TRENDING, POPULAR = 30, 100  # the leading movies that are called so, or a tenth
 MIN_VIEWERS, MIN_RECENT = 5, 2  # behind popularity or a shared taste; and likes behind a trend
 HIGH = 4.0  # stars
 
-FOR_VARIETY = Reason("for variety")
+FOR_VARIETY, FOR_THE_GROUP = Reason("for variety"), Reason("for watching together")
 _DEEDS: dict[int, str] = {
     Evidence.CLICKED: "looked at {title}",
     Evidence.SAVED: "saved {title}",
@@ -39,17 +39,26 @@ _DEEDS: dict[int, str] = {
 
 
 class Explainer:
-    """For one call."""
+    """For one call. A group's list has no `user`, so that it reveals nobody's history."""
 
     def __init__(
-        self, model: Model, catalog: Catalog, trends: LiveTrends, user: UserContext, wanted: Filter
+        self,
+        model: Model,
+        catalog: Catalog,
+        trends: LiveTrends,
+        user: UserContext | None,
+        wanted: Filter,
+        like: int | None = None,
     ) -> None:
-        self._model, self._catalog, self._trends, self._user = model, catalog, trends, user
+        """`like` is the movie that the list is meant to be near."""
+        self._model, self._catalog, self._trends = model, catalog, trends
+        self._group, self._user = user is None, (user := user or UNKNOWN)
         # A children's list must not name a horror film, even as a reason.
         barred = wanted._replace(movie_ids=(), genres=(), min_year=0, max_year=0)
-        citable = filters.allowed(catalog, barred)[user.movies]
+        citable = filters.allowed(catalog, barred)
+        self._subject = like if like is not None and citable[like] else None
         liked = user.stars >= np.float32(model.trends.liked_from)
-        self._likes = np.flatnonzero(liked & citable)[-MAX_LIKES:]  # their places in the history
+        self._likes = np.flatnonzero(liked & citable[user.movies])[-MAX_LIKES:]  # by place
 
     def __call__(self, strategy: Strategy, movie: int) -> Reason:
         """The first that is true, of those that the strategy goes by."""
@@ -58,6 +67,8 @@ class Explainer:
             tried = [self._popular]
         elif strategy is Strategy.TRENDING:
             tried = [self._trending, self._popular]
+        elif self._group:
+            tried = [self._trending, self._highly_rated, self._popular, lambda _: FOR_THE_GROUP]
         elif strategy is Strategy.USER_CF:
             tried = [self._voted, self._popular]
         elif not len(self._user.movies):
@@ -65,11 +76,22 @@ class Explainer:
         else:
             tried = [self._interest, self._like, self._trending, self._endorsed]
             tried += [self._highly_rated, self._popular, self._whole_history]
-        return next(filter(None, (each(movie) for each in tried)), Reason("more to explore"))
+        found = (each(movie) for each in (self._near_subject, *tried))
+        return next(filter(None, found), Reason("more to explore"))
 
     def new(self, movie: int) -> Reason:
         like = self._like(movie)
         return like._replace(text=f"new, and {like.text}") if like else Reason("new")
+
+    def _near_subject(self, movie: int) -> Reason | None:
+        embeddings, subject = self._model.item_embeddings, self._subject
+        if (
+            subject is None
+            or normalize(embeddings[movie]) @ normalize(embeddings[subject]) < RELATED
+        ):
+            return None
+        plain = Reason(f"like {self._catalog[subject].title}", (subject,))
+        return self._credits.shared(movie, [subject]) or plain
 
     def _interest(self, movie: int) -> Reason | None:
         user = self._user

@@ -1,9 +1,8 @@
-"""Answers every question about movies and users: from what the build stored, or else live."""
+"""Answers every question about movies and users."""
 
 import math
-import time
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,53 +12,15 @@ from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.core.events import Event, Kind
 from matinee.core.filters import NO_FILTER, Filter
-from matinee.core.user import Profile, UserContext, in_session
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
-from matinee.models.trends import Fallback
-from matinee.ranking import paging, stages, stored, strategies
-from matinee.ranking.exploration import Trials, with_trials
+from matinee.ranking import strategies
+from matinee.ranking.audience import Audiences, UserPage
+from matinee.ranking.batch import Batch
+from matinee.ranking.lists import Lists
 from matinee.ranking.live_trends import LiveTrends
 from matinee.ranking.query import MAX_COUNT, Page, Query, Strategy, list_size
-from matinee.ranking.reasons import FOR_VARIETY, Explainer
-from matinee.ranking.stages import Ranking
-from matinee.ranking.strategies import Order
-
-
-class UserSource(Protocol):
-    """The users as they are now, which `matinee.online` keeps up with the log."""
-
-    present: Mask  # the version's users who have not been erased
-
-    def unchanged_row(self, user_id: str) -> int | None:
-        """The user's row, if nothing about them has changed since the build."""
-
-    def known(self, catalog: Catalog, user_id: str) -> UserContext:
-        """Or else `NotFoundError`."""
-
-    def context(
-        self,
-        catalog: Catalog,
-        user_id: str,
-        now: float = math.inf,
-        history: Sequence[Event] = (),
-        profile: Profile | None = None,
-    ) -> UserContext:
-        """The user, who may be unknown, with `history` added and `profile` laid over their own."""
-
-
-class Live(NamedTuple):
-    """What everyone's events since the build come to, at one moment."""
-
-    trends: LiveTrends
-    trials: Trials | None
-
-    def at(self, now: float) -> "Live":
-        return self
-
-
-class LiveSource(Protocol):
-    def at(self, now: float) -> Live: ...
+from matinee.ranking.sources import Live, LiveSource, UserSource
 
 
 class Favorite(NamedTuple):
@@ -83,12 +44,16 @@ class Recommender:
             catalog = Catalog(model.dataset, model.attribute_index, model.search_keys)
         self.catalog = catalog
         self._live = live or Live(LiveTrends.as_built(model), None)
+        self._lists = Lists(model, catalog, users, self._live)
+        self._audiences = Audiences(model, users)
 
     def with_catalog(self, catalog: Catalog) -> "Recommender":
         model, rows = self.model, catalog.changed_since(self.catalog)
         if len(rows := rows[rows >= len(model.dataset.movies.ids)]):
             model = model.with_movies(rows, map(catalog.__getitem__, rows.tolist()))
-        return Recommender(model, self._users, catalog, self._live)
+        changed = Recommender(model, self._users, catalog, self._live)
+        changed._audiences = self._audiences  # which keeps its orders
+        return changed
 
     def warm(self) -> None:
         """Load the compiled loops and fill the caches, so that the first call is as fast as any."""
@@ -101,42 +66,24 @@ class Recommender:
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
 
-    def recommend(self, query: Query) -> Page:
-        if not 0 <= query.diversity <= 1:
-            raise InvalidRequestError(f"diversity {query.diversity:g} is not from 0 to 1")
-        served = paging.decode(query.page_token) if query.page_token else []
-        size = min(list_size(query.size), paging.DEPTH - len(served))
-        now = time.time() if query.as_of is None else query.as_of
-        # One more than asked for tells whether there is another page.
-        asked = self._live.at(now), self.catalog.known(served) if served else [], size + 1
-        row = self._stored_row(query, now)
-        page = None if row is None else self._stored(query, row, *asked)
-        movies, scores, personalized, reasons, _, _ = page or self._scored(query, now, *asked)
-        token = ""
-        if len(movies) > size and len(served) + size < paging.DEPTH:
-            ids = self.catalog.ids
-            token = paging.encode(served + [ids[movie] for movie in movies.tolist()[:size]])
-        unknown = self.catalog.unknown(r.movie_id for r in query.history) if query.history else ()
-        return Page(movies[:size], scores[:size], personalized, reasons[:size], unknown, token)
+    def recommend(self, query: Query, batch: Batch | None = None) -> Page:
+        return self._lists.page(query, batch)
+
+    def recommend_users(self, movie_id: str, count: int, page_token: str = "") -> UserPage:
+        movie, size = self.catalog.row(movie_id), list_size(count)
+        taste = self.model.item_embeddings[movie]
+        return self._audiences.page(self.catalog, movie, taste, size, page_token)
 
     def similar_items(
         self, movie_id: str, count: int, wanted: Filter = NO_FILTER
     ) -> tuple[Rows, Floats]:
-        movie, index = self.catalog.row(movie_id), self.model.item_embeddings
-        allowed, size = filters.allowed(self.catalog, wanted), list_size(count)
-        found = self.model.precomputed.similar_items.first(movie, allowed, size)
-        if len(found[0]) == size:
-            return (
-                index.merge_added(*found, index[movie], allowed, size)
-                if len(index.added)
-                else found
-            )
-        return index.search(index[movie], without(allowed, [movie]), size)
+        nearest = strategies.similar(self.model, self.catalog.row(movie_id))
+        return nearest(filters.allowed(self.catalog, wanted), list_size(count))
 
     def similar_users(
         self, user_id: str, count: int, strategy: Strategy
     ) -> list[tuple[str, float]]:
-        if not strategy.personal:
+        if strategy not in (Strategy.DEFAULT, Strategy.NEURAL, Strategy.USER_CF):
             raise InvalidRequestError(f"users cannot be compared by STRATEGY_{strategy.name}")
         model, size, user = self.model, list_size(count), self._users.known(self.catalog, user_id)
         others = without(self._users.present, [] if user.row is None else [user.row])
@@ -177,87 +124,6 @@ class Recommender:
         movies, scores = np.array(list(found), np.int32), np.array(list(found.values()), np.float32)
         best = np.lexsort((movies, -self.model.item_stats.counts[movies], -scores))[:size]
         return movies[best], scores[best]
-
-    def _stored_row(self, query: Query, now: float) -> int | None:
-        """The user's row, if their stored list applies."""
-        if query.strategy or query.history or query.profile or query.diversity or query.explain:
-            return None
-        row = self._users.unchanged_row(query.user_id)
-        if row is None or query.filter.include_seen or query.filter.movie_ids:
-            return None
-        ratings = self.model.dataset.ratings
-        last = ratings.times.item(ratings.starts.item(row + 1) - 1)
-        return None if in_session(last, now) else row
-
-    def _stored(
-        self, query: Query, row: int, live: Live, served: list[int], count: int
-    ) -> Page | None:
-        allowed = filters.allowed(self.catalog, query.filter)
-        viewer = stored.viewer(self.model, row) if live.trends.moved or live.trials else None
-        if not (found := stored.best(self.model, row, viewer, live.trends, allowed, served, count)):
-            return None
-        if viewer and live.trials and query.explore:
-            trials = live.trials.suited_to(viewer, allowed)
-            found = with_trials(*found, trials, served)[:2] if trials else found
-        return Page(*found)
-
-    def _scored(self, query: Query, now: float, live: Live, served: list[int], count: int) -> Page:
-        model, catalog = self.model, self.catalog
-        user = self._users.context(catalog, query.user_id, now, query.history, query.profile)
-        allowed = filters.allowed(catalog, query.filter)
-        if not query.filter.include_seen:
-            allowed = without(allowed, user.seen)
-        strategy, order = self._order(query, user, live.trends)
-        movies, scores, varied = stages.next_page(
-            model, order, allowed, served, count, query.diversity
-        )
-        new: list[int] = []
-        if (
-            live.trials
-            and query.explore
-            and isinstance(order, Ranking)
-            and not query.filter.movie_ids
-        ):
-            trials = live.trials.suited_to(order.viewer, allowed)
-            movies, scores, new = with_trials(movies, scores, trials, served)
-        reasons = []
-        if query.explain:
-            why = Explainer(model, catalog, live.trends, user, query.filter)
-            reasons = [
-                why.new(movie)
-                if movie in new
-                else FOR_VARIETY
-                if movie in varied
-                else why(strategy, movie)
-                for movie in movies.tolist()
-            ]
-        return Page(movies, scores, strategy.personal, reasons)
-
-    def _order(self, query: Query, user: UserContext, trends: LiveTrends) -> tuple[Strategy, Order]:
-        """The strategy asked for, or the nearest one that what we know of the user supports."""
-        model, strategy, profile = self.model, query.strategy, user.profile
-        if strategy is Strategy.POPULAR:
-            return strategy, strategies.popular(model)
-        if strategy is Strategy.TRENDING:
-            return strategy, strategies.trending(trends)
-        fallback = model.live_ranker.fallback
-        stranger = strategies.for_stranger(model, trends, fallback)
-        if len(user.movies):
-            if strategy is Strategy.DEFAULT:
-                return strategy, Ranking(model, user, query.filter, trends)
-            if strategy is Strategy.NEURAL:
-                return strategy, strategies.neural(model, user)
-            if strategy is Strategy.USER_CF:
-                return strategy, strategies.user_cf(model, user)
-        elif strategy in (Strategy.DEFAULT, Strategy.NEURAL) and (
-            profile.genres or any(model.towers.traits(profile))
-        ):
-            favorites = filters.in_genres(self.catalog, profile.genres) if profile.genres else None
-            if strategy is Strategy.NEURAL:
-                return strategy, strategies.neural(model, user, favorites)
-            return strategy, strategies.for_profile(model, stranger, user, favorites)
-        nearest = Strategy.POPULAR if fallback == Fallback.POPULAR else Strategy.TRENDING
-        return nearest, stranger
 
     def _live_favorite(self, user_id: str, allowed: Mask, *, unseen_only: bool) -> Favorite:
         model, user = self.model, self._users.known(self.catalog, user_id)

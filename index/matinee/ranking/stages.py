@@ -18,7 +18,6 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows, without
-from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.user import UserContext
 from matinee.index.top_k import top_k
 from matinee.models.embeddings import user_embedding
@@ -49,26 +48,19 @@ class Head(NamedTuple):
 
 
 class Ranking:
-    """The default order, for one user who has a history. Call it for the best of the allowed."""
+    """The default order, for one user who has a history. It keeps what any list of theirs needs."""
 
-    def __init__(
-        self,
-        model: Model,
-        user: UserContext,
-        wanted: Filter = NO_FILTER,
-        trends: LiveTrends | None = None,
-    ) -> None:
-        self._model, self._user, self._wanted = model, user, wanted
-        self._trends = trends if trends and trends.moved else None
+    def __init__(self, model: Model, user: UserContext) -> None:
+        self._model, self.user = model, user
 
     @cached_property
     def signals(self) -> Signals:
         # 1. User state: their history, through the towers and each of the other models.
-        return Signals(self._model, self._user)
+        return Signals(self._model, self.user)
 
     @cached_property
     def viewer(self) -> Viewer:
-        user, embedding = self._user, user_embedding(self.signals.vectors, self.signals.factors)
+        user, embedding = self.user, user_embedding(self.signals.vectors, self.signals.factors)
         return Viewer(user.movies.copy(), user.stars, user.evidence, embedding)
 
     @cached_property
@@ -84,26 +76,27 @@ class Ranking:
     def _score(self, movies: Rows, rankers: Rankers) -> tuple[Floats, Floats]:
         """The ranker's scores, and what to take off them."""
         # 4. Rank.
-        scores = rankers.suited_to(self._user)(self.features.of(movies))
+        scores = rankers.suited_to(self.user)(self.features.of(movies))
         # 5. Adjust: for dislikes and a few likes here, then for live trends, variety and trials.
         embeddings = self._model.item_embeddings
-        penalties = dislikes.penalties(embeddings, self._user, movies)
+        penalties = dislikes.penalties(embeddings, self.user, movies)
         if (theme := self.signals.theme) is not None:
             penalties -= embeddings.scores(theme, movies)
         return scores, penalties
 
-    def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+    def __call__(
+        self,
+        allowed: Mask,
+        count: int,
+        trends: LiveTrends | None = None,
+        *,
+        include_seen: bool = False,
+    ) -> tuple[Rows, Floats]:
         """The best `count` allowed movies, best first, and their scores."""
-        trends, in_session = self._trends, self._user.in_session
+        in_session = self.user.in_session
         with _ONE_AT_A_TIME:
-            if self._wanted.movie_ids:
-                movies = np.flatnonzero(allowed).astype(np.int32)
-                scores = self._as_tail(movies)
-                if trends:
-                    scores += trends.lifts(movies, in_session=in_session)
-                return top_k(movies, scores, count)
-            head, drop = self.head, 0.0
-            if trends and len(head.movies):
+            head, drop = self._head_with_seen if include_seen else self.head, 0.0
+            if trends and trends.moved and len(head.movies):
                 movies, scores, drop = trends.rerank(
                     head[:2], self.viewer, allowed, count, in_session=in_session
                 )
@@ -118,11 +111,34 @@ class Ranking:
                 (scores, lower + np.float32(drop))
             )
 
+    def direct(self, allowed: Mask, count: int, trends: LiveTrends) -> tuple[Rows, Floats]:
+        """The same, for a list that needs no retrieval."""
+        with _ONE_AT_A_TIME:
+            movies = np.flatnonzero(allowed).astype(np.int32)
+            scores = self._as_tail(movies)
+            if trends.moved:
+                scores += trends.lifts(movies, in_session=self.user.in_session)
+            return top_k(movies, scores, count)
+
+    def hated(self, movies: Rows) -> Mask:
+        """For any user, with a history or not."""
+        if not len(self.user.movies):
+            return np.zeros(len(movies), bool)
+        with _ONE_AT_A_TIME:
+            return dislikes.hated(self._model, self.user, self.signals.factors, movies)
+
     @cached_property
     def head(self) -> Head:
-        movies, retrieved = self.candidates, slice(len(self.candidates))
-        if self._wanted.include_seen:  # These join the candidates, and move none of them.
-            movies = np.concatenate((movies, np.setdiff1d(self._user.seen, movies)))
+        return self._head_of(self.candidates)
+
+    @cached_property
+    def _head_with_seen(self) -> Head:
+        """These join the candidates, and move none of them."""
+        movies = self.candidates
+        return self._head_of(np.concatenate((movies, np.setdiff1d(self.user.seen, movies))))
+
+    def _head_of(self, movies: Rows) -> Head:
+        retrieved = slice(len(self.candidates))
         scores, penalties = self._score(movies, self._model.head_rankers)
         # A penalty that nearly every candidate has would fall on the tail too, so it demotes none.
         floor = _low(scores[retrieved]) - _low(penalties[retrieved])
@@ -138,7 +154,7 @@ class Ranking:
 
     @cached_property
     def _candidates_as_tail(self) -> Floats:
-        return self._model.tail_rankers.suited_to(self._user)(self.features.of(self.candidates))
+        return self._model.tail_rankers.suited_to(self.user)(self.features.of(self.candidates))
 
     def tail(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
         """The best of `movies`, scored under the head's floor by their gap to the best of all."""
@@ -148,19 +164,26 @@ class Ranking:
 
 
 def next_page(
-    model: Model, order: Order, allowed: Mask, served: list[int], count: int, diversity: float
+    model: Model,
+    order: Order,
+    allowed: Mask,
+    served: list[int],
+    promoted: list[int],
+    count: int,
+    diversity: float,
 ) -> tuple[Rows, Floats, Rows]:
-    """For every strategy: variety, and leaving out the earlier pages.
+    """For every strategy: variety, and leaving out the earlier pages and the `promoted`.
 
     Gives the movies, their scores, and those of them that are there only for variety.
     """
+    taken = served + promoted
     if diversity:
         pool = order(allowed, paging.DEPTH)[0]
-        movies, scores = diversify(pool, served, model.item_embeddings, diversity, count)
+        movies, scores = diversify(pool, taken, model.item_embeddings, diversity, count)
         return movies, scores, np.setdiff1d(movies, pool[: 2 * (len(served) + count)])
-    movies, scores = order(allowed, len(served) + count)
-    if served:
-        fresh = np.isin(movies, served, invert=True)
+    movies, scores = order(allowed, len(taken) + count)
+    if taken:
+        fresh = without(allowed, taken)[movies]
         movies, scores = movies[fresh], scores[fresh]
     return movies[:count], scores[:count], movies[:0]
 

@@ -1,6 +1,6 @@
 """The orders that come from one model alone, which a caller may ask for in place of the default."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows, without
 from matinee.core.user import Profile, UserContext
-from matinee.index.sparse import Accumulator
+from matinee.index.sparse import EMPTY_ROW, Accumulator
 from matinee.index.top_k import top_k
 from matinee.models.item_stats import first_allowed
 from matinee.models.model import Model
@@ -20,6 +20,48 @@ Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
 """Gives the best `count` allowed movies, best first, and their scores."""
 
 FAVORITE_GENRE_BONUS = 3.0  # in log odds
+
+
+def only(movies: Rows, size: int) -> Mask:
+    mask = np.zeros(size, bool)
+    mask[movies] = True
+    return mask
+
+
+def in_tiers(tiers: Sequence[Callable[[Mask], tuple[Rows, Floats]]]) -> Order:
+    """Each tier's movies come before the next one's, which is worked out only if it is needed.
+
+    A tier gives some allowed movies, each with a cost from 0 to 1, or of inf to rule it out.
+    """
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        best, scores = EMPTY_ROW
+        for number, tier in enumerate(tiers):
+            movies, costs = tier(allowed)
+            kept = costs < np.inf
+            values = (1 - number - costs[kept]).astype(np.float32)
+            own, values = top_k(movies[kept], values, count - len(best))
+            best, scores = np.concatenate((best, own)), np.concatenate((scores, values))
+            if len(best) == count or not (allowed := without(allowed, movies)).any():
+                break
+        return best, scores
+
+    return order
+
+
+def similar(model: Model, movie: int) -> Order:
+    """The other movies, by their cosine with this one."""
+    index = model.item_embeddings
+
+    def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        found = model.precomputed.similar_items.first(movie, allowed, count)
+        if len(found[0]) < count:
+            return index.search(index[movie], without(allowed, [movie]), count)
+        return (
+            index.merge_added(*found, index[movie], allowed, count) if len(index.added) else found
+        )
+
+    return order
 
 
 def neural(model: Model, user: UserContext, favorites: Mask | None = None) -> Order:

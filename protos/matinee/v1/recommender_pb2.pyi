@@ -99,6 +99,10 @@ class _StrategyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Strategy.Val
     """The most rated movies."""
     STRATEGY_TRENDING: _Strategy.ValueType  # 4
     """The movies most liked lately, with every event up to a moment ago."""
+    STRATEGY_NEWEST: _Strategy.ValueType  # 5
+    """The latest to join the catalogue or to begin its licence; with neither date, by year."""
+    STRATEGY_CONTINUE: _Strategy.ValueType  # 6
+    """What the user began and did not finish, the latest first. The list has no other movies."""
 
 class Strategy(_Strategy, metaclass=_StrategyEnumTypeWrapper): ...
 
@@ -112,6 +116,10 @@ STRATEGY_POPULAR: Strategy.ValueType  # 3
 """The most rated movies."""
 STRATEGY_TRENDING: Strategy.ValueType  # 4
 """The movies most liked lately, with every event up to a moment ago."""
+STRATEGY_NEWEST: Strategy.ValueType  # 5
+"""The latest to join the catalogue or to begin its licence; with neither date, by year."""
+STRATEGY_CONTINUE: Strategy.ValueType  # 6
+"""What the user began and did not finish, the latest first. The list has no other movies."""
 Global___Strategy: _TypeAlias = Strategy  # noqa: Y015
 
 @_typing.final
@@ -173,9 +181,12 @@ class ScoredMovie(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     REASON_MOVIES_FIELD_NUMBER: _builtins.int
+    PROMOTED_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     reason: _builtins.str
     """Why it is in the list. Set only when the request has `explain`."""
+    promoted: _builtins.bool
+    """It has its place because of a Promotion."""
     @_builtins.property
     def movie(self) -> Global___Movie: ...
     @_builtins.property
@@ -189,10 +200,11 @@ class ScoredMovie(_message.Message):
         score: _builtins.float = ...,
         reason: _builtins.str = ...,
         reason_movies: _abc.Iterable[Global___Movie] | None = ...,
+        promoted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["movie", b"movie"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["movie", b"movie", "reason", b"reason", "reason_movies", b"reason_movies", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["movie", b"movie", "promoted", b"promoted", "reason", b"reason", "reason_movies", b"reason_movies", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -450,6 +462,38 @@ class Profile(_message.Message):
 Global___Profile: _TypeAlias = Profile  # noqa: Y015
 
 @_typing.final
+class Promotion(_message.Message):
+    """Gives one place to the user's best movie that passes this filter and the request's own, and that
+    they would not hate. If there is none, the list is the usual one.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTER_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    position: _builtins.int
+    """In the whole list, over all its pages: from 1 to 1,000. If an earlier promotion has taken it,
+    the next one. In a list that ends before it, the last.
+    """
+    @_builtins.property
+    def filter(self) -> Global___Filter:
+        """Its `include_seen` has no effect."""
+
+    def __init__(
+        self,
+        *,
+        filter: Global___Filter | None = ...,
+        position: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "position", b"position"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Promotion: _TypeAlias = Promotion  # noqa: Y015
+
+@_typing.final
 class RecommendRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -465,6 +509,9 @@ class RecommendRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
     SKIP_TRIALS_FIELD_NUMBER: _builtins.int
+    LIKE_MOVIE_ID_FIELD_NUMBER: _builtins.int
+    PROMOTIONS_FIELD_NUMBER: _builtins.int
+    WITH_USER_IDS_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """May be empty or unknown: with no history or profile either, the list is what the build found
     best for strangers, which is usually what is trending.
@@ -479,6 +526,8 @@ class RecommendRequest(_message.Message):
     """A `next_page_token`, to get the best of the rest. A malformed one is INVALID_ARGUMENT."""
     skip_trials: _builtins.bool
     """Give no place to a new title on trial. Otherwise the default strategy may give it every tenth."""
+    like_movie_id: _builtins.str
+    """"Because you watched": the movies near this one, ordered for the user. NOT_FOUND if unknown."""
     @_builtins.property
     def filter(self) -> Global___Filter: ...
     @_builtins.property
@@ -499,6 +548,16 @@ class RecommendRequest(_message.Message):
         INVALID_ARGUMENT.
         """
 
+    @_builtins.property
+    def promotions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Promotion]:
+        """At most 20."""
+
+    @_builtins.property
+    def with_user_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Others who will watch too: at most 19. The list holds nothing that any of them has seen or
+        would hate, and its reasons name nobody's movies. `history` and `profile` are `user_id`'s.
+        """
+
     def __init__(
         self,
         *,
@@ -514,10 +573,13 @@ class RecommendRequest(_message.Message):
         page_token: _builtins.str = ...,
         attributes: _abc.Iterable[_builtins.str] | None = ...,
         skip_trials: _builtins.bool = ...,
+        like_movie_id: _builtins.str = ...,
+        promotions: _abc.Iterable[Global___Promotion] | None = ...,
+        with_user_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "filter", b"filter", "profile", b"profile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "attributes", b"attributes", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "page_token", b"page_token", "profile", b"profile", "skip_trials", b"skip_trials", "strategy", b"strategy", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "attributes", b"attributes", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "like_movie_id", b"like_movie_id", "page_token", b"page_token", "profile", b"profile", "promotions", b"promotions", "skip_trials", b"skip_trials", "strategy", b"strategy", "user_id", b"user_id", "with_user_ids", b"with_user_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -534,7 +596,7 @@ class RecommendResponse(_message.Message):
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     personalized: _builtins.bool
-    """False if the list is simply what is popular or trending."""
+    """False if the list is simply what is popular, trending or new."""
     next_page_token: _builtins.str
     """Empty on the last page. Paging ends after 1,000 movies."""
     model_version: _builtins.str
@@ -594,6 +656,11 @@ class BatchRecommendRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     REQUESTS_FIELD_NUMBER: _builtins.int
+    DISTINCT_FIELD_NUMBER: _builtins.int
+    distinct: _builtins.bool
+    """For the rows of one page: no entry has a movie of an earlier entry, and each is still full.
+    An entry's next pages leave out the other entries' movies too.
+    """
     @_builtins.property
     def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecommendRequest]:
         """At most 1,000, asking for at most 20,000 movies in all; more is INVALID_ARGUMENT."""
@@ -602,10 +669,11 @@ class BatchRecommendRequest(_message.Message):
         self,
         *,
         requests: _abc.Iterable[Global___RecommendRequest] | None = ...,
+        distinct: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["requests", b"requests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distinct", b"distinct", "requests", b"requests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -635,6 +703,64 @@ class BatchRecommendResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BatchRecommendResponse: _TypeAlias = BatchRecommendResponse  # noqa: Y015
+
+@_typing.final
+class RecommendUsersRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MOVIE_ID_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    movie_id: _builtins.str
+    """NOT_FOUND if unknown."""
+    count: _builtins.int
+    page_token: _builtins.str
+    """A `next_page_token`. It is INVALID_ARGUMENT once a new version has come in, since the pages
+    would then name some users twice.
+    """
+    def __init__(
+        self,
+        *,
+        movie_id: _builtins.str = ...,
+        count: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "movie_id", b"movie_id", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecommendUsersRequest: _TypeAlias = RecommendUsersRequest  # noqa: Y015
+
+@_typing.final
+class RecommendUsersResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page. Paging ends after the 250,000 users whose taste fits best."""
+    model_version: _builtins.str
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredUser]:
+        """Of the users whom the build knew, and who have not been erased."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___ScoredUser] | None = ...,
+        next_page_token: _builtins.str = ...,
+        model_version: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "next_page_token", b"next_page_token", "results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecommendUsersResponse: _TypeAlias = RecommendUsersResponse  # noqa: Y015
 
 @_typing.final
 class SimilarItemsRequest(_message.Message):
@@ -873,9 +999,12 @@ class PredictRatingsResponse(_message.Message):
     UNKNOWN_MOVIE_IDS_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     WATCHES_ONLY_FIELD_NUMBER: _builtins.int
+    UNKNOWN_USER_FIELD_NUMBER: _builtins.int
     model_version: _builtins.str
     watches_only: _builtins.bool
     """As in GetModelResponse: `ratings` are then not fit to show."""
+    unknown_user: _builtins.bool
+    """The user is unknown, so `ratings` are those of a typical one."""
     @_builtins.property
     def ratings(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """In the order of `movie_ids`, on the data's own scale."""
@@ -889,10 +1018,11 @@ class PredictRatingsResponse(_message.Message):
         unknown_movie_ids: _abc.Iterable[_builtins.str] | None = ...,
         model_version: _builtins.str = ...,
         watches_only: _builtins.bool = ...,
+        unknown_user: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "ratings", b"ratings", "unknown_movie_ids", b"unknown_movie_ids", "watches_only", b"watches_only"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model_version", b"model_version", "ratings", b"ratings", "unknown_movie_ids", b"unknown_movie_ids", "unknown_user", b"unknown_user", "watches_only", b"watches_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,6 +25,11 @@ class RecommenderStub(object):
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.BatchRecommendRequest.SerializeToString,
                 response_deserializer=matinee_dot_v1_dot_recommender__pb2.BatchRecommendResponse.FromString,
                 )
+        self.RecommendUsers = channel.unary_unary(
+                '/matinee.v1.Recommender/RecommendUsers',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.RecommendUsersRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.RecommendUsersResponse.FromString,
+                )
         self.SimilarItems = channel.unary_unary(
                 '/matinee.v1.Recommender/SimilarItems',
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.SimilarItemsRequest.SerializeToString,
@@ -110,6 +115,13 @@ class RecommenderServicer(object):
 
     def BatchRecommend(self, request, context):
         """Many Recommend calls in one, all answered by the same model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RecommendUsers(self, request, context):
+        """The users who have not seen a movie, and are the most likely to want it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -231,6 +243,11 @@ def add_RecommenderServicer_to_server(servicer, server):
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.BatchRecommendRequest.FromString,
                     response_serializer=matinee_dot_v1_dot_recommender__pb2.BatchRecommendResponse.SerializeToString,
             ),
+            'RecommendUsers': grpc.unary_unary_rpc_method_handler(
+                    servicer.RecommendUsers,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.RecommendUsersRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.RecommendUsersResponse.SerializeToString,
+            ),
             'SimilarItems': grpc.unary_unary_rpc_method_handler(
                     servicer.SimilarItems,
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.SimilarItemsRequest.FromString,
@@ -343,6 +360,23 @@ class Recommender(object):
         return grpc.experimental.unary_unary(request, target, '/matinee.v1.Recommender/BatchRecommend',
             matinee_dot_v1_dot_recommender__pb2.BatchRecommendRequest.SerializeToString,
             matinee_dot_v1_dot_recommender__pb2.BatchRecommendResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def RecommendUsers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/matinee.v1.Recommender/RecommendUsers',
+            matinee_dot_v1_dot_recommender__pb2.RecommendUsersRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.RecommendUsersResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

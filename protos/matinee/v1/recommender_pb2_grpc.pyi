@@ -52,6 +52,8 @@ class RecommenderStub:
     """The movies that a user should see next."""
     BatchRecommend: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.BatchRecommendRequest, _recommender_pb2.BatchRecommendResponse]
     """Many Recommend calls in one, all answered by the same model."""
+    RecommendUsers: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecommendUsersRequest, _recommender_pb2.RecommendUsersResponse]
+    """The users who have not seen a movie, and are the most likely to want it."""
     SimilarItems: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.SimilarItemsRequest, _recommender_pb2.SimilarItemsResponse]
     """The movies most like a given one, by cosine."""
     SimilarUsers: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.SimilarUsersRequest, _recommender_pb2.SimilarUsersResponse]
@@ -96,6 +98,8 @@ class RecommenderAsyncStub(RecommenderStub):
     """The movies that a user should see next."""
     BatchRecommend: _aio.UnaryUnaryMultiCallable[_recommender_pb2.BatchRecommendRequest, _recommender_pb2.BatchRecommendResponse]  # type: ignore[assignment]
     """Many Recommend calls in one, all answered by the same model."""
+    RecommendUsers: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecommendUsersRequest, _recommender_pb2.RecommendUsersResponse]  # type: ignore[assignment]
+    """The users who have not seen a movie, and are the most likely to want it."""
     SimilarItems: _aio.UnaryUnaryMultiCallable[_recommender_pb2.SimilarItemsRequest, _recommender_pb2.SimilarItemsResponse]  # type: ignore[assignment]
     """The movies most like a given one, by cosine."""
     SimilarUsers: _aio.UnaryUnaryMultiCallable[_recommender_pb2.SimilarUsersRequest, _recommender_pb2.SimilarUsersResponse]  # type: ignore[assignment]
@@ -149,6 +153,14 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.BatchRecommendResponse, _abc.Awaitable[_recommender_pb2.BatchRecommendResponse]]:
         """Many Recommend calls in one, all answered by the same model."""
+
+    @_abc_1.abstractmethod
+    def RecommendUsers(
+        self,
+        request: _recommender_pb2.RecommendUsersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.RecommendUsersResponse, _abc.Awaitable[_recommender_pb2.RecommendUsersResponse]]:
+        """The users who have not seen a movie, and are the most likely to want it."""
 
     @_abc_1.abstractmethod
     def SimilarItems(

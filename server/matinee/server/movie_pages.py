@@ -4,6 +4,7 @@ import numpy as np
 
 from matinee.core.catalog import Catalog, Status
 from matinee.core.errors import InvalidRequestError
+from matinee.ranking.paging import MALFORMED
 from matinee.server.movie_messages import message
 from matinee.v1 import recommender_pb2 as pb
 
@@ -14,7 +15,7 @@ def page(catalog: Catalog, version: str, size: int, token: str) -> pb.ListMovies
     """A token is a row of one version. Another may number its rows anew, so it starts again."""
     start, _, of = (token or f"0 {version}").partition(" ")
     if not (of and start.isascii() and start.isdecimal() and len(start) < 10):
-        raise InvalidRequestError("malformed page_token: pass a next_page_token unchanged")
+        raise InvalidRequestError(MALFORMED)
     first, response, used = int(start) * (of == version), pb.ListMoviesResponse(), 0
     for row in (first + np.flatnonzero(catalog.statuses[first:] == Status.LISTED.value))[
         : size + 1

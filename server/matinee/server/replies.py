@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from matinee.online.user_state import UserState
 from matinee.ranking.query import Reason
 from matinee.ranking.recommender import Recommender
 from matinee.server.movie_messages import message
-from matinee.server.reply_budget import within_limit
+from matinee.server.reply_budget import check_size
 from matinee.server.timestamps import timestamp
 from matinee.store.versions import Manifest
 from matinee.v1 import recommender_pb2 as pb
@@ -42,10 +43,26 @@ class ResultEncoder:
         self._pieces: dict[int, bytes] = {}
         self._size = 0
 
-    def __call__(self, movies: Rows, scores: Floats, reasons: Sequence[Reason] = ()) -> bytes:
-        if reasons:
-            explained = map(self._explained, movies.tolist(), scores.tolist(), reasons)
-            return pb.RecommendResponse(results=within_limit(explained)).SerializeToString()
+    def __call__(
+        self,
+        movies: Rows,
+        scores: Floats,
+        reasons: Sequence[Reason] = (),
+        promoted: Collection[int] = (),
+    ) -> bytes:
+        if reasons or promoted:
+            entries = zip_longest(movies.tolist(), scores.tolist(), reasons)
+            parts, size = [], 0
+            for row, score, reason in entries:
+                plain = reason is None and row not in promoted
+                whole = (
+                    self.one(row, score)
+                    if plain
+                    else self._marked(row, score, reason, row in promoted)
+                )
+                check_size(size := size + len(whole))
+                parts.append(whole)
+            return b"".join(parts)
         known, pairs = self._pieces.get, zip(movies.tolist(), scores.tolist(), strict=True)
         return b"".join([(known(row) or self._piece(row)) + _float(score) for row, score in pairs])
 
@@ -60,14 +77,20 @@ class ResultEncoder:
         self._size += len(piece)
         return piece
 
-    def _explained(self, row: int, score: float, reason: Reason) -> pb.ScoredMovie:
-        behind = [movie(self.catalog, each) for each in reason.movies]
-        return pb.ScoredMovie(
+    def _marked(self, row: int, score: float, reason: Reason | None, promoted: bool) -> bytes:
+        text, cited = reason or Reason("")
+        result = pb.ScoredMovie(
             movie=movie(self.catalog, row, self._attributes),
             score=score,
-            reason=reason.text,
-            reason_movies=behind,
+            reason=text,
+            reason_movies=[movie(self.catalog, each) for each in cited],
+            promoted=promoted,
         )
+        return pb.RecommendResponse(results=[result]).SerializeToString()
+
+
+def scored_users(found: Iterable[tuple[str, float]]) -> list[pb.ScoredUser]:
+    return [pb.ScoredUser(user_id=user_id, score=score) for user_id, score in found]
 
 
 def event(user_id: str, given: Event) -> pb.Event:

@@ -13,14 +13,14 @@ from matinee.core.movie_limits import MAX_ATTRIBUTES
 from matinee.core.movies import Listing
 from matinee.core.texts import bounded
 from matinee.core.user import Profile
-from matinee.ranking.query import Query, Strategy, list_size
+from matinee.ranking.query import MAX_GROUP, Promotion, Query, Strategy, list_size
 from matinee.server import movie_messages
 from matinee.server.timestamps import seconds
 from matinee.v1 import recommender_pb2 as pb
 
 MAX_MOVIES = 10_000  # in a history, or asked about in one call
 MAX_EVENTS = 10_000
-MAX_GENRES, MAX_CONDITIONS = 100, 32
+MAX_GENRES, MAX_CONDITIONS, MAX_PROMOTIONS = 100, 32, 20
 MAX_BATCHED, MAX_BATCHED_MOVIES = 1000, 20_000
 MAX_QUERY_LENGTH = 500
 MAX_REQUEST_BYTES = 4 * 2**20  # bytes in a request
@@ -29,7 +29,7 @@ MAX_CACHED = 500  # bytes in a filter that is worth keeping
 Listed: TypeAlias = (
     pb.RecommendRequest | pb.SimilarItemsRequest | pb.UserFavoriteRequest | pb.SearchMoviesRequest
 )
-Filtered: TypeAlias = Listed | pb.GetMoviesRequest
+Filtered: TypeAlias = Listed | pb.GetMoviesRequest | pb.Promotion
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _KINDS: dict[int, Kind] = {kind.value: kind for kind in Kind if kind is not Kind.AMOUNT}
@@ -75,7 +75,15 @@ def query(request: pb.RecommendRequest) -> Query:
         request.explain,
         request.page_token,
         not request.skip_trials,
+        bounded("like_movie_id", request.like_movie_id),
+        _promotions(request.promotions) if request.promotions else (),
+        texts("with_user_ids", request.with_user_ids, MAX_GROUP - 1),
     )
+
+
+def _promotions(given: Sequence[pb.Promotion]) -> list[Promotion]:
+    at_most(MAX_PROMOTIONS, "promotions", given)
+    return [Promotion(filter_(each), each.position) for each in given]
 
 
 def filter_(request: Filtered) -> Filter:

@@ -11,6 +11,7 @@ from matinee.core.events import Kind
 from matinee.core.texts import bounded
 from matinee.core.writes import Write, tombstone
 from matinee.online.tailer import Snapshot
+from matinee.ranking.batch import Batch
 from matinee.ranking.query import list_size
 from matinee.server import movie_messages, movie_pages, replies, requests, user_pages
 from matinee.server.bulk import BulkScheduler
@@ -39,38 +40,50 @@ class Service:
         ]
 
     def Recommend(self, request: pb.RecommendRequest) -> bytes:
-        encode = self._encoder(request)
-        page = self._recommender.recommend(requests.query(request))
-        self._metrics.listed(personalized=page.personalized)
-        rest = pb.RecommendResponse(next_page_token=page.next_page_token)
-        if page.unknown_movie_ids:
-            rest.unknown_movie_ids.extend(page.unknown_movie_ids)
-        results = encode(page.movies, page.scores, page.reasons)
-        return results + self._constant[page.personalized] + rest.SerializeToString()
+        return _with_token(*self._list(request))
 
     def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
-        size = 0
+        asked, size = requests.batch(request.requests), 0
+        batch = Batch(self._catalog, distinct=request.distinct)
+        if request.distinct:
+            batch.resume(each.page_token for each in asked)
 
-        def entry(asked: pb.RecommendRequest) -> bytes:
+        def entry(each: pb.RecommendRequest) -> tuple[bytes, str]:
             nonlocal size
-            # On the wire, an embedded message is the same as its bytes.
-            answer = BytesValue(value=self._entry(asked)).SerializeToString()
-            check_size(size := size + len(answer))
-            return answer
+            try:
+                answer, token = self._list(each, batch)
+            except MatineeError as failure:
+                failed = pb.RecommendResponse(error=_error(failure), model_version=self._version)
+                answer, token = failed.SerializeToString(), ""
+            check_size(size := size + len(answer) + len(token))
+            return answer, token
 
-        entries = self._bulk.map(entry, requests.batch(request.requests))
-        return (
-            b"".join(entries)
-            + pb.BatchRecommendResponse(model_version=self._version).SerializeToString()
+        entries = self._bulk.map(entry, asked)
+        answers, tokens = [each for each, _ in entries], [each for _, each in entries]
+        responses = map(_with_token, answers, batch.tokens(tokens) if request.distinct else tokens)
+        # On the wire, an embedded message is the same as its bytes.
+        parts = [BytesValue(value=each).SerializeToString() for each in responses]
+        rest = pb.BatchRecommendResponse(model_version=self._version)
+        return b"".join(parts) + rest.SerializeToString()
+
+    def _list(self, request: pb.RecommendRequest, batch: Batch | None = None) -> tuple[bytes, str]:
+        """A RecommendResponse, and apart from it, its token."""
+        encode = self._encoder(request)
+        page = self._recommender.recommend(requests.query(request), batch)
+        self._metrics.listed(personalized=page.personalized)
+        answer = encode(page.movies, page.scores, page.reasons, page.promoted)
+        if unknown := page.unknown_movie_ids:
+            answer += pb.RecommendResponse(unknown_movie_ids=unknown).SerializeToString()
+        return answer + self._constant[page.personalized], page.next_page_token
+
+    def RecommendUsers(self, request: pb.RecommendUsersRequest) -> pb.RecommendUsersResponse:
+        movie_id = bounded("movie_id", request.movie_id)
+        found, token = self._recommender.recommend_users(
+            movie_id, request.count, request.page_token
         )
-
-    def _entry(self, request: pb.RecommendRequest) -> bytes:
-        try:
-            return self.Recommend(request)
-        except MatineeError as failure:
-            return pb.RecommendResponse(
-                error=_error(failure), model_version=self._version
-            ).SerializeToString()
+        return pb.RecommendUsersResponse(
+            results=replies.scored_users(found), next_page_token=token, model_version=self._version
+        )
 
     def SimilarItems(self, request: pb.SimilarItemsRequest) -> bytes:
         wanted, encode = requests.filter_(request), self._encoder(request)
@@ -86,7 +99,7 @@ class Service:
         user_id = bounded("user_id", request.user_id)
         found = self._recommender.similar_users(user_id, request.count, strategy)
         return pb.SimilarUsersResponse(
-            results=[pb.ScoredUser(user_id=user_id, score=score) for user_id, score in found],
+            results=replies.scored_users(found),
             model_version=self._version,
         )
 
@@ -113,6 +126,7 @@ class Service:
             unknown_movie_ids=self._catalog.unavailable(movie_ids),
             model_version=self._version,
             watches_only=not self._recommender.model.predicts_ratings,
+            unknown_user=user_id not in self.snapshot.users,
         )
 
     def SearchMovies(self, request: pb.SearchMoviesRequest) -> bytes:
@@ -221,6 +235,10 @@ class Service:
     def _count(self, kinds: Iterable[Kind]) -> None:
         for kind in kinds:
             self._metrics.recorded(kind)
+
+
+def _with_token(answer: bytes, token: str) -> bytes:
+    return answer + pb.RecommendResponse(next_page_token=token).SerializeToString()
 
 
 def _error(failure: MatineeError) -> pb.Error:

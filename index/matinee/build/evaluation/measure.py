@@ -16,7 +16,7 @@ from matinee.core.user import user_context
 from matinee.models.model import Model
 from matinee.models.reports import Metric
 from matinee.online.user_state import UserState
-from matinee.ranking.query import Query, Strategy
+from matinee.ranking.query import PREDICTIVE, Query
 from matinee.ranking.recommender import Recommender
 
 MOMENT = 60.0  # seconds from a user's last event to a question asked within the session
@@ -52,7 +52,7 @@ def measure_lists(
 ) -> list[Metric]:
     """Every strategy's metrics."""
     ids, measured = recommender.catalog.ids, []
-    for strategy in Strategy if cases else ():
+    for strategy in PREDICTIVE if cases else ():
         pages = (recommender.recommend(case.query._replace(strategy=strategy)) for case in cases)
         lists = [[ids[movie] for movie in page.movies] for page in pages]
         relevant = [case.relevant for case in cases]

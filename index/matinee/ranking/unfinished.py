@@ -1,0 +1,39 @@
+"""Continue watching: what a user began and did not finish."""
+
+import numpy as np
+
+from matinee.core.aggregation import FINISHED
+from matinee.core.arrays import Floats, Mask, Rows
+from matinee.core.events import Kind, Records
+from matinee.core.user import UserContext
+from matinee.ranking.dislikes import DISLIKED
+from matinee.ranking.query import Reason
+
+BEGUN = np.float32(0.03)  # progress. Less is a preview, or a play by mistake.
+
+
+class Unfinished:
+    """An `Order`, with the latest first. Scores are 1 over the place."""
+
+    def __init__(self, user: UserContext, events: Records, finished: list[int]) -> None:
+        """`finished` are more such movies, besides those that the events show."""
+        plays = events[events["kind"] == Kind.PLAY.value][::-1]
+        movies, progress = plays["movie"], plays["value"]  # NaN is a whole play
+        partial = progress < FINISHED
+        done = {
+            *finished,
+            *movies[~partial].tolist(),
+            *user.movies[user.stars <= DISLIKED].tolist(),
+        }
+        self._furthest: dict[int, float] = {}
+        for movie, reached in zip(movies[partial].tolist(), progress[partial], strict=True):
+            if movie not in done:
+                self._furthest[movie] = max(reached, self._furthest.get(movie, 0))
+
+    def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
+        movies = np.array([row for row, own in self._furthest.items() if own >= BEGUN], np.int32)
+        places = np.flatnonzero(allowed[movies])[:count]
+        return movies[places], (1 / (1 + places)).astype(np.float32)
+
+    def reason(self, movie: int) -> Reason:
+        return Reason(f"you watched {self._furthest[movie]:.0%}")
