@@ -7,7 +7,7 @@ from matinee.build.fitting.factorization import fit_factorization
 from matinee.build.pipeline import fit
 from matinee.core.events import Event
 from matinee.core.settings import Settings
-from matinee.ranking.query import Query, Strategy
+from matinee.ranking.query import PREDICTIVE, Query, Strategy
 from tables import as_built, dataset_of
 
 KINDS = ["noiseless", "two values", "constant users", "duplicate users", "one dominant title"]
@@ -44,7 +44,7 @@ def awkward(kind, seed):
 def check(dataset, settings):
     recommender = as_built(fit(dataset, settings))
     unseen, movies = len(dataset.movies.ids) - dataset.ratings.lengths[0], dataset.movies.ids
-    for strategy in Strategy:
+    for strategy in (*PREDICTIVE, Strategy.NEWEST):
         for history in ([], [Event.rating("unrated", dataset.scale.low)]):
             page = recommender.recommend(
                 Query("u0", 1000, strategy=strategy, history=history, explain=True)

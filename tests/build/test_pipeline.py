@@ -16,7 +16,7 @@ from matinee.core.scale import Scale
 from matinee.core.settings import Settings
 from matinee.index.sparse import SparseRows
 from matinee.models.model import NOTHING_PRECOMPUTED
-from matinee.ranking.query import Query, Strategy
+from matinee.ranking.query import PREDICTIVE, Query, Strategy
 from matinee.store.store import Store
 from servers import MATINEE, eventually
 from tables import as_built, dataset_of
@@ -107,7 +107,7 @@ def test_the_smallest_data_still_answers(rows):
     dataset = dataset_of(rows, unrated=["z"])
     recommender = as_built(fit(dataset, Settings(epochs=2)))
     unseen = len(dataset.movies.ids) - dataset.ratings.lengths[0]
-    for strategy in Strategy:
+    for strategy in (*PREDICTIVE, Strategy.NEWEST):
         page = recommender.recommend(Query("a", strategy=strategy, explain=True))
         assert len(page.movies) == len(page.reasons) == unseen
         assert np.isfinite(page.scores).all()

@@ -35,6 +35,9 @@ def test_every_field_of_recommend_is_reachable():
         explain=True,
         page_token="more",
         skip_trials=True,
+        like_movie_id=4,
+        promotions={"position": 3, "genres": "War"},
+        with_user_ids=[5, "6"],
     )
     assert request == pb.RecommendRequest(
         user_id="196",
@@ -57,6 +60,9 @@ def test_every_field_of_recommend_is_reachable():
         diversity=0.5,
         explain=True,
         page_token="more",
+        like_movie_id="4",
+        promotions=[pb.Promotion(position=3, filter=pb.Filter(genres=["War"]))],
+        with_user_ids=["5", "6"],
         skip_trials=True,
     )
     for message in (request, request.filter):
@@ -117,7 +123,7 @@ def test_strategy_spellings(name):
 
 
 def test_every_strategy_has_a_name():
-    names = ["default", "neural", "user-cf", "popular", "trending"]
+    names = ["default", "neural", "user-cf", "popular", "trending", "newest", "continue"]
     assert [recommend_request(strategy=name).strategy for name in names] == pb.Strategy.values()
 
 

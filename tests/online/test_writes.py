@@ -44,6 +44,7 @@ def test_a_rated_film_is_gone_at_once_on_every_worker(client):
             stack.enter_context(grpc.insecure_channel(client.target, own_connection))
             for _ in range(12)
         ]
+        client.record_events({"user_id": 1, "movie_id": 250, "kind": "play", "progress": 0.5})
         for strategy in pb.Strategy.values():
             best = ids(client.recommend(1, strategy=strategy))[0]
             client.record_feedback(1, {best: 5})

@@ -17,7 +17,7 @@ from matinee.core.movies import ALWAYS, Listing, Movies
 from matinee.core.user import Profile, user_context
 from matinee.core.writes import MovieChanges
 from matinee.models.model import NOTHING_PRECOMPUTED
-from matinee.ranking.query import Query, Strategy
+from matinee.ranking.query import PREDICTIVE, Query, Strategy
 from tables import as_built
 
 NOW = time.time()
@@ -95,7 +95,7 @@ VISITS = [{}, {"history": [Event("7")]}, {"user_id": "", "profile": Profile(genr
     world=st.integers(0, 5),
     conditions=st.lists(CONDITION, max_size=3).map(tuple),
     user=st.integers(0, 50),
-    strategy=st.sampled_from([Strategy.DEFAULT, *Strategy]),
+    strategy=st.sampled_from([Strategy.DEFAULT, Strategy.NEWEST, *PREDICTIVE]),
     diversity=st.sampled_from([0, 0, 0.5]),
     visit=st.sampled_from(VISITS[:1] + VISITS),
 )

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matinee.core import filters
+from matinee.core.arrays import without
 from matinee.core.errors import InvalidRequestError
 from matinee.core.events import Event, Kind
 from matinee.core.filters import Filter
@@ -91,10 +92,10 @@ ROWS = some(
 @given(st.lists(ROWS, min_size=1, max_size=5), st.booleans())
 def test_nothing_repeats_or_breaks_a_filter_and_rows_stay_full(busy, rows, together):
     recommender, catalog, shown = busy.recommender, busy.recommender.catalog, []
+    held = []  # A title that waits for its promotion's page is no other row's.
     for number in range(3 if together else 2):
-        batch = Batch(catalog, distinct=True) if together or not number else None
-        if batch:
-            batch.resume(row.page_token for row in rows)
+        tokens = [row.page_token for row in rows]
+        batch = Batch(distinct=True, tokens=tokens) if together or not number else None
         before, pages = list(shown), []
         for row in rows:
             pages.append(page := recommender.recommend(row, batch))
@@ -109,12 +110,13 @@ def test_nothing_repeats_or_breaks_a_filter_and_rows_stay_full(busy, rows, toget
             assert (np.diff(page.scores) <= 0).all()
             assert len(page.reasons) == len(movies) * row.explain
             if row.strategy is not Strategy.CONTINUE and not row.with_user_ids:
-                assert len(movies) == min(row.size, allowed.sum())
+                assert min(row.size, without(allowed, held).sum()) <= len(movies) <= row.size
+            held += page.promoted
             offers = [filters.allowed(catalog, each.filter) for each in row.promotions]
             assert all(any(offer[movie] for offer in offers) for movie in page.promoted)
             shown += movies
         tokens = [page.next_page_token for page in pages]
-        tokens = batch.tokens(tokens) if batch else tokens
+        tokens = [each and batch.widened(each, len(rows)) for each in tokens] if batch else tokens
         rows = [row._replace(page_token=t) for row, t in zip(rows, tokens, strict=True) if t]
 
 
@@ -131,7 +133,7 @@ def test_pages_add_up_to_the_list_of_one_call(busy, row):
 
 
 def test_the_first_row_is_as_it_would_be_alone(live):
-    batch = Batch(live.recommender.catalog, distinct=True)
+    batch = Batch(distinct=True)
     first, second = (live.recommender.recommend(Query("1"), batch).movies for _ in range(2))
     assert [*first, *second] == live.recommender.recommend(Query("1", 20)).movies.tolist()
 
@@ -148,6 +150,20 @@ def test_a_promotion_is_the_users_best_title_that_passes_both_filters(live):
     assert (
         listed(live, "1", 10, old, promotions=[Promotion(Filter(min_year=1990), 3)]) == usual[:10]
     )
+
+
+def test_a_title_that_waits_for_its_page_goes_to_no_other_row(live):
+    recommender, batch = live.recommender, Batch(distinct=True)
+    eleventh = recommender.recommend(Query("1", 11)).movies[-1]
+    offer = Promotion(Filter(movie_ids=[recommender.catalog.ids[eleventh]]), 12)
+    rows = Query("1", promotions=[offer]), Query("1")
+    pages = [recommender.recommend(row, batch) for row in rows]
+    tokens = [batch.widened(page.next_page_token, 2) for page in pages]
+    own, other = (
+        recommender.recommend(r._replace(page_token=t)) for r, t in zip(rows, tokens, strict=True)
+    )
+    assert eleventh not in [*pages[1].movies, *other.movies]
+    assert own.movies[1] == eleventh
 
 
 def test_no_promotion_gets_past_a_dislike(live):
@@ -231,11 +247,14 @@ def test_an_audience_is_everyone_who_has_not_seen_it_and_is_not_erased(live):
 
 def test_new_titles_each_have_an_audience_of_their_own_taste(live):
     genres, ratings = ("Horror", "Romance"), live.recommender.model.dataset.ratings
-    live.apply([MovieChanges([Listing(genre, "New", 2020, (genre,)) for genre in genres], [])])
+    soon = time.time() + 3600, math.inf
+    new = [Listing(genre, "New", 2020, (genre,), window=soon) for genre in genres]
+    live.apply([MovieChanges(new, [])])
     horror = filters.allowed(live.recommender.catalog, HORROR)[ratings.movies]
     shares = np.bincount(ratings.users, horror) / ratings.lengths
     own, other = ([live.users.rows[user] for user in audience(live, each)[:50]] for each in genres)
     assert shares[own].mean() > 1.5 * shares[other].mean()
+    assert len({*own} & {*other}) < 15
     token = live.recommender.recommend_users("Horror", 5).next_page_token
     with pytest.raises(InvalidRequestError, match="another movie"):
         live.recommender.recommend_users("Romance", 5, token)

@@ -24,7 +24,7 @@ def test_rows_and_their_next_pages_share_no_movie(client):
     assert failed.error.code == 5
     assert [result.promoted for result in first.results] == [False, True] + [False] * 8
     assert "Western" in first.results[1].movie.genres
-    assert others[0].results[0].reason_movies[0].movie_id == "1"
+    assert any(each.movie_id == "1" for one in others[0].results for each in one.reason_movies)
     more = client.recommend("1", page_token=first.next_page_token)
     assert len({movie for row in (first, *others, more) for movie in ids(row)}) == 50
 

@@ -54,7 +54,8 @@ def narrowing(
 
 
 def promotion(text: str) -> PromotionFields:
-    if not (parts := re.fullmatch(r"\s*(\d{1,9})\s*:(.*)", text, re.ASCII | re.DOTALL)):
+    parts = re.fullmatch(r"\s*(\d{1,9})\s*:(.*)", text, re.ASCII | re.DOTALL)
+    if not parts or not _TEST.fullmatch(parts[2]):
         raise InvalidRequestError(f"--promote {quoted(text)}: write PLACE:TEST, as in 3:id=7,8")
     return {"position": int(parts[1]), "conditions": condition(parts[2], "--promote")}
 

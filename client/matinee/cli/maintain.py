@@ -158,7 +158,7 @@ def export(
         Literal["movies", "users"] | None, Option(help="Write their vectors instead, as Parquet.")
     ] = None,
 ) -> None:
-    """Write every user's list, as a server would give it now."""
+    """Write every user's list, or the vectors, as a server would have them now."""
     from matinee.build import export
     from matinee.online.tailer import LogTailer
     from matinee.ranking.query import Query, Strategy

@@ -88,6 +88,8 @@ def recommend(
     )
     if isinstance(response, pb.RecommendResponse):
         _print_one(response, json=json)
+        if promote and not json and not any(result.promoted for result in response.results):
+            terminal.note("No movie is promoted on this page.")
     else:
         _print_many(users, response, json=json)
 

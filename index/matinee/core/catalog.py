@@ -112,12 +112,15 @@ class Catalog:
             row if row is not None and row < len(self.available) and self.available[row] else None
         )
 
-    def row(self, movie_id: str) -> int:
+    def row(self, movie_id: str, *, upcoming: bool = False) -> int:
+        """Of a movie that is available or, if `upcoming`, that will be."""
         if (row := self.find(movie_id)) is not None:
             return row
         if not (known := self.known([movie_id])):
             raise NotFoundError(f"unknown movie {quoted(movie_id)}")
         if self.statuses[known[0]] == Status.LISTED:
+            if upcoming and self.licence_starts[known[0]] > self._since:
+                return known[0]
             raise NotFoundError(f"movie {quoted(movie_id)} is outside its licence window")
         raise NotFoundError(f"withdrawn movie {quoted(movie_id)}")
 

@@ -1,8 +1,9 @@
 """RecommendUsers: who should hear of a movie.
 
 Retrieval, from the users' index, is by taste alone. The ranking adds how active each user has been
-lately, since those who have left will watch nothing. That order is fixed for a version, so a page
-token is a place in it. Whoever has been erased, or has seen the movie, is left out of each page.
+lately, since those who have left will watch nothing, and what they disliked. That order is fixed
+for a version, so a page token is a place in it. Whoever has been erased, or has seen the movie, is
+left out of each page.
 """
 
 import zlib
@@ -12,17 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Floats, Rows
+from matinee.core.arrays import Floats, Mask, Rows, normalize
 from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError
 from matinee.models.model import Model
+from matinee.ranking import dislikes
 from matinee.ranking.paging import MALFORMED
 from matinee.ranking.sources import UserSource
 
 DEPTH = 250_000  # users, after whom paging ends
 CACHED = 8  # movies whose order is kept, for the next page
 # Chosen on ML-100K and MovieTweetings.
-TASTE = 3.0  # log odds for each unit of the embeddings' dot product
+TASTE = 3.0  # log odds for each unit of the embeddings' cosine
 ACTIVITY = 0.5  # the same, for each unit of the log of a user's recent likes
 QUIET = 0.1  # recent likes that everyone is credited with
 
@@ -58,12 +60,14 @@ class Audiences:
                 found.append((user_id, scores.item(place)))
         return UserPage(found, "")
 
-    def _rank(self, movie: int, taste: bytes) -> tuple[Rows, Floats, np.ndarray, str]:
+    def _rank(self, movie: int, taste: bytes) -> tuple[Rows, Floats, Mask, str]:
         """The users and their scores; who had seen it at the build; and a mark of that order."""
         index, ratings = self._model.user_embeddings, self._model.dataset.ratings
-        query = np.frombuffer(taste, np.float32)[: index.table.shape[1]]
-        rows, matches = index.best(query, DEPTH)
-        scores = TASTE * matches + self._activity[rows]
+        embedding = normalize(np.frombuffer(taste, np.float32))
+        rows, matches = index.best(query := normalize(embedding[: index.table.shape[1]]), DEPTH)
+        cosines = self._model.item_embeddings.table @ embedding
+        penalties = dislikes.of_users(cosines, rows, ratings.starts, ratings.movies, ratings.stars)
+        scores = TASTE * matches + self._activity[rows] - penalties
         order, seen = np.lexsort((rows, -scores)), np.zeros(len(index.table), bool)
         places = np.flatnonzero(ratings.movies == movie)
         places = places[ratings.evidence[places] >= _WATCHED]

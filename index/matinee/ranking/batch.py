@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from matinee.core.arrays import Mask, Rows
+from matinee.core.arrays import Mask
 from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError
 from matinee.ranking import paging
@@ -17,13 +17,18 @@ MAX_CARRIED = 20_000  # movies of other rows, in all of a batch's tokens togethe
 
 
 class Batch:
-    """For one call, and one thread."""
+    """For one call, and one thread. In an experiment, its lists may come from two versions."""
 
-    def __init__(self, catalog: Catalog, *, distinct: bool = False) -> None:
-        self._catalog, self.now = catalog, time.time()
+    def __init__(self, *, distinct: bool = False, tokens: Iterable[str] = ()) -> None:
+        """The rows' `tokens` say what their earlier pages showed."""
+        self.distinct, self.now = distinct, time.time()
         self._rankings: dict[Hashable, Ranking] = {}
-        self._shown: list[str] = []
-        self.unshown: Mask | None = np.ones(len(catalog), bool) if distinct else None
+        self._taken: list[str] = []
+        self._masks: dict[Catalog, tuple[Mask, int]] = {}  # and how many of those each one has
+        self._held: dict[str, list[str]] = {}  # for the promotions of later pages, by row's token
+        for token in filter(None, tokens) if distinct else ():
+            with suppress(InvalidRequestError):  # That entry will fail by itself.
+                self._taken += paging.decode(token)[0]
 
     def ranking(self, key: Hashable, make: Callable[[], Ranking]) -> Ranking:
         """Only the latest few are kept, since each holds arrays as long as the catalogue."""
@@ -32,24 +37,19 @@ class Batch:
             del self._rankings[next(iter(self._rankings))]
         return ranking
 
-    def resume(self, tokens: Iterable[str]) -> None:
-        """What every row has shown on its earlier pages is out for the other rows."""
-        for token in filter(None, tokens):
-            with suppress(InvalidRequestError):  # That entry will fail by itself.
-                served, elsewhere = paging.decode(token)
-                self.show(np.array(self._catalog.known(served + elsewhere), np.int32))
+    def taken(self, catalog: Catalog) -> Mask:
+        mask, done = self._masks.get(catalog) or (np.zeros(len(catalog), bool), 0)
+        mask[catalog.known(self._taken[done:])] = True
+        self._masks[catalog] = mask, len(self._taken)
+        return mask
 
-    def show(self, movies: Rows) -> None:
-        if self.unshown is not None:
-            self._shown += map(self._catalog.ids.__getitem__, movies[self.unshown[movies]].tolist())
-            self.unshown[movies] = False
+    def take(self, shown: list[str], promoted: list[str], token: str) -> None:
+        self._held[token] = promoted
+        self._taken += shown + promoted * bool(token)
 
-    def tokens(self, own: list[str]) -> list[str]:
-        """Each row's token with the other rows' movies, so that it can be paged by itself."""
-        carried = self._shown[: min(MAX_CARRIED // max(len(own), 1), paging.DEPTH)]
-
-        def widened(token: str) -> str:
-            mine = set(served := paging.decode(token)[0])
-            return paging.encode(served, [each for each in carried if each not in mine])
-
-        return [token and widened(token) for token in own]
+    def widened(self, token: str, rows: int) -> str:
+        """Once all the `rows` are known: one's token, with the other rows' movies."""
+        served, elsewhere = paging.decode(token)
+        own, most = {*served, *self._held[token]}, min(MAX_CARRIED // rows, paging.DEPTH)
+        others = dict.fromkeys(elsewhere[:most] + self._taken[: most + len(own)])
+        return paging.encode(served, [each for each in others if each not in own][:most])

@@ -5,7 +5,7 @@ No ranker learns this: in a log, those who hated a film still go on to rate its 
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Rows
+from matinee.core.arrays import Floats, Mask, Offsets, Rows
 from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
@@ -64,6 +64,16 @@ def penalty(movie: int, history: Rows, stars: Floats, built: Floats, added: Floa
         elif other < len(built) + len(added):
             cosines[0, place] = _dot(own, added[other - len(built)])
     return float(_penalties(cosines, stars)[0])
+
+
+@compiled(nogil=True)
+def of_users(cosines: Floats, users: Rows, starts: Offsets, movies: Rows, stars: Floats) -> Floats:
+    """For one movie, given its cosine with every other, and the fields of `Ratings`."""
+    found = np.empty(len(users), np.float32)
+    for place, user in enumerate(users):
+        own = slice(max(starts[user], starts[user + 1] - MAX_HISTORY), starts[user + 1])
+        found[place] = _penalties(cosines[movies[own]].reshape(1, -1), stars[own].copy())[0]
+    return found
 
 
 @compiled(fastmath=True)

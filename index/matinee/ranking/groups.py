@@ -16,15 +16,16 @@ ROUNDS = 3  # of each one's next DEPTH movies, that are searched for any that no
 def together(orders: Sequence[Order], hated: Callable[[Rows], Mask]) -> Order:
     """By the geometric mean of a movie's ranks, so that it has to be good for everyone."""
 
-    def merged(depth: int, allowed: Mask) -> tuple[Rows, Floats]:
+    def merged(depth: int, quorum: int, allowed: Mask) -> tuple[Rows, Floats]:
         lists = [order(allowed, depth)[0] for order in orders]
         movies, places, votes = np.unique(
             np.concatenate(lists), return_inverse=True, return_counts=True
         )
         logs = np.concatenate([np.log1p(np.arange(len(own))) for own in lists]) / np.log1p(depth)
         costs = (np.bincount(places, logs, len(movies)) + len(lists) - votes) / len(lists)
-        if depth == SHORTLIST:
-            movies, costs = movies[votes == len(lists)], costs[votes == len(lists)]
+        movies, costs = movies[votes >= quorum], costs[votes >= quorum]
         return movies, np.where(hated(movies), np.inf, costs)
 
-    return in_tiers([partial(merged, depth) for depth in (SHORTLIST, *[DEPTH] * ROUNDS)])
+    return in_tiers(
+        [partial(merged, SHORTLIST, len(orders)), *[partial(merged, DEPTH, 1)] * ROUNDS]
+    )

@@ -39,8 +39,8 @@ class Lists:
         allowed = filters.allowed(catalog, query.filter)
         if served:
             earlier, allowed = catalog.known(served), without(allowed, catalog.known(elsewhere))
-        if batch and batch.unshown is not None:
-            allowed = allowed & ~without(~batch.unshown, earlier)
+        if batch and batch.distinct:
+            allowed = allowed & ~without(batch.taken(catalog), earlier)
         now = query.as_of if query.as_of is not None else batch.now if batch else time.time()
         # One more than asked for tells whether there is another page.
         asked = self._live.at(now), allowed, earlier, size + 1
@@ -48,11 +48,11 @@ class Lists:
         page = None if row is None else self._stored(query, row, *asked)
         page = page or self._scored(query, self._members(query, now, batch), *asked)
         movies, token = page.movies[:size], ""
+        shown = [catalog.ids[movie] for movie in movies.tolist()]
         if len(page.movies) > size and len(served) + size < paging.DEPTH:
-            ids = catalog.ids
-            token = paging.encode(served + [ids[movie] for movie in movies.tolist()], elsewhere)
-        if batch:
-            batch.show(movies)
+            token = paging.encode(served + shown, elsewhere)
+        if batch and batch.distinct:
+            batch.take(shown, [catalog.ids[movie] for movie in page.promoted], token)
         unknown = catalog.unknown(each.movie_id for each in query.history) if query.history else ()
         scores, reasons = page.scores[:size], page.reasons[:size]
         return Page(movies, scores, page.personalized, reasons, page.promoted, unknown, token)
@@ -87,12 +87,12 @@ class Lists:
         """Each of those who will watch, in an order that does not depend on the request's."""
 
         def member(user_id: str) -> Ranking:
-            own = (query.history, query.profile) if user_id == query.user_id else ((), None)
+            own = (tuple(query.history), query.profile) if user_id == query.user_id else ((), None)
 
             def make() -> Ranking:
                 return Ranking(self._model, self._users.context(self._catalog, user_id, now, *own))
 
-            return batch.ranking((user_id, now, tuple(own[0]), own[1]), make) if batch else make()
+            return batch.ranking((self, user_id, now, *own), make) if batch else make()
 
         return [member(user_id) for user_id in sorted({query.user_id, *query.with_user_ids})]
 

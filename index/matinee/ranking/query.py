@@ -33,7 +33,7 @@ class Strategy(IntEnum):
         return self not in (Strategy.POPULAR, Strategy.TRENDING, Strategy.NEWEST)
 
 
-PREDICTIVE = tuple(each for each in Strategy if each < Strategy.NEWEST)
+PREDICTIVE = tuple(each for each in Strategy if each not in (Strategy.NEWEST, Strategy.CONTINUE))
 """The strategies that guess what a user will watch, and so can be measured."""
 
 

@@ -84,14 +84,19 @@ class Explainer:
         return like._replace(text=f"new, and {like.text}") if like else Reason("new")
 
     def _near_subject(self, movie: int) -> Reason | None:
-        embeddings, subject = self._model.item_embeddings, self._subject
-        if (
-            subject is None
-            or normalize(embeddings[movie]) @ normalize(embeddings[subject]) < RELATED
-        ):
+        if (subject := self._subject) is None:
             return None
-        plain = Reason(f"like {self._catalog[subject].title}", (subject,))
-        return self._credits.shared(movie, [subject]) or plain
+        one, other = normalize(self._model.item_embeddings[np.array([movie, subject])])
+        if reason := self._credits.shared(movie, [subject] if one @ other >= RELATED else []):
+            return reason
+        if one @ other >= CLOSE and self._share_a_genre(movie, subject):
+            return Reason(f"like {self._catalog[subject].title}", (subject,))
+        return None
+
+    def _share_a_genre(self, movie: int, other: int) -> bool:
+        """Movies that came out together are watched together, however unlike they are."""
+        own, theirs = self._catalog[movie].genres, self._catalog[other].genres
+        return not own or not theirs or not set(own).isdisjoint(theirs)
 
     def _interest(self, movie: int) -> Reason | None:
         user = self._user
@@ -105,14 +110,11 @@ class Explainer:
         related, close = (self._likes[nearest[cosines[nearest] >= low]] for low in (RELATED, CLOSE))
         if reason := self._credits.shared(movie, user.movies[related].tolist()):
             return reason
-        # Movies that came out together are watched together, however unlike they are.
-        genres = set(self._catalog[movie].genres)
         for place in close.tolist():
-            other = self._catalog[user.movies.item(place)]
-            if not genres or not other.genres or genres.intersection(other.genres):
+            if self._share_a_genre(movie, other := user.movies.item(place)):
                 deed = _DEEDS[user.evidence.item(place)]
                 cited = user.movies[close[close.tolist().index(place) :][:MAX_CITED]]
-                text = deed.format(title=other.title, rating=user.values[place])
+                text = deed.format(title=self._catalog[other].title, rating=user.values[place])
                 return Reason(f"because you {text}", tuple(cited.tolist()))
         return None
 

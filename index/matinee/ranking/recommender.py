@@ -70,7 +70,7 @@ class Recommender:
         return self._lists.page(query, batch)
 
     def recommend_users(self, movie_id: str, count: int, page_token: str = "") -> UserPage:
-        movie, size = self.catalog.row(movie_id), list_size(count)
+        movie, size = self.catalog.row(movie_id, upcoming=True), list_size(count)
         taste = self.model.item_embeddings[movie]
         return self._audiences.page(self.catalog, movie, taste, size, page_token)
 

@@ -659,7 +659,7 @@ class BatchRecommendRequest(_message.Message):
     DISTINCT_FIELD_NUMBER: _builtins.int
     distinct: _builtins.bool
     """For the rows of one page: no entry has a movie of an earlier entry, and each is still full.
-    An entry's next pages leave out the other entries' movies too.
+    An entry's next pages leave out what the other entries showed in this batch.
     """
     @_builtins.property
     def requests(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecommendRequest]:
@@ -712,7 +712,7 @@ class RecommendUsersRequest(_message.Message):
     COUNT_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     movie_id: _builtins.str
-    """NOT_FOUND if unknown."""
+    """NOT_FOUND if unknown. Its licence need not have begun."""
     count: _builtins.int
     page_token: _builtins.str
     """A `next_page_token`. It is INVALID_ARGUMENT once a new version has come in, since the pages

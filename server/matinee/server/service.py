@@ -44,9 +44,7 @@ class Service:
 
     def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
         asked, size = requests.batch(request.requests), 0
-        batch = Batch(self._catalog, distinct=request.distinct)
-        if request.distinct:
-            batch.resume(each.page_token for each in asked)
+        batch = Batch(distinct=request.distinct, tokens=(each.page_token for each in asked))
 
         def entry(each: pb.RecommendRequest) -> tuple[bytes, str]:
             nonlocal size
@@ -60,7 +58,9 @@ class Service:
 
         entries = self._bulk.map(entry, asked)
         answers, tokens = [each for each, _ in entries], [each for _, each in entries]
-        responses = map(_with_token, answers, batch.tokens(tokens) if request.distinct else tokens)
+        if batch.distinct:
+            tokens = [token and batch.widened(token, len(tokens)) for token in tokens]
+        responses = map(_with_token, answers, tokens)
         # On the wire, an embedded message is the same as its bytes.
         parts = [BytesValue(value=each).SerializeToString() for each in responses]
         rest = pb.BatchRecommendResponse(model_version=self._version)
