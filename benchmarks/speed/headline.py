@@ -19,6 +19,7 @@ LIMIT, PEER, FOLD_IN = "The limit", "The peer", "The peer, 20-film history"
 RETURNING, GENRE = "Recommend, returning user", "Recommend, common genre"
 CONDITIONS = "Recommend, two conditions"
 QUIET, FLOWING = f"{RETURNING}, no write ever", f"{RETURNING}, {WRITE_RATE} writes a second"
+TESTED = f"{RETURNING}, in an experiment"
 HISTORY, CHANGED = "Recommend, 20-film history", "Recommend, just after feedback"
 SIMILAR, FAVORITE, FEEDBACK = "SimilarItems", "UserFavorite", "RecordFeedback"
 BATCHED = f"BatchRecommend of {BATCH}"
@@ -32,13 +33,17 @@ def measure(
     ours: Server,
     keyed: Server,
     quiet: Server,
+    tested: Server,
     peer: Server,
     limit: Server,
     seconds: float,
     rounds: int,
 ) -> None:
-    """`keyed` is Matinee again, with keys and an HTTP port. `quiet` gets no writes."""
-    trials = _trials(draw, ours, keyed, quiet, peer, limit)
+    """`keyed` is Matinee again, with keys and an HTTP port. `quiet` gets no writes.
+
+    `tested` is running an experiment whose arms are the same.
+    """
+    trials = _trials(draw, ours, keyed, quiet, tested, peer, limit)
     for trial in trials.values():
         trial(seconds / 5)  # to warm up
     results: dict[str, list[Result]] = {name: [] for name in trials}
@@ -57,7 +62,13 @@ def measure(
 
 
 def _trials(
-    draw: Draw, ours: Server, keyed: Server, quiet: Server, peer: Server, limit: Server
+    draw: Draw,
+    ours: Server,
+    keyed: Server,
+    quiet: Server,
+    tested: Server,
+    peer: Server,
+    limit: Server,
 ) -> Trials:
     """Each takes its seconds. Those that are compared stand close together, to share the noise."""
     returning = Calls(lambda: call("recommend", draw.reader()))
@@ -78,6 +89,7 @@ def _trials(
         **both(RETURNING, returning.run),
         CONDITIONS: partial(narrowed.run, ours),
         QUIET: partial(returning.run, quiet),
+        TESTED: partial(returning.run, tested),
         FLOWING: partial(_with_feedback, returning, feedback, ours),
         **both(GENRE, genre.run),
         **both(SIMILAR, similar.run),
@@ -144,6 +156,7 @@ def _judge(results: dict[str, list[Result]]) -> None:
         f"{CONDITIONS}: share of the unfiltered", 100 * times(CONDITIONS, RETURNING), 80, "%"
     )
     report.at_least(f"{FLOWING}: share of the rate with none", 100 * times(FLOWING, QUIET), 90, "%")
+    report.at_least(f"{TESTED}: share of the rate with none", 100 * times(TESTED, QUIET), 90, "%")
     for name in (GENRE, SIMILAR, FAVORITE):
         report.at_least(f"{name}: share of the limit", 100 * times(name, LIMIT), 60, "%")
     for name in (HISTORY, CHANGED):

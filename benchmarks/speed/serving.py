@@ -8,7 +8,9 @@ from tempfile import TemporaryDirectory
 from benchmarks.speed import building, headline, lifetimes, processes, report, surfaces
 from benchmarks.speed.calls import Draw
 from benchmarks.speed.processes import LOAD_CORE, SERVER_CORE, matinee, module, serving
+from matinee.core.experiment import Experiment
 from matinee.server.dispatcher import THREADS
+from matinee.store.store import Store
 
 HTTP = "--http-port", "0"
 
@@ -32,17 +34,20 @@ def measure(data: str, built: Path | None, epochs: int | None, seconds: float, r
             f"and the load is on core {LOAD_CORE}."
         )
         draw = Draw(dataset)
+        tried = shutil.copytree(store, scratch / "tested")
+        Store(tried).start_experiment(Experiment("same", 0.5, strategy="default"))
         with processes.pinned(LOAD_CORE):
             with (
                 serving(module("rivals", "limit", other)) as limit,
                 serving(module("rivals", "peer", other)) as peer,
                 serving(matinee(shutil.copytree(store, scratch / "written"))) as ours,
                 serving(matinee(other)) as quiet,
+                serving(matinee(tried)) as tested,
                 serving(
                     matinee(shutil.copytree(store, scratch / "keyed"), *HTTP), token_hex()
                 ) as keyed,
             ):
-                headline.measure(draw, ours, keyed, quiet, peer, limit, seconds, rounds)
+                headline.measure(draw, ours, keyed, quiet, tested, peer, limit, seconds, rounds)
             lifetimes.measure(draw, store, seconds, min(rounds, 3))
             with serving(matinee(store, *HTTP)) as ours:
                 surfaces.measure(draw, ours, seconds, min(rounds, 3))

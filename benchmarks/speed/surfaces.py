@@ -180,6 +180,7 @@ def _works(draw: Draw) -> Iterator[Work]:
     yield Work("GetMovies of 10", lambda: call("get_movies", draw.movies(10)))
     yield Work("GetUser", lambda: call("get_user", user()), lambda: ["user", user()])
     yield Work("GetModel", lambda: call("get_model"), lambda: ["status"])
+    yield Work("GetExperiment", lambda: call("get_experiment"), lambda: ["experiment", "status"])
     yield Work(
         "RecordFeedback",
         lambda: call("record_feedback", writer(), draw.ratings(1)),

@@ -38,6 +38,7 @@ def test_every_field_of_recommend_is_reachable():
         like_movie_id=4,
         promotions={"position": 3, "genres": "War"},
         with_user_ids=[5, "6"],
+        skip_experiment=True,
     )
     assert request == pb.RecommendRequest(
         user_id="196",
@@ -63,6 +64,7 @@ def test_every_field_of_recommend_is_reachable():
         like_movie_id="4",
         promotions=[pb.Promotion(position=3, filter=pb.Filter(genres=["War"]))],
         with_user_ids=["5", "6"],
+        skip_experiment=True,
         skip_trials=True,
     )
     for message in (request, request.filter):

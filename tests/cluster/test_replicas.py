@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from matinee.client import Client, UnavailableError
+from matinee.core.experiment import Experiment
 from servers import MATINEE, Server, eventually, swapped, where
 from services import PASSWORD
 from tables import ids
@@ -138,3 +139,31 @@ def test_a_database_that_hangs_stops_only_the_writes(replica, postgres):
             write.result()
     eventually(lambda: scrape(server)["matinee_log_lag_seconds",] < 1)
     assert server.client.record_feedback("new", "1").model_version
+
+
+def test_replicas_agree_on_the_arms_and_their_counts_add_up_across_a_kill(shared, replica):
+    shared.start_experiment(Experiment("trial", 0.5, strategy="popular"))
+    doomed, survivor = replica(), replica()
+
+    def visit(server, users):
+        arms = {user: server.client.recommend(user).arm for user in users}
+        plays = [{"user_id": user, "movie_id": 1, "kind": "play"} for user in users if user % 2]
+        server.client.record_events(plays)
+        return arms
+
+    def users():
+        status = survivor.client.get_experiment()
+        return status.control_users + status.treatment_users
+
+    arms = visit(doomed, range(200))
+    assert visit(survivor, range(100)).items() <= arms.items()
+    eventually(lambda: users() == 200)
+    arms |= visit(doomed, range(200, 300))
+    doomed.process.kill()  # It may not have recorded these yet.
+    later = visit(survivor, range(200, 400)) | visit(replica(), range(150, 250))
+    assert all(arms.get(user, arm) == arm for user, arm in later.items())
+    arms, status = arms | later, survivor.client.get_experiment()
+    for arm in ("control", "treatment"):
+        own = [user for user in arms if arms[user] == arm]
+        assert getattr(status, f"{arm}_users") == len(own)
+        assert getattr(status.measures[1], arm) == sum(user % 2 for user in own) / len(own)

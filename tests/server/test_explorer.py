@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from matinee.build.publish import build
 from matinee.client import Client
+from matinee.core.experiment import Experiment
 from matinee.core.settings import Settings
 from matinee.store.store import Store
 from servers import Server, eventually
@@ -181,3 +182,21 @@ def test_keys_markup_too_little_data_and_a_lost_server(page, small):
         expect(page.get_by_text("too little data")).to_be_visible()
     page.get_by_role("link", name="Films").click()
     expect(page.get_by_role("alert")).to_contain_text("The server cannot be reached.")
+
+
+def test_an_experiment_is_shown_and_browsing_enrols_nobody(page, small):
+    with Server(small, "--http-port", 0) as server, Client(server.target) as client:
+        page.goto(f"{server.url}#experiment")
+        expect(page.locator(".empty")).to_contain_text("No experiment")
+        small.start_experiment(Experiment("trial", 0.5, strategy="popular"))
+        eventually(lambda: client.recommend("0").arm)
+        arms = [each.arm for each in client.batch_recommend(range(200)).responses]
+        played = [user for user, arm in enumerate(arms) if arm == "treatment"]
+        client.record_events({"user_id": user, "movie_id": "m0", "kind": "play"} for user in played)
+        page.goto(f"{server.url}#users")
+        expect(page.locator("#lists li").first).to_be_visible()
+        page.get_by_role("link", name="Experiment").click()
+        expect(page.get_by_role("heading", name="The treatment wins")).to_be_visible()
+        users = [str(arms.count(arm)) for arm in ("control", "treatment")]
+        expect(page.locator("tr").nth(1).locator("td")).to_have_text([*users, "", ""])
+        expect(page.locator("tr").nth(2)).to_contain_text("0.0%100.0%+100.0%")

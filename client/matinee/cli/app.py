@@ -12,6 +12,7 @@ import typer
 from matinee import client
 from matinee.cli import (
     demo,
+    experiment,
     importing,
     maintain,
     operate,
@@ -77,10 +78,17 @@ app.command()(write.update_user)
 app.command()(write.delete_user)
 app.command()(maintain.rebuild)
 app.command()(maintain.versions)
+app.command()(maintain.promote)
 app.command()(maintain.rollback)
 app.command()(maintain.backup)
 app.command()(maintain.export)
 app.command()(operate.evaluate)
+
+experiments = typer.Typer(help="Run an A/B test.", no_args_is_help=True, rich_markup_mode=None)
+experiments.command()(experiment.start)
+experiments.command()(experiment.status)
+experiments.command()(experiment.stop)
+app.add_typer(experiments, name="experiment")
 
 
 def main(args: Sequence[str] | None = None) -> None:

@@ -16,7 +16,7 @@ from typer import Argument, BadParameter, Option
 from matinee.cli import groups, operate, options, terminal
 from matinee.cli.groups import storing
 from matinee.cli.progress import stage
-from matinee.core.errors import MatineeError, StoreError
+from matinee.core.errors import InvalidRequestError, MatineeError, StoreError
 
 if TYPE_CHECKING:
     from matinee.store.store import Store
@@ -47,6 +47,7 @@ def rebuild(
         Option("--purge", help="Then remove every older version, and all trace of deleted users."),
     ] = False,
     force: options.Force = False,
+    staged: options.Stage = False,
     device: options.Device = "auto",
     json: options.Json = False,
 ) -> None:
@@ -55,9 +56,11 @@ def rebuild(
 
     def once() -> None:
         release = publish.rebuild_if_due if every or if_due else publish.rebuild
-        if version := release(store, stage, force=force, purge=purge, device=device):
-            operate.announce(version, json=json)
+        if version := release(store, stage, force=force, purge=purge, stage=staged, device=device):
+            operate.announce(version, staged=staged, json=json)
 
+    if purge and staged:
+        raise InvalidRequestError("--purge keeps only the current version, so it takes no --stage.")
     store.current()
     if every is None:
         once()
@@ -92,7 +95,9 @@ def versions(store: "Store", json: options.Json = False) -> None:
     pointer = store.pointer()
     entries: list[dict[str, Any]] = []
     for name in store.names():
-        entries.append({"version": name, "current": name == pointer.version})
+        entries.append(
+            {"version": name, "current": name == pointer.version, "staged": name == pointer.staged}
+        )
         try:
             manifest = store.manifest(name)
             built = datetime.fromtimestamp(manifest.build_time, UTC).isoformat(timespec="seconds")
@@ -108,7 +113,7 @@ def versions(store: "Store", json: options.Json = False) -> None:
         [
             each["version"],
             *(f"{each.get(size.lower(), 0):,}" for size in sizes),
-            mark * each["current"],
+            mark * each["current"] + "staged" * each["staged"],
         ]
         for each in entries
     )
@@ -127,7 +132,22 @@ def rollback(
     """Serve an earlier version. Feedback is kept."""
     from matinee.build.publish import roll_back
 
-    name = roll_back(store, version, stage).name
+    _now_current(roll_back(store, version, stage).name, json=json)
+
+
+@storing
+def promote(
+    store: "Store",
+    version: Annotated[str, Argument(metavar="VERSION", help="A name or its number.")],
+    json: options.Json = False,
+) -> None:
+    """Serve a staged version. Scheduled rebuilds go on from it."""
+    if not version:
+        raise InvalidRequestError("Name the version to promote.")
+    _now_current(store.promote(version).name, json=json)
+
+
+def _now_current(name: str, *, json: bool) -> None:
     terminal.line(jsonlib.dumps({"version": name}) if json else f"Version {name} is now current.")
 
 
@@ -167,7 +187,7 @@ def export(
     tailer.release()
     _, recommender, users, *_ = tailer.snapshot()
     file = file or Path(f"{vectors}.parquet" if vectors else "recommendations.csv")
-    query = Query(size=count, strategy=next(each for each in Strategy if each.label == strategy))
+    query = Query(size=count, strategy=Strategy.named(strategy))
     with stage("Exporting") as report:
         if vectors == "movies":
             written = f"vectors of {export.movie_vectors(recommender, file):,} movies"

@@ -41,6 +41,7 @@ def build(
     settings: "Settings",
     store: "Store",
     force: options.Force = False,
+    staged: options.Stage = False,
     json: options.Json = False,
 ) -> None:
     """Train a model on DATA, and publish it to the store."""
@@ -48,11 +49,12 @@ def build(
 
     started = time.monotonic()
     dataset = read(data, **inputs).dataset
-    announce(publish.build(dataset, store, settings, stage, force=force), json=json)
+    version = publish.build(dataset, store, settings, stage, force=force, stage=staged)
+    announce(version, staged=staged, json=json)
     terminal.note(f"Built in {time.monotonic() - started:.0f} s, into {store.root}.")
 
 
-def announce(version: "Version", *, json: bool) -> None:
+def announce(version: "Version", *, staged: bool, json: bool) -> None:
     from matinee.online.user_state import UserState
     from matinee.ranking.recommender import Recommender
     from matinee.server.replies import summary
@@ -60,6 +62,8 @@ def announce(version: "Version", *, json: bool) -> None:
     manifest, model = version
     users = UserState(model.dataset)
     (terminal.json if json else show.model)(summary(manifest, Recommender(model, users), users))
+    if staged:
+        terminal.note(f"It is staged. To serve it, run `matinee promote {manifest.name}`.")
 
 
 @groups.group(inputs=groups.inputs, settings=groups.settings)

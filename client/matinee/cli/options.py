@@ -11,6 +11,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Force = Annotated[
     bool, Option("--force", help="Publish even if the data or the model looks wrong.")
 ]
+Stage = Annotated[bool, Option("--stage", help="Publish it without serving it.")]
 
 User = Annotated[str, Argument(metavar="USER", help="A user's id.")]
 Count = Annotated[int, Option("--count", "-n", metavar="N", help="How many to list, up to 1,000.")]

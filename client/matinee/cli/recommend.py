@@ -53,6 +53,9 @@ def recommend(
         list[str] | None, Option("--with", metavar="USER", help="Who else will watch. Repeatable.")
     ] = None,
     distinct: Annotated[bool, Option("--distinct", help="Put no movie in two lists.")] = False,
+    skip_experiment: Annotated[
+        bool, Option("--skip-experiment", help="Stay out of any experiment.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """List the movies that a user should see next."""
@@ -85,6 +88,7 @@ def recommend(
         like_movie_id=find_movie(client, like).movie_id if like else "",
         promotions=list(map(promotion, promote or ())),
         with_user_ids=others or (),
+        skip_experiment=skip_experiment,
     )
     if isinstance(response, pb.RecommendResponse):
         _print_one(response, json=json)

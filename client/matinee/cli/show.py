@@ -93,6 +93,8 @@ def recommendations(response: pb.RecommendResponse) -> None:
     movies(response.results)
     if response.results and not response.personalized:
         terminal.note("Not personalized: this is what is popular, trending or new.")
+    if response.arm:
+        terminal.note(f"This user is in the experiment's {response.arm} arm.")
     if response.unknown_movie_ids:
         terminal.note(f"Skipped unknown movies: {', '.join(response.unknown_movie_ids)}")
 

@@ -98,6 +98,7 @@ class RecommendFields(FilterFields, total=False):
     like_movie_id: Id
     promotions: Promotion | Iterable[Promotion]
     with_user_ids: Ids
+    skip_experiment: bool
 
 
 class EventFields(TypedDict, total=False):

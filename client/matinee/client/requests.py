@@ -49,6 +49,7 @@ def recommend(
     like_movie_id: Id = "",
     promotions: Promotion | Iterable[Promotion] = (),
     with_user_ids: Ids = (),
+    skip_experiment: bool = False,
 ) -> pb.RecommendRequest:
     """The movies that a user should see next. Someone we know nothing of gets what is trending.
 
@@ -72,6 +73,7 @@ def recommend(
         promotions: Places for a campaign. Each is a `Promotion`, or a dict of a position and
             filters, such as {"position": 3, "genres": "Horror"}.
         with_user_ids: Others who will watch too.
+        skip_experiment: Keep this call out of any experiment.
     """
     return pb.RecommendRequest(
         user_id=fields.id_(user_id),
@@ -98,6 +100,7 @@ def recommend(
         like_movie_id=fields.id_(like_movie_id),
         promotions=fields.promotions(promotions),
         with_user_ids=fields.ids(with_user_ids),
+        skip_experiment=skip_experiment,
     )
 
 
@@ -206,6 +209,11 @@ def get_user(user_id: Id, count: int = 10, *, page_token: str = "") -> pb.GetUse
 def get_model() -> pb.GetModelRequest:
     """What is being served: sizes, genres, attributes and quality."""
     return pb.GetModelRequest()
+
+
+def get_experiment(name: str = "") -> pb.GetExperimentRequest:
+    """How the arms of an A/B test compare. By default, those of the latest."""
+    return pb.GetExperimentRequest(name=name)
 
 
 def record_events(

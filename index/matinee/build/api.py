@@ -33,11 +33,14 @@ def build(
     events: str | None = None,
     settings: Settings | None = None,
     force: bool = False,
+    stage: bool = False,
     **inputs: Unpack[Inputs],
 ) -> Version:
     """Train a model and publish it. If this fails, the store serves what it did before."""
     dataset = _read(ratings, inputs)
-    return publish.build(dataset, Store(store, events), settings or Settings(), force=force)
+    return publish.build(
+        dataset, Store(store, events), settings or Settings(), force=force, stage=stage
+    )
 
 
 def evaluate(

@@ -25,7 +25,8 @@ from matinee.core.settings import Settings
 from matinee.models.model import Model
 from matinee.store.compaction import compact
 from matinee.store.event_codec import ERASURE
-from matinee.store.store import Pointer, Store
+from matinee.store.pointer import Pointer
+from matinee.store.store import Store
 from matinee.store.versions import Checkpoint, Manifest, Version
 
 logger = logging.getLogger(__name__)
@@ -41,11 +42,15 @@ def build(
     progress: Progress = silent,
     *,
     force: bool = False,
+    stage: bool = False,
 ) -> Version:
     """From new files and every event so far. If this fails, the store serves what it did before."""
     guards.check_ids(files)
     with store.writing():
         pointer = store.find_pointer()
+        if stage and not pointer:
+            raise StoreError(f"{store.root} serves nothing yet, so build without --stage")
+        _check_no_experiment(store, stage=stage)
         old = _last_intact(store, pointer, force=force) if pointer else None
         log = store.log_of(old[0]) if old and not force else store.any_log()
         if log.end() and not pointer and not force:
@@ -64,7 +69,7 @@ def build(
         model = fit(dataset, settings, progress)
         if not force:
             _check_quality(model, store, pointer)
-        return _publish(store, model, settings, checkpoint, pointer, progress)
+        return _publish(store, model, settings, checkpoint, pointer, progress, stage=stage)
 
 
 def rebuild(
@@ -73,6 +78,7 @@ def rebuild(
     *,
     force: bool = False,
     purge: bool = False,
+    stage: bool = False,
     device: str = "auto",
 ) -> Version:
     """From the current version's own data and settings, and the events since.
@@ -81,7 +87,9 @@ def rebuild(
     """
     store.current()
     with store.writing(), _purging(store, progress) if purge else nullcontext():
-        return _rebuild(store, store.pointer(), progress, force=force, purge=purge, device=device)
+        return _rebuild(
+            store, store.pointer(), progress, force=force, purge=purge, stage=stage, device=device
+        )
 
 
 def rebuild_if_due(
@@ -90,9 +98,10 @@ def rebuild_if_due(
     *,
     force: bool = False,
     purge: bool = False,
+    stage: bool = False,
     device: str = "auto",
 ) -> Version | None:
-    """A scheduled rebuild: none if nothing has happened, and none that would undo a rollback."""
+    """A scheduled rebuild: none with nothing new, after a rollback, or while versions compete."""
     with store.writing(), _purging(store, progress) if purge else nullcontext():
         pointer = store.pointer()
         manifest = store.manifest(pointer.version)
@@ -100,8 +109,14 @@ def rebuild_if_due(
             return _refit(store, pointer.version, progress, device)
         if pointer.rolled_back:
             logger.info("Not rebuilding after a rollback. Run a build or rebuild to go on.")
+        elif not (stage or manifest.outdated) and (experiment := store.version_experiment()):
+            logger.info(
+                "Not rebuilding while the experiment %s compares versions.", experiment.name
+            )
         elif manifest.outdated or store.log_of(manifest).end() > manifest.log.position:
-            return _rebuild(store, pointer, progress, force=force, purge=purge, device=device)
+            return _rebuild(
+                store, pointer, progress, force=force, purge=purge, stage=stage, device=device
+            )
         else:
             logger.info("Nothing has happened since version %s.", manifest.name)
         store.prune()
@@ -118,8 +133,16 @@ def roll_back(store: Store, wanted: str | None = None, progress: Progress = sile
 
 
 def _rebuild(
-    store: Store, pointer: Pointer, progress: Progress, *, force: bool, purge: bool, device: str
+    store: Store,
+    pointer: Pointer,
+    progress: Progress,
+    *,
+    force: bool,
+    purge: bool,
+    stage: bool,
+    device: str,
 ) -> Version:
+    _check_no_experiment(store, stage=stage)
     manifest, dataset = store.read_data(pointer.version)
     if manifest.outdated:
         logger.info("Migrating: version %s is from an earlier release.", manifest.name)
@@ -139,7 +162,7 @@ def _rebuild(
         if not (erased and (purge or time.time() > manifest.build_time + MAX_ERASURE_DELAY)):
             raise
         logger.warning("Publishing so that deleted users are erased, although %s.", cause)
-    return _publish(store, model, manifest.settings, checkpoint, pointer, progress)
+    return _publish(store, model, manifest.settings, checkpoint, pointer, progress, stage=stage)
 
 
 def _refit(store: Store, name: str, progress: Progress, device: str = "auto") -> Version:
@@ -186,6 +209,14 @@ def _with_arrivals(dataset: Dataset, before: Dataset) -> Dataset:
     return replace(dataset, arrivals={key: own for key, own in arrivals.items() if key in listed})
 
 
+def _check_no_experiment(store: Store, *, stage: bool) -> None:
+    if not stage and (experiment := store.version_experiment()):
+        raise StoreError(
+            f"the experiment {experiment.name} is comparing the current version with another, and "
+            "a fresher one would make that unfair: run `matinee experiment stop`, or pass --stage"
+        )
+
+
 def _check_quality(model: Model, store: Store, pointer: Pointer | None) -> None:
     serving = None
     with suppress(StoreError):  # One that cannot be served is no rival.
@@ -201,11 +232,13 @@ def _publish(
     replacing: Pointer | None,
     progress: Progress,
     refit_of: Manifest | None = None,
+    *,
+    stage: bool = False,
 ) -> Version:
     with progress("Publishing"):
-        manifest = store.publish(model, settings, log, replacing, refit_of=refit_of)
+        manifest = store.publish(model, settings, log, replacing, refit_of=refit_of, stage=stage)
         store.prune()
-    if log.position and not refit_of:
+    if log.position and not refit_of and not stage:
         with progress("Compacting the event log"):
             try:
                 compact(store.log_of(manifest), log)
@@ -225,6 +258,11 @@ def _purging(store: Store, progress: Progress) -> Iterator[None]:
         raise
     if store.pointer().rolled_back:
         logger.warning("Nothing was purged: the store is rolled back.")
+        return
+    if experiment := store.version_experiment():
+        logger.warning(
+            "Nothing was purged: the experiment %s needs both versions.", experiment.name
+        )
         return
     with progress("Purging"):
         store.log_of(store.manifest(store.current())).scrub()

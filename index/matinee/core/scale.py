@@ -8,6 +8,7 @@ from matinee.core.arrays import Floats
 
 LIKED = 4.0
 """Stars from which a movie counts as liked. One watched but not rated is given as many."""
+DISLIKED = 2.5  # stars, and below
 USUAL_TOPS = 5.0, 10.0, 20.0, 100.0
 
 

@@ -40,16 +40,16 @@ class LiveState:
         self._tick = model.trends.half_lives.item(0) / TICKS
         self._moments: dict[float, Live] = {}
         self._built = LiveTrends.as_built(model)
-        self._arrivals: dict[str, Arrival] = {}
+        self.arrivals: dict[str, Arrival] = {}
         self.arrived = np.zeros(0)  # by row
-        self._note_arrivals(model.dataset.arrivals, catalog)
+        self.note_arrivals(model.dataset.arrivals, catalog)
         self._neighbors: dict[tuple[int, bytes], tuple[Rows, Floats]] = {}
         self._trials: Trials | None = None
 
     def apply(self, writes: Iterable[Write], model: Model, catalog: Catalog) -> None:
         """Once the users, the model and the catalogue have taken the same writes."""
-        changed = changed_arrivals(self._arrivals, writes, self._newest[1].has)
-        self._note_arrivals(changed, catalog)
+        changed = changed_arrivals(self.arrivals, writes, self._newest[1].has)
+        self.note_arrivals(changed, catalog)
         stale = bool(changed or self._users.touched) or catalog is not self._newest[1]
         self._newest = model, catalog
         self._pending.update(self._users.touched)
@@ -91,7 +91,7 @@ class LiveState:
         for user_id, movie_id in impressions:
             if movie_id in on_trial:
                 bucket = arrivals.bucket(user_id, movie_id)
-                if not self._arrivals.get(movie_id, Arrival()).shown >> bucket & 1:
+                if not self.arrivals.get(movie_id, Arrival()).shown >> bucket & 1:
                     found[movie_id, bucket] = None
         return [Impressions(list(found))] if found else []
 
@@ -119,12 +119,12 @@ class LiveState:
             self._budget = max(self._budget - 2 * (time.monotonic() - began), -SHARE * MAX_DELAY)
             return live
 
-    def _note_arrivals(self, changed: dict[str, Arrival], catalog: Catalog) -> None:
+    def note_arrivals(self, changed: dict[str, Arrival], catalog: Catalog) -> None:
         if len(catalog) > len(self.arrived):
             self.arrived = appended(
                 self.arrived, np.full(len(catalog) - len(self.arrived), -np.inf)
             )
-        self._arrivals |= changed
+        self.arrivals |= changed
         for movie_id, arrival in changed.items():
             if arrival.time is not None and movie_id in catalog.rows:
                 self.arrived[catalog.rows[movie_id]] = arrival.time
@@ -140,7 +140,7 @@ class LiveState:
         unshown = exploration.promise(Reception(viewers, likes, 0 * viewers), stats.usual_liking)
         order = np.argsort(-model.log_priors(movies), kind="stable")
         order = order[unshown[order] > 0][: 10 * exploration.MAX_TRIALS]
-        shown = [self._arrivals.get(catalog.ids[row], Arrival()).audience for row in movies[order]]
+        shown = [self.arrivals.get(catalog.ids[row], Arrival()).audience for row in movies[order]]
         reception = Reception(viewers[order], likes[order], np.array(shown))
         promises = exploration.promise(reception, stats.usual_liking)
         kept = np.flatnonzero(promises)[: exploration.MAX_TRIALS]

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from matinee.core.errors import LogError
-from matinee.core.writes import Write
+from matinee.core.writes import MovieChanges, Write
 from matinee.online.live_model import LiveModel
 from matinee.online.live_state import LiveState
 from matinee.online.user_state import UserState
@@ -37,7 +37,8 @@ class Snapshot(NamedTuple):
 class LogTailer:
     """The version is leased until `release`."""
 
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Store, name: str, beside: "LogTailer | None" = None) -> None:
+        """`beside` another version, it takes that one's catalogue, so that both offer the same."""
         with ExitStack() as stack:
             manifest, model = stack.enter_context(store.lease(name))
             log, self._live = store.log_of(manifest), (live := LiveModel(model))
@@ -46,7 +47,9 @@ class LogTailer:
             self._executor = ThreadPoolExecutor(1)
             self.caught_up = time.time()
             """When every event in the log was last known to be applied."""
-            for page in log.read(manifest.log.position, manifest.log.unread):
+            adopted = self._adopt(beside) if beside else 0
+            for whole in log.read(manifest.log.position, manifest.log.unread):
+                page = whole.without(MovieChanges, adopted) if adopted else whole
                 replayed, new = page.split(manifest.log.position)
                 self._apply(replayed, past=True)
                 self._apply(new)
@@ -77,6 +80,16 @@ class LogTailer:
                 self._advance(page)
         self.caught_up = began
         self._live.state.count_backlog()
+
+    def _adopt(self, other: "LogTailer") -> int:
+        """Gives the position that the other's catalogue had reached."""
+        other.catch_up()
+        with other._lock:
+            catalog, position = other._live.recommender.catalog, other._position
+            arrivals = dict(other._live.state.arrivals)
+        self._apply([self._live.recommender.catalog.changes_to(catalog)])
+        self._live.state.note_arrivals(arrivals, self._live.recommender.catalog)
+        return position
 
     def _advance_promptly(self) -> None:
         """The log may hang, or be locked by a purge, so another thread asks it."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Offsets, Rows
 from matinee.core.compiled import compiled
+from matinee.core.scale import DISLIKED
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
 from matinee.models.model import Model
 
-DISLIKED = 2.5  # stars, and below
 DISLIKE_WEIGHT, HATE_WEIGHT = 2.0, 10.0  # for each star under three, and for each under two
 MAX_HISTORY = 100  # of the latest movies, whose dislikes count
 MIN_COSINE = 0.3  # the cosine from which two movies bear on each other

@@ -13,10 +13,10 @@ from matinee.core.aggregation import DAY, Evidence
 from matinee.core.arrays import Codes, Floats, Mask, Offsets, Rows, normalize, offsets, without
 from matinee.core.catalog import Catalog
 from matinee.core.compiled import compiled
-from matinee.core.scale import LIKED
+from matinee.core.scale import DISLIKED, LIKED
 from matinee.index.sparse import EMPTY_ROW
 from matinee.models.model import Model
-from matinee.ranking.dislikes import DISLIKED, penalty
+from matinee.ranking.dislikes import penalty
 from matinee.ranking.live_trends import Viewer
 
 EVERY = 10  # places

@@ -24,6 +24,10 @@ class Strategy(IntEnum):
     NEWEST = 5
     CONTINUE = 6
 
+    @classmethod
+    def named(cls, label: str) -> "Strategy":
+        return cls[label.upper().replace("-", "_")]
+
     @property
     def label(self) -> str:
         return self.name.lower().replace("_", "-")

@@ -10,11 +10,11 @@ from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Rows, normalize
 from matinee.core.catalog import Catalog
 from matinee.core.filters import Filter
+from matinee.core.scale import DISLIKED
 from matinee.core.user import UNKNOWN, UserContext
 from matinee.models.model import Model
 from matinee.models.trends import Pace
 from matinee.ranking.credits import Credits
-from matinee.ranking.dislikes import DISLIKED
 from matinee.ranking.live_trends import LiveTrends
 from matinee.ranking.query import Reason, Strategy
 

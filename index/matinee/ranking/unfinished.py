@@ -5,8 +5,8 @@ import numpy as np
 from matinee.core.aggregation import FINISHED
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.events import Kind, Records
+from matinee.core.scale import DISLIKED
 from matinee.core.user import UserContext
-from matinee.ranking.dislikes import DISLIKED
 from matinee.ranking.query import Reason
 
 BEGUN = np.float32(0.03)  # progress. Less is a preview, or a play by mistake.

@@ -11,7 +11,7 @@ import os
 import threading
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from operator import itemgetter
@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from matinee.core.errors import LogError, LogReplacedError, NewerStoreError
 from matinee.core.writes import Erasure, Merge, Write, subject, tombstone
-from matinee.store import event_codec, event_table, late_events
+from matinee.store import event_codec, event_table, experiment_tables, late_events
 from matinee.store.backends.database import ERASURE_INDEX, FORMAT, Database
 from matinee.store.commit_notifier import CommitNotifier
 from matinee.store.event_table import Row
@@ -45,6 +45,13 @@ class LogSlice(NamedTuple):
     def writes(self) -> list[Write]:
         return [write for _, write in self.entries]
 
+    def without(self, kind: type[Write], last: int) -> "LogSlice":
+        """Less the writes of one kind, up to a position."""
+        kept = [
+            (at, write) for at, write in self.entries if at > last or not isinstance(write, kind)
+        ]
+        return self._replace(entries=kept)
+
     def split(self, position: int) -> tuple[list[Write], list[Write]]:
         """The writes up to a position, and those after it."""
         count = bisect_right(self.entries, position, key=itemgetter(0))
@@ -56,6 +63,7 @@ class LogSlice(NamedTuple):
 class _Request:
     writes: Sequence[Write]
     key: bytes | None
+    also: Callable[[Database], None] | None
     outcome: bool | LogError | None = None
 
 
@@ -74,10 +82,18 @@ class EventLog:
         """The last position that this process has seen."""
         self.notifier = notifier
 
-    def append(self, writes: Sequence[Write], request: str = "") -> bool:
-        """Return once all are on disk. False means that this `request` was there already."""
+    def append(
+        self,
+        writes: Sequence[Write],
+        request: str = "",
+        also: Callable[[Database], None] | None = None,
+    ) -> bool:
+        """Return once all are on disk. False means that this `request` was there already.
+
+        If not, `also` runs in the same transaction.
+        """
         key = hashlib.sha256(request.encode()).digest()[:16] if request else None
-        self._waiting.append(own := _Request(writes, key))
+        self._waiting.append(own := _Request(writes, key, also))
         with self._lock:
             # Whoever gets the lock commits for all who are waiting, with one flush of the disk.
             if own.outcome is None:
@@ -150,6 +166,11 @@ class EventLog:
             self._end()
             yield self._db
 
+    @contextmanager
+    def reading(self) -> Iterator[Database]:
+        with self._lock:
+            yield self._db
+
     def end(self) -> int:
         """The last row's position, or 0."""
         with self._lock:
@@ -169,6 +190,13 @@ class EventLog:
         for rows, _ in self.pages(0, end, blanks=True):
             with empty.transaction():
                 event_table.insert(empty, rows)
+        parts = experiment_tables.parts(self._db)
+        while True:
+            with self._lock:
+                if not (part := next(parts, None)):
+                    break
+            with empty.transaction():
+                experiment_tables.restore(empty, *part)
         # Meanwhile, a compaction may have moved events to later rows, and an erasure or a merge
         # may have changed earlier ones.
         for rows, _ in self.pages(end, self.end(), blanks=True):
@@ -177,6 +205,9 @@ class EventLog:
                 stale = event_table.positions_of(empty, erased)
                 event_table.delete(empty, stale)
                 event_table.insert(empty, self.rows(stale) + rows)
+                experiment_tables.follow(
+                    empty, [write for row in rows if (write := row.decode().write)]
+                )
 
     def _end(self) -> int:
         [(found, stamp, end, last_stamp)] = self._db.query(_ENDS, [self.furthest])
@@ -199,6 +230,8 @@ class EventLog:
                     if fresh:
                         writes = late_events.redirect(self._db, request.writes)
                         _insert(self._db, writes, end, request.key)
+                        if request.also:
+                            request.also(self._db)
                         end += len(writes)
                         seen.add(request.key or b"")
             self.notifier.notify()
@@ -230,6 +263,7 @@ def _insert(database: Database, writes: list[Write], end: int, key: bytes | None
         for number, write in enumerate(writes, 1)
     ]
     event_table.insert(database, rows)
+    experiment_tables.follow(database, writes)
     for position, write in enumerate(writes, end + 1):
         if isinstance(write, Merge):
             merged = tombstone(write.merged_user_id)

@@ -3,7 +3,9 @@
 docs/store.md lists its files.
 """
 
+import logging
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,20 +13,23 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 from matinee.core.dataset import Dataset
 from matinee.core.errors import OutdatedModelError, StoreError
+from matinee.core.experiment import Experiment
 from matinee.core.settings import Settings
 from matinee.models.model import Model
-from matinee.store import versions
+from matinee.store import experiment_tables, versions
 from matinee.store.backends import urls
 from matinee.store.backends.artifacts import MANIFEST, NAME, POINTER, VERSIONS
 from matinee.store.backends.database import Database
 from matinee.store.commit_notifier import CommitNotifier
 from matinee.store.event_log import EventLog, identity, set_identity
 from matinee.store.model_files import MODEL_FORMAT
+from matinee.store.pointer import Pointer
 from matinee.store.versions import Checkpoint, Manifest, Version
+
+logger = logging.getLogger(__name__)
 
 NOTIFIER = "events.bell"  # as every release names it, so that their servers hear each other
 KEPT_VERSIONS = 3  # besides the current one
@@ -32,14 +37,6 @@ KEPT_DAYS = 30  # from when a version was replaced
 
 UNFINISHED = "an unfinished backup"
 _REPLACE_IT = "roll back to another, or run `matinee build DATA` again"
-
-
-class Pointer(NamedTuple):
-    version: str
-    rolled_back: bool = False
-
-    def __str__(self) -> str:
-        return f"{self.version}\n" + "rolled back\n" * self.rolled_back
 
 
 class Store:
@@ -60,8 +57,7 @@ class Store:
             return None
         except OSError as error:
             raise StoreError(f"cannot read {error.filename}: {error.strerror}") from error
-        version, _, note = text.strip().partition("\n")
-        return Pointer(version.strip(), bool(note))
+        return Pointer.parse(text)
 
     def pointer(self) -> Pointer:
         if pointer := self.find_pointer():
@@ -87,11 +83,7 @@ class Store:
     def lease(self, name: str) -> Iterator[Version]:
         """A version to serve, which is not pruned while the block runs."""
         with self._files(name) as (manifest, path):
-            if manifest.model_format != MODEL_FORMAT:
-                raise OutdatedModelError(
-                    f"version {name} in {self.root} is from another release of Matinee: "
-                    "run `matinee rebuild` to migrate the store, which keeps all of its data"
-                )
+            self._servable(manifest)
             with self._reading(name, f"try `matinee rebuild`, {_REPLACE_IT}"):
                 version = versions.read(manifest, path)
             yield version
@@ -149,10 +141,12 @@ class Store:
         replacing: Pointer | None,
         *,
         refit_of: Manifest | None = None,
+        stage: bool = False,
     ) -> Manifest:
         """Add a version and make it current, if `replacing` still is. Call within `writing`.
 
-        With `refit_of`, it stands in for that version, and the store counts as rolled back.
+        With `refit_of`, it stands in for that version, and the store counts as rolled back. With
+        `stage`, it serves nobody, and takes the place of any other version that was staged.
         """
         now, dataset = datetime.now(UTC), model.dataset
         name = versions.name_after(self.names(), now)
@@ -171,19 +165,22 @@ class Store:
         manifest = versions.write(Version(draft, model), self._artifacts.stage())
         self._artifacts.add(name)
         with self._artifacts.pointer_lock():
-            if (found := self.find_pointer()) != replacing:
+            found = self.find_pointer()
+            if found != replacing or (not stage and self.version_experiment()):
                 if not found or found.version != name:
                     self._artifacts.remove(name)
                 raise StoreError(
-                    "the store was rebuilt or rolled back meanwhile, so nothing was published"
+                    "the store was rebuilt or rolled back meanwhile, or an experiment began, so "
+                    "nothing was published"
                 )
-            self._artifacts.point(str(Pointer(name, refit_of is not None)))
+            pointer = Pointer(name, refit_of is not None, found.staged if found else "")
+            self._artifacts.point(str(found._replace(staged=name) if found and stage else pointer))
         return manifest
 
     def find_version(self, wanted: str | None = None) -> str:
         """A version by its name or its number; by default the one before the current."""
-        current, names = self.current(), self.names()
-        wanted = wanted or self._before(current)
+        pointer, names = self.pointer(), self.names()
+        wanted = wanted or self._before(pointer)
         for name in names:
             if wanted in (name, name.partition("-")[0]):
                 return name
@@ -191,27 +188,59 @@ class Store:
 
     def roll_back(self, wanted: str | None = None) -> Manifest:
         """Make a version current, as `find_version` picks it. A build may be running."""
-        self.current()
-        self._database().exists()  # The lock would wait in silence for one that refuses us.
-        with self._changing(), self._artifacts.pointer_lock():
-            manifest = self.verify(name := self.find_version(wanted))
-            self.log_of(manifest)
-            self._artifacts.point(
-                str(Pointer(name, name != self.names()[-1] or bool(manifest.refit_of)))
-            )
+        with self._switching(wanted) as (manifest, staged):
+            newest = max({*self.names()} - {staged}, key=versions.number)
+            paused = manifest.name != newest or bool(manifest.refit_of)
+            self._artifacts.point(str(Pointer(manifest.name, paused, staged)))
             return manifest
+
+    def promote(self, wanted: str) -> Manifest:
+        """The same, but scheduled rebuilds go on."""
+        with self._switching(wanted, servable=True) as (manifest, staged):
+            if manifest.name != (old := self.pointer()).version:
+                old = old._replace(replaced=old.version)
+            self._artifacts.point(str(Pointer(manifest.name, False, staged, old.replaced)))
+            return manifest
+
+    def start_experiment(self, experiment: Experiment) -> Experiment:
+        experiment.check()
+        log = self.log_of(current := self._servable(self.manifest(self.current())))
+        with self._changing(), self._artifacts.pointer_lock():
+            if experiment.version:
+                treatment = self._servable(self.verify(self.find_version(experiment.version)))
+                if (name := treatment.name) == current.name:
+                    raise StoreError(f"version {name} is the current one, which is the control")
+                self.log_of(treatment)
+                experiment = experiment._replace(version=name)
+            with log.transaction() as database:
+                return experiment_tables.start(database, experiment, time.time())
+
+    def stop_experiment(self) -> Experiment | None:
+        """Gives the one that was running."""
+        with self.log_of(self.manifest(self.current())).transaction() as database:
+            return experiment_tables.stop(database, time.time())
+
+    def version_experiment(self) -> Experiment | None:
+        """The running experiment, if it compares the current version with another."""
+        database = self._database()
+        experiment = experiment_tables.running(database) if database.exists() else None
+        return experiment if experiment and experiment.version else None
 
     def prune(self, *, everything: bool = False) -> list[str]:
         """Remove old versions, and return those that a server kept. Call within `writing`."""
-        kept = []
         with self._artifacts.pointer_lock():
-            names, current = self.names(), self.current()
-            for age, (name, successor) in enumerate(reversed(list(pairwise(names)))):
-                days = (datetime.now(UTC) - versions.built(successor)).days
-                expired = everything or age >= KEPT_VERSIONS or days >= KEPT_DAYS
-                if name != current and expired and not self._artifacts.remove(name):
-                    kept.append(name)
-        return kept
+            pointer, experiment = self.pointer(), self.version_experiment()
+            if everything and pointer.staged:  # It may hold deleted users too.
+                self._artifacts.point(str(pointer := pointer._replace(staged="")))
+            names = [name for name in self.names() if name != pointer.staged]
+            now, needed = datetime.now(UTC), {pointer.version, experiment and experiment.version}
+            expired = [
+                name
+                for age, (name, successor) in enumerate(reversed(list(pairwise(names))))
+                if age >= KEPT_VERSIONS or (now - versions.built(successor)).days >= KEPT_DAYS
+            ]
+            unwanted = [name for name in (names if everything else expired) if name not in needed]
+            return [name for name in unwanted if not self._artifacts.remove(name)]
 
     def copy_to(self, copy: "Store") -> Manifest:
         """Fill an empty store with the current version and the log, while this one is in use."""
@@ -235,6 +264,8 @@ class Store:
                 copy._artifacts.add(name)
                 copy.verify(name)
                 log.copy_to(database)
+                if copy.version_experiment():  # whose other version the copy lacks
+                    experiment_tables.stop(database, time.time())
                 set_identity(database, log.identity)
                 try:
                     copy._artifacts.point(str(Pointer(name)))
@@ -262,9 +293,37 @@ class Store:
                 manifest = versions.parse((path / MANIFEST).read_bytes())
             yield manifest, path
 
-    def _before(self, current: str) -> str:
-        """The version that `current` replaced or, if that is gone, the last one built before it."""
-        names = self.names()
+    @contextmanager
+    def _switching(
+        self, wanted: str | None, *, servable: bool = False
+    ) -> Iterator[tuple[Manifest, str]]:
+        """For a block that makes a version current: that one, and what is staged afterwards."""
+        self.current()
+        self._database().exists()  # The lock would wait in silence for one that refuses us.
+        with self._changing(), self._artifacts.pointer_lock():
+            manifest, old = self.verify(self.find_version(wanted)), self.pointer()
+            log = self.log_of(self._servable(manifest) if servable else manifest)
+            if manifest.name != old.version and (experiment := self.version_experiment()):
+                with log.transaction() as database:
+                    experiment_tables.stop(database, time.time())
+                logger.info(
+                    "Stopped the experiment %s, as its control is replaced.", experiment.name
+                )
+            yield manifest, old.staged * (old.staged != manifest.name)
+
+    def _servable(self, manifest: Manifest) -> Manifest:
+        if manifest.model_format != MODEL_FORMAT:
+            raise OutdatedModelError(
+                f"version {manifest.name} in {self.root} is from another release of Matinee: "
+                "run `matinee rebuild` to migrate the store, which keeps all of its data"
+            )
+        return manifest
+
+    def _before(self, pointer: Pointer) -> str:
+        """The version that the current one replaced or else the last one built before it."""
+        current, names = pointer.version, [name for name in self.names() if name != pointer.staged]
+        if pointer.replaced in names:
+            return pointer.replaced
         earlier = names[: names.index(current)] if current in names else names
         with suppress(StoreError):
             if (manifest := self.manifest(current)).replaced in names:

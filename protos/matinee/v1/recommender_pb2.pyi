@@ -238,7 +238,7 @@ class Event(_message.Message):
     progress: _builtins.float
     """For EVENT_KIND_PLAY alone: how far it got, from 0 to 1. With no `amount` either, it was watched."""
     recommendation_id: _builtins.str
-    """The list that led to it, in at most 256 characters. It has no effect, and is not stored."""
+    """Of the list that led to it, in at most 256 characters. It gives an experiment its click rate."""
     amount: _builtins.float
     """For EVENT_KIND_PLAY, in place of `progress`: plays, minutes or hours, from 0 to 1e30. Keep to one unit."""
     undated: _builtins.bool
@@ -512,6 +512,7 @@ class RecommendRequest(_message.Message):
     LIKE_MOVIE_ID_FIELD_NUMBER: _builtins.int
     PROMOTIONS_FIELD_NUMBER: _builtins.int
     WITH_USER_IDS_FIELD_NUMBER: _builtins.int
+    SKIP_EXPERIMENT_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     """May be empty or unknown: with no history or profile either, the list is what the build found
     best for strangers, which is usually what is trending.
@@ -528,6 +529,8 @@ class RecommendRequest(_message.Message):
     """Give no place to a new title on trial. Otherwise the default strategy may give it every tenth."""
     like_movie_id: _builtins.str
     """"Because you watched": the movies near this one, ordered for the user. NOT_FOUND if unknown."""
+    skip_experiment: _builtins.bool
+    """Keep this call out of any experiment, as for a list that the user will not see."""
     @_builtins.property
     def filter(self) -> Global___Filter: ...
     @_builtins.property
@@ -576,10 +579,11 @@ class RecommendRequest(_message.Message):
         like_movie_id: _builtins.str = ...,
         promotions: _abc.Iterable[Global___Promotion] | None = ...,
         with_user_ids: _abc.Iterable[_builtins.str] | None = ...,
+        skip_experiment: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "filter", b"filter", "profile", b"profile"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "attributes", b"attributes", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "like_movie_id", b"like_movie_id", "page_token", b"page_token", "profile", b"profile", "promotions", b"promotions", "skip_trials", b"skip_trials", "strategy", b"strategy", "user_id", b"user_id", "with_user_ids", b"with_user_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_of_time", b"as_of_time", "attributes", b"attributes", "count", b"count", "diversity", b"diversity", "explain", b"explain", "filter", b"filter", "history", b"history", "like_movie_id", b"like_movie_id", "page_token", b"page_token", "profile", b"profile", "promotions", b"promotions", "skip_experiment", b"skip_experiment", "skip_trials", b"skip_trials", "strategy", b"strategy", "user_id", b"user_id", "with_user_ids", b"with_user_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -595,11 +599,17 @@ class RecommendResponse(_message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
+    ARM_FIELD_NUMBER: _builtins.int
+    RECOMMENDATION_ID_FIELD_NUMBER: _builtins.int
     personalized: _builtins.bool
     """False if the list is simply what is popular, trending or new."""
     next_page_token: _builtins.str
     """Empty on the last page. Paging ends after 1,000 movies."""
     model_version: _builtins.str
+    arm: _builtins.str
+    """"control" or "treatment" if this call is part of an experiment, and otherwise empty."""
+    recommendation_id: _builtins.str
+    """Set with `arm`. Echo it in the events that this list leads to."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___ScoredMovie]: ...
     @_builtins.property
@@ -619,10 +629,12 @@ class RecommendResponse(_message.Message):
         next_page_token: _builtins.str = ...,
         model_version: _builtins.str = ...,
         error: Global___Error | None = ...,
+        arm: _builtins.str = ...,
+        recommendation_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["error", b"error"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error", b"error", "model_version", b"model_version", "next_page_token", b"next_page_token", "personalized", b"personalized", "results", b"results", "unknown_movie_ids", b"unknown_movie_ids"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arm", b"arm", "error", b"error", "model_version", b"model_version", "next_page_token", b"next_page_token", "personalized", b"personalized", "recommendation_id", b"recommendation_id", "results", b"results", "unknown_movie_ids", b"unknown_movie_ids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1513,6 +1525,140 @@ class Attribute(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Attribute: _TypeAlias = Attribute  # noqa: Y015
+
+@_typing.final
+class GetExperimentRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Empty: the latest. NOT_FOUND if unknown."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetExperimentRequest: _TypeAlias = GetExperimentRequest  # noqa: Y015
+
+@_typing.final
+class Measure(_message.Message):
+    """A mean over each arm's users, of what they did after their first list in the experiment."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CONTROL_FIELD_NUMBER: _builtins.int
+    TREATMENT_FIELD_NUMBER: _builtins.int
+    DIFFERENCE_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """"played" (the share who did), "plays", "finished_plays", "likes", "dislikes" or "click_rate"."""
+    control: _builtins.float
+    treatment: _builtins.float
+    difference: _builtins.float
+    """The treatment's less the control's."""
+    low: _builtins.float
+    """Its 95% interval, which holds however often it is looked at. Unset with too few users."""
+    high: _builtins.float
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        control: _builtins.float = ...,
+        treatment: _builtins.float = ...,
+        difference: _builtins.float = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "high", b"high", "low", b"low"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "control", b"control", "difference", b"difference", "high", b"high", "low", b"low", "name", b"name", "treatment", b"treatment"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+
+Global___Measure: _TypeAlias = Measure  # noqa: Y015
+
+@_typing.final
+class GetExperimentResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    RUNNING_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    OUTSIDE_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    STOP_TIME_FIELD_NUMBER: _builtins.int
+    CONTROL_USERS_FIELD_NUMBER: _builtins.int
+    TREATMENT_USERS_FIELD_NUMBER: _builtins.int
+    MEASURES_FIELD_NUMBER: _builtins.int
+    WINNER_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    WARNING_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Empty if none has been started."""
+    running: _builtins.bool
+    share: _builtins.float
+    """Of the users, who were meant to get the treatment."""
+    version: _builtins.str
+    """The treatment is one of these three."""
+    strategy: _builtins.str
+    outside: _builtins.bool
+    control_users: _builtins.int
+    """Those who have been given a list, and have not been erased."""
+    treatment_users: _builtins.int
+    winner: _builtins.str
+    """"control", "treatment" or empty. The measure "played" decides."""
+    verdict: _builtins.str
+    """The same, in a sentence."""
+    warning: _builtins.str
+    """Set if the users are not split as was asked."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def stop_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def measures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Measure]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        running: _builtins.bool = ...,
+        share: _builtins.float = ...,
+        version: _builtins.str = ...,
+        strategy: _builtins.str = ...,
+        outside: _builtins.bool = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        stop_time: _timestamp_pb2.Timestamp | None = ...,
+        control_users: _builtins.int = ...,
+        treatment_users: _builtins.int = ...,
+        measures: _abc.Iterable[Global___Measure] | None = ...,
+        winner: _builtins.str = ...,
+        verdict: _builtins.str = ...,
+        warning: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time", "stop_time", b"stop_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["control_users", b"control_users", "measures", b"measures", "name", b"name", "outside", b"outside", "running", b"running", "share", b"share", "start_time", b"start_time", "stop_time", b"stop_time", "strategy", b"strategy", "treatment_users", b"treatment_users", "verdict", b"verdict", "version", b"version", "warning", b"warning", "winner", b"winner"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetExperimentResponse: _TypeAlias = GetExperimentResponse  # noqa: Y015
 
 @_typing.final
 class RecordEventsRequest(_message.Message):

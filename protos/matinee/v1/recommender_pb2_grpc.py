@@ -75,6 +75,11 @@ class RecommenderStub(object):
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.GetModelRequest.SerializeToString,
                 response_deserializer=matinee_dot_v1_dot_recommender__pb2.GetModelResponse.FromString,
                 )
+        self.GetExperiment = channel.unary_unary(
+                '/matinee.v1.Recommender/GetExperiment',
+                request_serializer=matinee_dot_v1_dot_recommender__pb2.GetExperimentRequest.SerializeToString,
+                response_deserializer=matinee_dot_v1_dot_recommender__pb2.GetExperimentResponse.FromString,
+                )
         self.RecordEvents = channel.unary_unary(
                 '/matinee.v1.Recommender/RecordEvents',
                 request_serializer=matinee_dot_v1_dot_recommender__pb2.RecordEventsRequest.SerializeToString,
@@ -114,7 +119,7 @@ class RecommenderServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def BatchRecommend(self, request, context):
-        """Many Recommend calls in one, all answered by the same model.
+        """Many Recommend calls in one, all answered by the same model, or in an experiment by its arms.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -185,6 +190,13 @@ class RecommenderServicer(object):
 
     def GetModel(self, request, context):
         """What is being served: sizes, genres, attributes and quality.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExperiment(self, request, context):
+        """How the arms of an A/B test compare.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -292,6 +304,11 @@ def add_RecommenderServicer_to_server(servicer, server):
                     servicer.GetModel,
                     request_deserializer=matinee_dot_v1_dot_recommender__pb2.GetModelRequest.FromString,
                     response_serializer=matinee_dot_v1_dot_recommender__pb2.GetModelResponse.SerializeToString,
+            ),
+            'GetExperiment': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetExperiment,
+                    request_deserializer=matinee_dot_v1_dot_recommender__pb2.GetExperimentRequest.FromString,
+                    response_serializer=matinee_dot_v1_dot_recommender__pb2.GetExperimentResponse.SerializeToString,
             ),
             'RecordEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.RecordEvents,
@@ -530,6 +547,23 @@ class Recommender(object):
         return grpc.experimental.unary_unary(request, target, '/matinee.v1.Recommender/GetModel',
             matinee_dot_v1_dot_recommender__pb2.GetModelRequest.SerializeToString,
             matinee_dot_v1_dot_recommender__pb2.GetModelResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def GetExperiment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/matinee.v1.Recommender/GetExperiment',
+            matinee_dot_v1_dot_recommender__pb2.GetExperimentRequest.SerializeToString,
+            matinee_dot_v1_dot_recommender__pb2.GetExperimentResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

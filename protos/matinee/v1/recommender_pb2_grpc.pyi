@@ -51,7 +51,7 @@ class RecommenderStub:
     Recommend: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecommendRequest, _recommender_pb2.RecommendResponse]
     """The movies that a user should see next."""
     BatchRecommend: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.BatchRecommendRequest, _recommender_pb2.BatchRecommendResponse]
-    """Many Recommend calls in one, all answered by the same model."""
+    """Many Recommend calls in one, all answered by the same model, or in an experiment by its arms."""
     RecommendUsers: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecommendUsersRequest, _recommender_pb2.RecommendUsersResponse]
     """The users who have not seen a movie, and are the most likely to want it."""
     SimilarItems: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.SimilarItemsRequest, _recommender_pb2.SimilarItemsResponse]
@@ -72,6 +72,8 @@ class RecommenderStub:
     """A user's profile and latest ratings; and, page by page, everything that is held about them."""
     GetModel: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]
     """What is being served: sizes, genres, attributes and quality."""
+    GetExperiment: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.GetExperimentRequest, _recommender_pb2.GetExperimentResponse]
+    """How the arms of an A/B test compare."""
     RecordEvents: _grpc.UnaryUnaryMultiCallable[_recommender_pb2.RecordEventsRequest, _recommender_pb2.RecordEventsResponse]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
     bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
@@ -97,7 +99,7 @@ class RecommenderAsyncStub(RecommenderStub):
     Recommend: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecommendRequest, _recommender_pb2.RecommendResponse]  # type: ignore[assignment]
     """The movies that a user should see next."""
     BatchRecommend: _aio.UnaryUnaryMultiCallable[_recommender_pb2.BatchRecommendRequest, _recommender_pb2.BatchRecommendResponse]  # type: ignore[assignment]
-    """Many Recommend calls in one, all answered by the same model."""
+    """Many Recommend calls in one, all answered by the same model, or in an experiment by its arms."""
     RecommendUsers: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecommendUsersRequest, _recommender_pb2.RecommendUsersResponse]  # type: ignore[assignment]
     """The users who have not seen a movie, and are the most likely to want it."""
     SimilarItems: _aio.UnaryUnaryMultiCallable[_recommender_pb2.SimilarItemsRequest, _recommender_pb2.SimilarItemsResponse]  # type: ignore[assignment]
@@ -118,6 +120,8 @@ class RecommenderAsyncStub(RecommenderStub):
     """A user's profile and latest ratings; and, page by page, everything that is held about them."""
     GetModel: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetModelRequest, _recommender_pb2.GetModelResponse]  # type: ignore[assignment]
     """What is being served: sizes, genres, attributes and quality."""
+    GetExperiment: _aio.UnaryUnaryMultiCallable[_recommender_pb2.GetExperimentRequest, _recommender_pb2.GetExperimentResponse]  # type: ignore[assignment]
+    """How the arms of an A/B test compare."""
     RecordEvents: _aio.UnaryUnaryMultiCallable[_recommender_pb2.RecordEventsRequest, _recommender_pb2.RecordEventsResponse]  # type: ignore[assignment]
     """The writes. Each is on disk before it is acknowledged, and shows in the very next call. One
     bad entry refuses the whole call, except in RecordEvents. A full disk is RESOURCE_EXHAUSTED, a
@@ -152,7 +156,7 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         request: _recommender_pb2.BatchRecommendRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.BatchRecommendResponse, _abc.Awaitable[_recommender_pb2.BatchRecommendResponse]]:
-        """Many Recommend calls in one, all answered by the same model."""
+        """Many Recommend calls in one, all answered by the same model, or in an experiment by its arms."""
 
     @_abc_1.abstractmethod
     def RecommendUsers(
@@ -233,6 +237,14 @@ class RecommenderServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_recommender_pb2.GetModelResponse, _abc.Awaitable[_recommender_pb2.GetModelResponse]]:
         """What is being served: sizes, genres, attributes and quality."""
+
+    @_abc_1.abstractmethod
+    def GetExperiment(
+        self,
+        request: _recommender_pb2.GetExperimentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recommender_pb2.GetExperimentResponse, _abc.Awaitable[_recommender_pb2.GetExperimentResponse]]:
+        """How the arms of an A/B test compare."""
 
     @_abc_1.abstractmethod
     def RecordEvents(

@@ -32,22 +32,27 @@ class Dispatcher:
     def __init__(self, loader: ModelLoader, options: Options, metrics: Metrics) -> None:
         self.keys, self.metrics, self._log_calls = options.keys, metrics, options.log_calls
         # Writers wait for the disk, and batches for their turns, on threads of their own.
-        sizes = THREADS, WRITE_THREADS, BATCH_THREADS
-        rooms = MAX_WAITING, MAX_WAITING, MAX_BATCHES
-        self._pools = [ThreadPool(*each, MAX_WAIT) for each in zip(sizes, rooms, strict=True)]
-        self.pool_sizes = dict(zip(self._pools, sizes, strict=True))
-        self.unread, self._bulk = UnreadReplies(), BulkScheduler(self._pools[0].idle)
-        self._loader, self._service = loader, Service(loader.tailer.snapshot(), metrics, self._bulk)
+        self._reads = ThreadPool(THREADS, MAX_WAITING, MAX_WAIT)
+        self._writes = ThreadPool(WRITE_THREADS, MAX_WAITING, MAX_WAIT)
+        self._batches = ThreadPool(BATCH_THREADS, MAX_BATCHES, MAX_WAIT)
+        self.pools = {
+            self._reads: THREADS,
+            self._writes: WRITE_THREADS,
+            self._batches: BATCH_THREADS,
+        }
+        self.unread, self._bulk = UnreadReplies(), BulkScheduler(self._reads.idle)
+        self._loader = loader
+        self._service = Service(loader.tailer.snapshot(), loader, metrics, self._bulk)
 
     def close(self) -> None:
-        for pool in self._pools:
+        for pool in self.pools:
             pool.shutdown()
 
     def threads(self, rpc: Rpc) -> ThreadPool:
-        return self._pools[2 if rpc.name == "BatchRecommend" else rpc.writes]
+        return self._batches if rpc.bulk else self._writes if rpc.writes else self._reads
 
     def idle(self) -> bool:
-        return not self.unread and all(pool.idle() for pool in self._pools)
+        return not self.unread and all(pool.idle() for pool in self.pools)
 
     def handle(
         self,
@@ -106,7 +111,7 @@ class Dispatcher:
         """A `Service`, with its serialized movies, lasts as long as its snapshot is current."""
         service = self._service
         if service.snapshot is not snapshot:
-            service = self._service = Service(snapshot, self.metrics, self._bulk)
+            service = self._service = Service(snapshot, self._loader, self.metrics, self._bulk)
         return service
 
     def _ended(self, rpc: Rpc, arrived: float | None, refusal: RefusedError | None = None) -> None:

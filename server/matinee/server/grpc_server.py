@@ -58,7 +58,7 @@ def service(dispatcher: Dispatcher, options: Options) -> Iterator[int]:
     with (
         ThreadPool(4) as threads,
         ThreadPool(8) as reflectors,
-        watching(dispatcher.pool_sizes) as receiving,
+        watching(dispatcher.pools) as receiving,
     ):
         server = _server(threads, options, connections.GRPC)
         handlers = {rpc.name: _handler(dispatcher, rpc, receiving) for rpc in RPCS}

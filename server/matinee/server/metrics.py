@@ -22,6 +22,7 @@ from prometheus_client.core import (
 )
 
 from matinee.core.events import Kind
+from matinee.core.experiment import Arm
 from matinee.online.tailer import LogTailer
 from matinee.server.rpcs import RPCS
 
@@ -35,7 +36,7 @@ _SERIES: list[tuple[object, ...]] = [
     *(("calls", rpc.name, code.name) for rpc in RPCS for code in StatusCode),
     *(("buckets", rpc.name, bucket) for rpc in RPCS for bucket in _BUCKETS),
     *(("seconds", rpc.name) for rpc in RPCS),
-    *(("lists", personalized) for personalized in (False, True)),
+    *(("lists", personalized, arm) for personalized in (False, True) for arm in (None, *Arm)),
     *(("events", kind) for kind in Kind),
     *((gauge,) for gauge in ("built", "caught_up", "pending")),
 ]
@@ -64,8 +65,8 @@ class Metrics:
         row[buckets[bisect_left(BOUNDS, seconds)]] += 1
         row[total] += seconds
 
-    def listed(self, *, personalized: bool) -> None:
-        self._row[_COLUMNS["lists", personalized]] += 1
+    def listed(self, arm: Arm | None, *, personalized: bool) -> None:
+        self._row[_COLUMNS["lists", personalized, arm]] += 1
 
     def recorded(self, kind: Kind) -> None:
         self._row[_COLUMNS["events", Kind.PLAY if kind is Kind.AMOUNT else kind]] += 1
@@ -93,9 +94,13 @@ class Metrics:
                     calls.add_metric([rpc, code.name], count)
             counts = accumulate(total("buckets", rpc, bucket) for bucket in _BUCKETS)
             seconds.add_metric([rpc], list(zip(edges, counts, strict=True)), total("seconds", rpc))
-        lists = CounterMetricFamily("matinee_lists", "Lists recommended.", labels=["personalized"])
+        lists = CounterMetricFamily("matinee_lists", "Lists recommended.")
         for personalized in (False, True):
-            lists.add_metric([str(personalized).lower()], total("lists", personalized))
+            label = {"personalized": str(personalized).lower()}
+            lists.add_sample("matinee_lists_total", label, total("lists", personalized, None))
+            for arm in Arm:
+                if count := total("lists", personalized, arm):
+                    lists.add_sample("matinee_lists_total", label | {"arm": arm.label}, count)
         events = CounterMetricFamily("matinee_events", "Events accepted.", labels=["kind"])
         for kind in Kind:
             if kind is not Kind.AMOUNT:

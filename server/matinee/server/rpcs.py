@@ -15,6 +15,7 @@ class Rpc(NamedTuple):
     request: type[Message]
     response: type[Message]
     writes: bool
+    bulk: bool  # It may take seconds.
 
 
 RPCS = [
@@ -24,6 +25,7 @@ RPCS = [
         getattr(pb, method.output_type.name),
         # An RPC is a write unless it says otherwise, so no oversight opens one to read keys.
         writes=method.GetOptions().idempotency_level != MethodOptions.NO_SIDE_EFFECTS,
+        bulk=method.name in ("BatchRecommend", "RecommendUsers", "GetExperiment"),
     )
     for method in SERVICE.methods
 ]

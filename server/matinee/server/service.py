@@ -1,80 +1,75 @@
 """The RPCs. Each reads its request, asks the `Recommender`, and writes its response."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from contextlib import suppress
 
 from google.protobuf.wrappers_pb2 import BytesValue
 
 from matinee.core import filters, validation
-from matinee.core.errors import InvalidRequestError, MatineeError
-from matinee.core.events import Kind
+from matinee.core.errors import InvalidRequestError, LogError, MatineeError
+from matinee.core.events import Event, Kind
 from matinee.core.texts import bounded
 from matinee.core.writes import Write, tombstone
+from matinee.online.loader import ModelLoader
 from matinee.online.tailer import Snapshot
 from matinee.ranking.batch import Batch
 from matinee.ranking.query import list_size
-from matinee.server import movie_messages, movie_pages, replies, requests, user_pages
+from matinee.server import (
+    experiment_replies,
+    movie_messages,
+    movie_pages,
+    replies,
+    requests,
+    user_pages,
+)
 from matinee.server.bulk import BulkScheduler
+from matinee.server.list_replies import ArmReplies, ListReplies
 from matinee.server.metrics import Metrics
 from matinee.server.reply_budget import check_size, within_limit
 from matinee.server.requests import texts
 from matinee.server.status import status
 from matinee.v1 import recommender_pb2 as pb
 
-ENCODERS = 8  # for different choices of attributes
-
 
 class Service:
     """Answers from one model and catalogue. A method returns a message, or one serialized."""
 
-    def __init__(self, snapshot: Snapshot, metrics: Metrics, bulk: BulkScheduler) -> None:
-        self._metrics, self._bulk = metrics, bulk
+    def __init__(
+        self, snapshot: Snapshot, loader: ModelLoader, metrics: Metrics, bulk: BulkScheduler
+    ) -> None:
+        self._loader, self._metrics, self._bulk = loader, metrics, bulk
         self.snapshot, self._version = snapshot, snapshot.manifest.name
         self._recommender, self._catalog = snapshot.recommender, snapshot.recommender.catalog
         self._scale = self._recommender.model.dataset.scale
-        self._plain = replies.ResultEncoder(self._catalog)
-        self._encoders = lru_cache(ENCODERS)(partial(replies.ResultEncoder, self._catalog))
-        self._constant = [
-            pb.RecommendResponse(personalized=each, model_version=self._version).SerializeToString()
-            for each in (False, True)
-        ]
+        self._own = ListReplies(snapshot, metrics)
+        self._encoder = self._own.encoder
+        self._arms: ArmReplies | None = None
 
     def Recommend(self, request: pb.RecommendRequest) -> bytes:
-        return _with_token(*self._list(request))
+        results, rest = self._lists().answer(request)
+        return results + rest.SerializeToString()
 
     def BatchRecommend(self, request: pb.BatchRecommendRequest) -> bytes:
-        asked, size = requests.batch(request.requests), 0
+        lists, asked, size = self._lists(), requests.batch(request.requests), 0
         batch = Batch(distinct=request.distinct, tokens=(each.page_token for each in asked))
 
-        def entry(each: pb.RecommendRequest) -> tuple[bytes, str]:
+        def entry(each: pb.RecommendRequest) -> tuple[bytes, pb.RecommendResponse]:
             nonlocal size
             try:
-                answer, token = self._list(each, batch)
+                results, rest = lists.answer(each, batch)
             except MatineeError as failure:
-                failed = pb.RecommendResponse(error=_error(failure), model_version=self._version)
-                answer, token = failed.SerializeToString(), ""
-            check_size(size := size + len(answer) + len(token))
-            return answer, token
+                return b"", pb.RecommendResponse(error=_error(failure), model_version=self._version)
+            check_size(size := size + len(results) + rest.ByteSize())
+            return results, rest
 
-        entries = self._bulk.map(entry, asked)
-        answers, tokens = [each for each, _ in entries], [each for _, each in entries]
-        if batch.distinct:
-            tokens = [token and batch.widened(token, len(tokens)) for token in tokens]
-        responses = map(_with_token, answers, tokens)
-        # On the wire, an embedded message is the same as its bytes.
-        parts = [BytesValue(value=each).SerializeToString() for each in responses]
-        rest = pb.BatchRecommendResponse(model_version=self._version)
-        return b"".join(parts) + rest.SerializeToString()
-
-    def _list(self, request: pb.RecommendRequest, batch: Batch | None = None) -> tuple[bytes, str]:
-        """A RecommendResponse, and apart from it, its token."""
-        encode = self._encoder(request)
-        page = self._recommender.recommend(requests.query(request), batch)
-        self._metrics.listed(personalized=page.personalized)
-        answer = encode(page.movies, page.scores, page.reasons, page.promoted)
-        if unknown := page.unknown_movie_ids:
-            answer += pb.RecommendResponse(unknown_movie_ids=unknown).SerializeToString()
-        return answer + self._constant[page.personalized], page.next_page_token
+        parts = []
+        for results, rest in self._bulk.map(entry, asked):
+            if batch.distinct and rest.next_page_token:
+                rest.next_page_token = batch.widened(rest.next_page_token, len(asked))
+            # On the wire, an embedded message is the same as its bytes.
+            parts.append(BytesValue(value=results + rest.SerializeToString()).SerializeToString())
+        ending = pb.BatchRecommendResponse(model_version=self._version)
+        return b"".join(parts) + ending.SerializeToString()
 
     def RecommendUsers(self, request: pb.RecommendUsersRequest) -> pb.RecommendUsersResponse:
         movie_id = bounded("movie_id", request.movie_id)
@@ -165,6 +160,12 @@ class Service:
         response.pending_event_count = self.snapshot.pending
         return response
 
+    def GetExperiment(self, request: pb.GetExperimentRequest) -> pb.GetExperimentResponse:
+        if running := self._loader.experiment:
+            with suppress(LogError):  # as on a full disk, where the results can still be read
+                running.save()
+        return experiment_replies.status(self.snapshot.log, bounded("name", request.name))
+
     def RecordEvents(self, request: pb.RecordEventsRequest) -> pb.RecordEventsResponse:
         requests.at_most(requests.MAX_EVENTS, "events", request.events)
         response, events = pb.RecordEventsResponse(model_version=self._version), []
@@ -172,29 +173,31 @@ class Service:
             try:
                 user_id, event = given.user_id, requests.event(given)
                 validation.check_event(self._catalog, self._scale, user_id, event)
-                events.append((user_id, event))
+                events.append((user_id, event, given.recommendation_id))
             except InvalidRequestError as failure:
                 response.rejections.add(index=index, error=_error(failure))
-        writes: list[Write] = [*validation.activities(self._scale, events)]
+        writes: list[Write] = [*validation.activities(self._scale, (each[:2] for each in events))]
         if shown := [
-            (user, each.movie_id) for user, each in events if each.kind is Kind.IMPRESSION
+            (user, each.movie_id) for user, each, _ in events if each.kind is Kind.IMPRESSION
         ]:
             writes += self.snapshot.live.unrecorded(shown)
-        response.repeated = self._record(writes, "events ", request.request_id)
+        response.repeated = self._record(writes, "events ", request.request_id, events)
         if not response.repeated:
-            self._count(event.kind for _, event in events)
+            self._count(event.kind for _, event, _ in events)
         return response
 
     def RecordFeedback(self, request: pb.RecordFeedbackRequest) -> pb.RecordFeedbackResponse:
+        ratings = requests.ratings("ratings", request.ratings)
         writes = validation.feedback(
             self._catalog,
             self._scale,
             request.user_id,
-            requests.ratings("ratings", request.ratings),
+            ratings,
             texts("remove_movie_ids", request.remove_movie_ids),
         )
         scope = f"feedback {tombstone(request.user_id)}"
-        if not (repeated := self._record(writes, scope, request.request_id)):
+        events = ((request.user_id, each, "") for each in ratings)
+        if not (repeated := self._record(writes, scope, request.request_id, events)):
             self._count(event.kind for event in writes[0].events)
         return pb.RecordFeedbackResponse(model_version=self._version, repeated=repeated)
 
@@ -221,24 +224,36 @@ class Service:
         repeated = self._record([erasure], f"erasure {erasure.tombstone}", request.request_id)
         return pb.DeleteUserResponse(model_version=self._version, repeated=repeated, known=known)
 
-    def _encoder(self, request: requests.Listed) -> replies.ResultEncoder:
-        return self._encoders(requests.attributes(request)) if request.attributes else self._plain
+    def _lists(self) -> ListReplies | ArmReplies:
+        if (running := self._loader.experiment) is None:
+            self._arms = None
+            return self._own
+        snapshot, arms = running.tailer.snapshot() if running.tailer else self.snapshot, self._arms
+        if arms is None or arms.running is not running or arms.arms[1].snapshot is not snapshot:
+            other = ListReplies(snapshot, self._metrics) if running.tailer else self._own
+            arms = self._arms = ArmReplies(running, self._own, other)
+        return arms
 
-    def _record(self, writes: Sequence[Write], scope: str, request_id: str) -> bool:
+    def _record(
+        self,
+        writes: Sequence[Write],
+        scope: str,
+        request_id: str,
+        events: Iterable[tuple[str, Event, str]] = (),
+    ) -> bool:
         """Whether the request was a repeat within its `scope`, and so changed nothing.
 
-        Logs hold hashes of the scopes, so one that has been released must never change.
+        Logs hold hashes of the scopes, so one that has been released must never change. `events`,
+        each between its user and its `recommendation_id`, count towards a running experiment.
         """
         request = f"{scope} {request_id}" if bounded("request_id", request_id) else ""
-        return bool(writes) and not self.snapshot.log.append(writes, request)
+        running = self._loader.experiment
+        also = running.recorder(events, self._scale) if running else None
+        return bool(writes) and not self.snapshot.log.append(writes, request, also)
 
     def _count(self, kinds: Iterable[Kind]) -> None:
         for kind in kinds:
             self._metrics.recorded(kind)
-
-
-def _with_token(answer: bytes, token: str) -> bytes:
-    return answer + pb.RecommendResponse(next_page_token=token).SerializeToString()
 
 
 def _error(failure: MatineeError) -> pb.Error:

@@ -23,6 +23,7 @@ ERASURE_INDEX = (
     "CREATE INDEX IF NOT EXISTS matinee_erasures ON matinee_events (subject) WHERE kind = 'erasure'"
 )
 """A log of format 1 gains it when it is first compacted. Without it, writes are only slower."""
+EXPERIMENT_TABLES = "matinee_experiments", "matinee_exposures", "matinee_outcomes"
 
 
 class Database(Protocol):
@@ -32,6 +33,8 @@ class Database(Protocol):
 
     def exists(self) -> bool:
         """Whether it holds a log."""
+
+    def has_table(self, name: str) -> bool: ...
 
     def create(self, identity: str) -> None:
         """Make an empty log, whole or not at all."""

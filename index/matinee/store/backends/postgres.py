@@ -9,13 +9,13 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from matinee.core.errors import LogError, LogFullError, StoreError
-from matinee.store.backends.database import ERASURE_INDEX, FORMAT, SCHEMA
+from matinee.store.backends.database import ERASURE_INDEX, EXPERIMENT_TABLES, FORMAT, SCHEMA
 
 ANSWER_TIMEOUT = 5  # seconds for any answer
 RECONNECT_DELAY = (
     0.05  # seconds after a failure in which we fail at once, so that waits do not add up
 )
-_PRIVILEGES = "the role must own the database, or have CREATE on its schema and own the two tables"
+_PRIVILEGES = "the role must own the database, or have CREATE on its schema and own its tables"
 
 # The server frees the locks of a replica that freezes, or of a builder whose machine vanishes.
 _SESSION = f"""
@@ -56,7 +56,10 @@ class Postgres:
     __del__ = close
 
     def exists(self) -> bool:
-        return self.query("SELECT to_regclass('matinee_log')")[0][0] is not None
+        return self.has_table("matinee_log")
+
+    def has_table(self, name: str) -> bool:
+        return self.query("SELECT to_regclass(?)", [name])[0][0] is not None
 
     def create(self, identity: str) -> None:
         with self._connected() as db, db.transaction():
@@ -68,7 +71,9 @@ class Postgres:
 
     def drop(self) -> None:
         with self._connected() as db:
-            db.execute("DROP TABLE matinee_events, matinee_log")
+            db.execute(
+                f"DROP TABLE IF EXISTS matinee_events, matinee_log, {', '.join(EXPERIMENT_TABLES)}"
+            )
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._connected() as db:
@@ -87,10 +92,11 @@ class Postgres:
     def scrub(self) -> None:
         file = "SELECT pg_relation_filenode('matinee_events')"
         with self._connected() as db, closing(db):
+            tables = filter(self.has_table, ("matinee_events", *EXPERIMENT_TABLES))
             db.answer_timeout, before = None, self.query(file)
             db.execute("SET lock_timeout = '1s'")  # Every replica waits while this does.
             try:
-                db.execute("VACUUM FULL matinee_events")
+                db.execute(f"VACUUM FULL {', '.join(tables)}")
             except psycopg.errors.LockNotAvailable:
                 raise StoreError("not purged: a dump or the like is reading the log") from None
             if self.query(file) == before:  # PostgreSQL only warns.

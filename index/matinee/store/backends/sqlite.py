@@ -28,6 +28,9 @@ class Sqlite:
     def exists(self) -> bool:
         return self._path.exists()
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.query("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
+
     def create(self, identity: str) -> None:
         draft = self._path.with_suffix(".new")
         draft.unlink(missing_ok=True)

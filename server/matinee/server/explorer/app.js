@@ -2,12 +2,13 @@
 
 import { call, hasKey, setKey } from "./api.js";
 import { card, field, html, panel } from "./dom.js";
+import experiment from "./experiment.js";
 import films from "./films.js";
 import model from "./model.js";
 import users from "./users.js";
 import visitor from "./visitor.js";
 
-const PAGES = { films, users, visitor, model };
+const PAGES = { films, users, visitor, model, experiment };
 
 async function show() {
   const [asked, query] = location.hash.slice(1).split("?");

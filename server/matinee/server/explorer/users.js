@@ -132,7 +132,9 @@ async function recommend(user_id) {
   };
   const strategies = Object.values(STRATEGIES);
   const requests = strategies.map(([, strategy]) => ({ ...shared, strategy }));
-  const { responses } = await call("BatchRecommend", { requests });
+  const { responses } = await call("BatchRecommend", {
+    requests: requests.map((each) => ({ ...each, skip_experiment: true })),
+  });
   const error = responses.find((each) => each.error)?.error;
   if (error) throw new Error(error.message);
   return strategies.map(([title, , about], place) =>
