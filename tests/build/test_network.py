@@ -12,6 +12,8 @@ import pytest
     [
         pytest.param("every_part_learns", marks=pytest.mark.slow),
         "numpy_agrees",
+        "stopped_and_unordered_movies",
+        "sums_gradient",
         "softmax_gradient",
         "an_unusable_gpu",
     ],

@@ -1,20 +1,27 @@
-"""The two towers' forward pass in NumPy. `matinee.build.training.network` is its twin in torch."""
+"""The two towers' forward pass for serving. `matinee.build.training.network` is its twin."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Floats, Rows, freeze
+from matinee.core.arrays import Codes, Floats, Rows, Times, freeze
 from matinee.core.compiled import compiled
 from matinee.core.user import Profile, UserContext
 from matinee.models.architecture import Architecture
-from matinee.models.layers import Dense, lstm_state
+from matinee.models.layers import Dense
 from matinee.models.vocabulary import MovieFeatures, Vocabulary
 
+LEVELS = 6  # 1 to 5 stars, and 0 for the step that starts a history
+_GAP_EDGES = np.array([0.5, 4, 12, 24, 48, 96, 240, 900, 3600, 86_400, 14 * 86_400])  # seconds
+GAPS = len(_GAP_EDGES) + 2  # 0 is unknown, 1 is a tie, and the rest are ever longer
+TIES = 10  # runs of ties are counted up to one less than this
+RMS_FLOOR = 1e-6
+
 _ONE, _STOPPED = np.ones(1, np.float32), np.uint8(Evidence.STOPPED)
+_ORDERED = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -65,52 +72,18 @@ class UserTower:
     genders: Floats  # these three already hold their dense layers, and their part of `hidden`
     ages: Floats
     occupations: Floats
-    gates: Floats  # (6, width): how 1 to 5 stars scale a movie's vector; 0 starts a history
-    shifts: Floats
-    lstm: Dense  # to the input, forget, cell and output gates
-    recurrent: Floats
+    ties: Floats  # (GAPS, TIES, hidden): the last step's timing's part of `hidden`
+    gates: Floats  # (LEVELS, width): how its stars scale a movie's vector
+    shifts: Floats  # (LEVELS, GAPS, width)
+    decays: Floats  # (GAPS, sums, width): how much of each sum outlasts the gap before a step
+    admits: Floats  # (LEVELS, sums, width): how much of a step goes into each
     hidden: Dense
     heads: Dense
 
     def __post_init__(self) -> None:
-        freeze(self.gates, self.shifts, self.recurrent)
-
-    def __call__(
-        self,
-        architecture: Architecture,
-        slot: int,
-        traits: tuple[int, int, int],
-        movies: Floats,
-        stars: Floats,
-    ) -> UserVectors:
-        """`movies` has a row for each of the user's movies, oldest first, led by its vector."""
-        steps = _steps(movies, stars, self.gates, self.shifts)[-architecture.history :]
-        state = lstm_state(self.lstm(steps[-architecture.lstm_steps :]), self.recurrent)
-        sums = architecture.decays[len(steps) - 1] @ steps
-        history = np.concatenate((steps[-1], sums.ravel(), state))
-        gender, age, occupation = traits
-        profile = self.genders[gender] + self.ages[age] + self.occupations[occupation]
-        heads, width = self.heads(np.maximum(self.hidden(history) + profile, 0)), architecture.width
-        return UserVectors(
-            heads[:width], heads[width : 2 * width], heads[2 * width :] + self.ids[slot]
-        )
-
-
-@compiled(fastmath=True)
-def _steps(movies: Floats, stars: Floats, gates: Floats, shifts: Floats) -> Floats:
-    """The start of a history, then each movie as its stars shape it; each with an RMS of 1."""
-    width = gates.shape[1]
-    steps = np.empty((len(stars) + 1, width), np.float32)
-    for place in range(len(steps)):
-        step, level = steps[place], int(np.rint(stars[place - 1])) if place else 0
-        squares = np.float32(0)
-        for i in range(width):
-            step[i] = shifts[level, i] + (movies[place - 1, i] * gates[level, i] if place else 0)
-            squares += step[i] * step[i]
-        scale = np.float32(1 / np.sqrt(squares / width + 1e-6))
-        for i in range(width):
-            step[i] *= scale
-    return steps
+        freeze(self.ids, self.genders, self.ages, self.occupations, self.ties)
+        freeze(self.gates, self.shifts, self.decays, self.admits)
+        freeze(self.hidden.weight, self.hidden.bias, self.heads.weight, self.heads.bias)
 
 
 @dataclass(frozen=True)
@@ -128,15 +101,152 @@ class Towers:
 
     def user_vectors(self, user: UserContext, history: Floats) -> UserVectors:
         """`history` has a row for each of the user's movies, led by its vector."""
-        latest, stars = slice(-self.architecture.history, None), user.stars
-        # The last few movies count for most, so a run of abandoned ones would take over the list.
-        if 0 < np.count_nonzero(followed := user.evidence != _STOPPED) < len(stars):
-            history, stars = history[followed], stars[followed]
-        slot = 0 if user.row is None else self.user_slots[user.row]
-        tower = partial(self.user, self.architecture, slot, self.traits(user.profile))
-        if not user.unordered or len(stars) < len(user.movies):
-            return tower(history[latest], stars[latest])
-        # The mean over the orders in which each comes last.
-        orders = (np.roll(user.movies.argsort(), turn) for turn in range(len(stars)))
-        heads = zip(*(tower(history[order], stars[order]) for order in orders), strict=True)
-        return UserVectors(*(np.mean(own, axis=0) for own in heads))
+        width = self.architecture.width
+        heads = _user_heads(
+            history,
+            user.stars,
+            user.evidence,
+            user.times.copy(),  # A version's are read-only, and Numba would compile for both.
+            user.movies.argsort() if user.unordered else _ORDERED,
+            self.architecture.history,
+            0 if user.row is None else self.user_slots.item(user.row),
+            *self.traits(user.profile),
+            *self._weights,
+        )
+        return UserVectors(heads[:width], heads[width : 2 * width], heads[2 * width :])
+
+    @cached_property
+    def _weights(self) -> tuple[Floats, ...]:
+        tower = self.user
+        return (
+            *(tower.ids, tower.genders, tower.ages, tower.occupations, tower.ties),
+            *(tower.gates, tower.shifts, tower.decays, tower.admits),
+            *(tower.hidden.weight, tower.hidden.bias, tower.heads.weight, tower.heads.bias),
+        )
+
+
+@compiled(nogil=True)  # With fastmath, NaN could not be told.
+def timing(times: Times) -> tuple[Codes, Codes]:
+    """For each time, the kind of gap before it, and how many ties in a row end there."""
+    gaps, ties = np.zeros(len(times), np.uint8), np.zeros(len(times), np.uint8)
+    for place in range(1, len(times)):
+        seconds = times[place] - times[place - 1]
+        if seconds >= 0:
+            gap = 1
+            for edge in _GAP_EDGES:
+                gap += seconds > edge
+            gaps[place], ties[place] = gap, min(ties[place - 1] + 1, TIES - 1) * (gap == 1)
+    return gaps, ties
+
+
+@compiled(nogil=True, fastmath=True, error_model="numpy")
+def _user_heads(
+    movies: Floats,
+    stars: Floats,
+    evidence: Codes,
+    times: Times,
+    unordered: Rows,
+    max_steps: int,
+    slot: int,
+    gender: int,
+    age: int,
+    occupation: int,
+    ids: Floats,
+    genders: Floats,
+    ages: Floats,
+    occupations: Floats,
+    tie_parts: Floats,
+    gates: Floats,
+    shifts: Floats,
+    decays: Floats,
+    admits: Floats,
+    hidden_weight: Floats,
+    hidden_bias: Floats,
+    heads_weight: Floats,
+    heads_bias: Floats,
+) -> Floats:
+    """The three heads, end to end. `unordered` is empty, or else lists the movies by their rows."""
+    # The last few movies count for most, so a run of abandoned ones would take over the list.
+    order = np.flatnonzero(evidence != _STOPPED)
+    if not len(order):
+        order = np.arange(len(stars))
+    order = order[-max_steps - TIES :]
+    gaps, ties = timing(times[order])
+    turns = 1
+    if 0 < len(unordered) == len(order):  # Take the mean over the orders in which each comes last.
+        order, turns, gaps[:], ties[:] = unordered.copy(), len(order), 0, 0
+
+    gap, tie = (gaps[-1], ties[-1]) if len(order) else (np.uint8(0), np.uint8(0))
+    context = hidden_bias + genders[gender] + ages[age] + occupations[occupation]
+    context += tie_parts[gap, tie]
+    units = np.zeros_like(context)
+    for turn in range(turns):
+        state = _read(movies, stars, order, turn, gaps, max_steps, gates, shifts, decays, admits)
+        hidden = _dense(state.ravel(), hidden_weight, context.copy())
+        for i in range(len(units)):
+            units[i] += max(hidden[i], np.float32(0)) / np.float32(turns)
+    heads = _dense(units, heads_weight, heads_bias.copy())
+    rating = heads[-ids.shape[1] :]
+    rating += ids[slot]
+    return heads
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _read(
+    movies: Floats,
+    stars: Floats,
+    order: Rows,
+    turn: int,
+    gaps: Codes,
+    max_steps: int,
+    gates: Floats,
+    shifts: Floats,
+    decays: Floats,
+    admits: Floats,
+) -> Floats:
+    """The last step, then each decayed sum of the steps; each with an RMS of 1."""
+    _, sums, width = decays.shape
+    state = np.zeros((1 + sums, width), np.float32)
+    for place in range(max(len(order) - max_steps, -1), len(order)):
+        if place < 0:  # the step that starts a history
+            level, gap = 0, 0
+            state[0] = shifts[0, 0]
+        else:
+            movie = order[place - turn]
+            level, gap = int(np.rint(stars[movie])), int(gaps[place])
+            for i in range(width):
+                state[0, i] = movies[movie, i] * gates[level, i] + shifts[level, gap, i]
+        _normalize(state[0])
+        for k in range(sums):
+            for i in range(width):
+                kept = state[k + 1, i] * decays[gap, k, i]
+                state[k + 1, i] = kept + state[0, i] * admits[level, k, i]
+    for k in range(sums):
+        _normalize(state[k + 1])
+    return state
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _normalize(vector: Floats) -> None:
+    squares = np.float32(0)
+    for i in range(len(vector)):
+        squares += vector[i] * vector[i]
+    scale = np.float32(1) / np.sqrt(squares / np.float32(len(vector)) + np.float32(RMS_FLOOR))
+    for i in range(len(vector)):
+        vector[i] *= scale
+
+
+@compiled(fastmath=True)
+def _dense(inputs: Floats, weight: Floats, outputs: Floats) -> Floats:
+    """Adds to `outputs`. Reading the weights is the cost, so it skips the inputs that are zero."""
+    used = np.flatnonzero(inputs)
+    for first in range(0, len(used) - 3, 4):
+        a, b, c, d = used[first], used[first + 1], used[first + 2], used[first + 3]
+        p, q, r, s = inputs[a], inputs[b], inputs[c], inputs[d]
+        for j in range(len(outputs)):
+            outputs[j] += p * weight[a, j] + q * weight[b, j] + r * weight[c, j] + s * weight[d, j]
+    for a in used[len(used) // 4 * 4 :]:
+        p = inputs[a]
+        for j in range(len(outputs)):
+            outputs[j] += p * weight[a, j]
+    return outputs

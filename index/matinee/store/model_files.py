@@ -41,11 +41,11 @@ PARTS: dict[type, str] = {
     "user_cf ease short_transitions long_transitions item_stats trends head_rankers "
     "tail_rankers live_ranker user_embeddings precomputed quality training case_scores",
     Towers: "architecture vocabulary movie_slots user_slots movie user",
-    Architecture: "width rating_width factors history lstm_steps half_lives title_windows "
+    Architecture: "width rating_width factors history hidden half_lives title_windows "
     "title_filters",
     Vocabulary: "words genres genders occupations title_length genres_length eras age_bands",
     MovieTower: "ids genres eras words convolution content",
-    UserTower: "ids genders ages occupations gates shifts lstm recurrent hidden heads",
+    UserTower: "ids genders ages occupations ties gates shifts decays admits hidden heads",
     Factorization: "movies typical user_prior prior_precision",
     UserCF: "count votes raters reach recall nearest",
     AttributeIndex: "keys listings numbers ordered names types genres",
@@ -68,7 +68,7 @@ PARTS: dict[type, str] = {
 
 
 def parts(value: Any, name: str = "model") -> Iterator[tuple[str, object]]:  # noqa: ANN401
-    """Each derived leaf, with a name such as `model.towers.user.lstm.bias`."""
+    """Each derived leaf, with a name such as `model.towers.user.hidden.bias`."""
     if type(value) in PARTS:
         for part, attribute in _attributes(type(value)):
             yield from parts(getattr(value, attribute), f"{name}.{part}")

@@ -7,28 +7,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from matinee.build.training.recurrence import decayed_sums
 from matinee.core.arrays import Floats
 from matinee.models import towers
 from matinee.models.architecture import Architecture
 from matinee.models.layers import Dense
+from matinee.models.towers import GAPS, LEVELS, RMS_FLOOR, TIES
 from matinee.models.vocabulary import Vocabulary
 
-ID_WIDTH, TRAIT_WIDTH, CONTENT_WIDTH, HIDDEN = 32, 16, 16, 256
+ID_WIDTH, TRAIT_WIDTH, CONTENT_WIDTH = 32, 16, 16
+DECAY_PACE = 4  # how much faster than other weights the decays' logits learn
 
 
-def _embedding(count: int, width: int, spread: float) -> nn.Embedding:
+def _embedding(count: int, width: int, spread: float, *, sparse: bool = False) -> nn.Embedding:
     """Row 0 stands for "none": it is zero, and is never trained."""
     table = torch.randn(count, width) * spread
     table[0] = 0
-    return nn.Embedding(count, width, padding_idx=0, _weight=table)
+    return nn.Embedding(count, width, padding_idx=0, sparse=sparse, _weight=table)
 
 
 def _array(tensor: Tensor) -> Floats:
     return np.array(tensor.detach().float().cpu().numpy(), order="C")
 
 
-def _dense(layer: nn.Linear) -> Dense:
-    return Dense(_array(layer.weight.T), _array(layer.bias))
+def _dense(*layers: nn.Linear) -> Dense:
+    """One layer that gives all of their outputs."""
+    weight = torch.cat([layer.weight for layer in layers])
+    return Dense(_array(weight.T), _array(torch.cat([layer.bias for layer in layers])))
 
 
 class MovieTower(nn.Module):
@@ -40,7 +45,7 @@ class MovieTower(nn.Module):
             architecture.title_filters,
         )
         self.widest = max(windows)
-        self.ids = _embedding(slots, width, 0.05)
+        self.ids = _embedding(slots, width, 0.05, sparse=True)
         self.genres = _embedding(len(vocabulary.genres) + 1, 2 * CONTENT_WIDTH, 0.2)
         self.eras = _embedding(vocabulary.eras, CONTENT_WIDTH, 0.05)
         self.words = _embedding(len(vocabulary.words) + 1, CONTENT_WIDTH, 0.1)
@@ -81,92 +86,117 @@ class MovieTower(nn.Module):
         )
 
 
+class Steps(NamedTuple):
+    """Histories, as (users, steps)."""
+
+    movies: Tensor  # their vectors, along a third axis
+    levels: Tensor  # their stars, or 0 for the step that starts a history
+    gaps: Tensor  # these two are from `towers.timing`
+    ties: Tensor
+
+
 class Heads(NamedTuple):
     """`UserVectors` after each step: (users, steps, width)."""
 
     next: Tensor
-    later: Tensor
+    later: Tensor  # after every `stride`th
     rating: Tensor
 
 
 class UserTower(nn.Module):
-    decay: Tensor
+    """Row 0 of each table of gaps is zero, so a gap that the data lacks is read as unknown."""
+
+    start_decays: Tensor
 
     def __init__(self, architecture: Architecture, vocabulary: Vocabulary, slots: int) -> None:
         super().__init__()
-        width, history, sums = (
-            architecture.width,
-            architecture.history,
-            len(architecture.half_lives),
-        )
-        self.head_widths = [width, width, architecture.rating_width + 1]
-        self.ids = _embedding(slots, ID_WIDTH, 0.01)
+        width, hidden, sums = architecture.width, architecture.hidden, len(architecture.half_lives)
+        self.trait_sizes = vocabulary.trait_sizes
+        self.ids = _embedding(slots, ID_WIDTH, 0.01, sparse=True)
         self.id_layer = nn.Linear(ID_WIDTH, architecture.rating_width + 1, bias=False)
         self.traits = nn.ModuleList(
             nn.Sequential(
                 _embedding(size, TRAIT_WIDTH, 0.1),
                 nn.Linear(TRAIT_WIDTH, TRAIT_WIDTH),
                 nn.ReLU(),
-                nn.Linear(TRAIT_WIDTH, HIDDEN, bias=False),  # the trait's part of `hidden`
+                nn.Linear(TRAIT_WIDTH, hidden, bias=False),  # the trait's part of `hidden`
             )
             for size in vocabulary.trait_sizes
         )
-        self.gates = _embedding(6, width, 0)
+        self.gates = _embedding(LEVELS, width, 0)
         nn.init.ones_(self.gates.weight[1:])
-        self.shifts = nn.Embedding(6, width, _weight=torch.randn(6, width) * 0.01)
-        self.lstm = nn.LSTM(width, width, batch_first=True)
-        self.hidden = nn.Linear((sums + 2) * width, HIDDEN)
-        self.heads = nn.Linear(HIDDEN, sum(self.head_widths))
-        decay = torch.zeros(history, sums, history)
-        for step, weights in enumerate(architecture.decays):
-            decay[step, :, : step + 1] = torch.from_numpy(weights)
-        self.register_buffer("decay", decay, persistent=False)
-        self.trait_sizes = vocabulary.trait_sizes
+        self.level_shifts = nn.Parameter(torch.randn(LEVELS, width) * 0.01)
+        self.gap_shifts = nn.Parameter(torch.zeros(GAPS - 1, width))
+        decays = 0.5 ** (1 / torch.tensor(architecture.half_lives))
+        self.register_buffer("start_decays", decays.logit()[:, None], persistent=False)
+        self.decays = nn.Parameter(torch.zeros(sums, width))
+        self.gap_decays = nn.Parameter(torch.zeros(GAPS - 1, sums, width))
+        self.shared_gap_decays = nn.Parameter(torch.zeros(GAPS - 1, sums, 1))
+        self.admits = nn.Parameter(torch.zeros(LEVELS, sums, width))
+        self.last_gaps = nn.Parameter(torch.zeros(GAPS - 1, hidden))
+        self.last_ties = nn.Parameter(torch.zeros(TIES - 1, hidden))
+        self.hidden = nn.Linear((sums + 1) * width, hidden)
+        self.next, self.later = nn.Linear(hidden, width), nn.Linear(hidden, width)
+        self.rating = nn.Linear(hidden, architecture.rating_width + 1)
 
     def forward(
         self,
         slots: Tensor,
         traits: Tensor,
-        movies: Tensor,
-        levels: Tensor,
+        history: Steps,
+        stride: int = 1,
         kept: Tensor | None = None,
     ) -> Heads:
-        """`movies` (users, steps, width) were given `levels` stars; level 0 starts a history."""
-        users, length = levels.shape
-        steps = functional.rms_norm(
-            movies * self.gates(levels) + self.shifts(levels), [movies.shape[-1]], eps=1e-6
-        )
+        movies, levels, gaps, ties = history
+        shifts, decays, timings = self._tables()
+        steps = movies * self.gates(levels) + _rows(shifts, levels, gaps)
+        steps = functional.rms_norm(steps, [steps.shape[-1]], eps=RMS_FLOOR)
         if kept is not None:  # dropout, drawn by the caller so that threads share no generator
             steps = steps * kept
-        if torch.is_autocast_enabled(steps.device.type):
-            steps = steps.bfloat16()
-        decay = self.decay[:length, :, :length].flatten(0, 1).to(steps.dtype)
-        sums = torch.bmm(decay.expand(users, -1, -1).contiguous(), steps).view(users, length, -1)
-        history = self.hidden(torch.cat((steps, sums, self.lstm(steps)[0].to(steps.dtype)), 2))
+        hidden = self.hidden(decayed_sums(steps, decays, 1 + self.admits, gaps, levels).flatten(2))
         profile = torch.stack([layers(traits[:, k]) for k, layers in enumerate(self.traits)]).sum(0)
-        heads = self.heads((history + profile[:, None]).relu())
-        following, later, rating = heads.split(self.head_widths, 2)
+        hidden = _rows(timings, gaps, ties).add_(hidden).add_(profile[:, None]).relu_()
         # The id reaches the rating alone: it could only memorise what the other heads predict.
-        return Heads(following, later, rating + self.id_layer(self.ids(slots))[:, None])
+        rating = self.rating(hidden) + self.id_layer(self.ids(slots))[:, None]
+        return Heads(self.next(hidden), self.later(hidden[:, ::stride]), rating)
+
+    def _tables(self) -> tuple[Tensor, Tensor, Tensor]:
+        """`shifts`, `decays` and `ties`, as `towers.UserTower` has them."""
+        learned = self.decays + _led_by_zero(self.gap_decays + self.shared_gap_decays)
+        return (
+            self.level_shifts[:, None] + _led_by_zero(self.gap_shifts),
+            (self.start_decays + DECAY_PACE * learned).sigmoid(),
+            _led_by_zero(self.last_gaps)[:, None] + _led_by_zero(self.last_ties),
+        )
 
     def export(self) -> towers.UserTower:
-        device, lstm = self.decay.device, self.lstm.state_dict()
         genders, ages, occupations = (
-            _array(layers(torch.arange(size, device=device)))
+            _array(layers(torch.arange(size, device=self.decays.device)))
             for layers, size in zip(self.traits, self.trait_sizes, strict=True)
         )
+        shifts, decays, timings = map(_array, self._tables())
         return towers.UserTower(
             _array(self.id_layer(self.ids.weight)),
             genders,
             ages,
             occupations,
+            timings,
             _array(self.gates.weight),
-            _array(self.shifts.weight),
-            Dense(_array(lstm["weight_ih_l0"].T), _array(lstm["bias_ih_l0"] + lstm["bias_hh_l0"])),
-            _array(lstm["weight_hh_l0"].T),
+            shifts,
+            decays,
+            _array(1 + self.admits),
             _dense(self.hidden),
-            _dense(self.heads),
+            _dense(self.next, self.later, self.rating),
         )
+
+
+def _led_by_zero(table: Tensor) -> Tensor:
+    return torch.cat((torch.zeros_like(table[:1]), table))
+
+
+def _rows(table: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    """`table[first, second]`, with a far faster gradient."""
+    return torch.embedding(table.flatten(0, 1), first * table.shape[1] + second)
 
 
 class Network(nn.Module):

@@ -3,21 +3,25 @@
 import torch
 from torch import Tensor
 
-MASKED = -1e4
+STEEP = 1e4  # far beyond any logit
 
 
 def sampled_softmax(
-    queries: Tensor, right: Tensor, wrong: Tensor, masked: Tensor, counted: Tensor
+    queries: Tensor, right: Tensor, wrong: Tensor, met: Tensor, counted: Tensor
 ) -> Tensor:
     """The summed loss of telling each query's `right` movie from the shared `wrong` ones.
 
-    `queries` and `right` are (users, steps, width), `wrong` is (negatives, width), `masked` is
-    (users, steps, negatives) and `counted` is (users, steps). Training spends most of its time on
-    the logits, so their gradient is written out here: autograd would copy them several times.
+    `queries` and `right` are (users, steps, width), `wrong` is (negatives, width) and `counted` is
+    (users, steps). `met` is (users, negatives): the step from which each is left out. Training
+    spends much of its time on the logits, so their gradient is written out here: autograd would
+    copy them several times.
     """
     right, wrong = right.to(queries.dtype), wrong.to(queries.dtype)
     with torch.no_grad():
-        logits = (queries @ wrong.T).masked_fill_(masked, MASKED)
+        # A ceiling that drops at `met` is several times faster than a boolean mask.
+        steps = torch.arange(queries.shape[1], device=met.device)[:, None] + 0.5
+        ceiling = (met.ceil() * STEEP)[:, None] - steps * STEEP
+        logits = (queries @ wrong.T).clamp_(max=ceiling.to(queries.dtype))
         logits[..., 0] = (queries * right).sum(2)  # in place of one negative
         chances = logits.softmax(2)
         hit = chances[..., 0].to(torch.float32, copy=True)

@@ -12,9 +12,10 @@ from torch import Tensor
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from matinee.build.progress import Report
-from matinee.build.training.batches import LATER_STRIDE, Batch, BatchSampler
+from matinee.build.training.batches import LATER_STRIDE, Batch, BatchSampler, Draw
 from matinee.build.training.inputs import Trained, TrainingInputs
-from matinee.build.training.network import Network
+from matinee.build.training.network import Network, Steps
+from matinee.build.training.optimizer import Optimizer
 from matinee.build.training.softmax import sampled_softmax
 from matinee.core.arrays import Rows
 from matinee.core.dataset import Ratings
@@ -28,7 +29,8 @@ UNDATED_DECAY_EPOCHS = 3  # with no sequences, there is less to learn and more t
 LATER_WEIGHT, RATING_WEIGHT = 0.8, 0.5
 WARM_UP = 30  # steps
 PATIENCE = 2  # of early stopping, in epochs with no gain on the held-out ratings
-BATCHES_A_STEP = 2
+STEP_SIZES = 1536, 6144  # the ratings in a step, on small and on large data
+MIN_BATCH = 768  # ratings; on fewer, a thread spends its time waiting for the GIL
 DROPOUT = 0.2
 ID_DROPOUT = 0.5  # so that the user tower also works for a user it has not met
 
@@ -36,8 +38,8 @@ ID_DROPOUT = 0.5  # so that the user tower also works for a user it has not met
 def train(inputs: TrainingInputs, report: Report) -> Trained:
     """Fit until the held-out loss stops falling, then fine-tune on every rating."""
     torch.manual_seed(inputs.seed)
-    torch.set_num_threads(max(1, torch.get_num_threads() // (2 * BATCHES_A_STEP)))
     trainer = Trainer(inputs, report)
+    torch.set_num_threads(1)
     validated, epochs = trainer.fit()
     return Trained(validated, trainer.fine_tune(math.ceil(epochs / 3)), trainer.curve)
 
@@ -47,8 +49,7 @@ def choose_device(wanted: str, report: Report) -> torch.device:
     if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
     try:
-        outputs, _ = torch.nn.LSTM(4, 4).to("cuda")(torch.ones(2, 4, device="cuda"))
-        outputs.sum().backward()
+        torch.nn.Linear(4, 4).to("cuda")(torch.ones(2, 4, device="cuda")).relu().sum().backward()
         torch.cuda.synchronize()
     except (RuntimeError, AssertionError) as error:  # The second is from a torch with no CUDA.
         cause = str(error).strip().partition("\n")[0]
@@ -70,15 +71,13 @@ class Trainer:
         slots = (int(slots.max()) + 1 for slots in (inputs.movie_slots, inputs.user_slots))
         self.network = Network(inputs.architecture, inputs.vocabulary, *slots).to(self.device)
         size = len(inputs.ratings)
-        self.batch_steps = int(np.clip(size // 96, 768, 3072))
-        steps = max(size / (self.batch_steps * BATCHES_A_STEP), 40)
+        self.step_size = int(np.clip(size // 48, *STEP_SIZES))
+        # A step is shared out as one batch a core.
+        cores = torch.get_num_threads() if self.device.type == "cpu" else 1
+        self.batches = max(2, min(cores, self.step_size // MIN_BATCH))
         memory = DECAY_EPOCHS if inputs.ratings.dated else UNDATED_DECAY_EPOCHS
-        self.optimizer = torch.optim.AdamW(
-            self.network.parameters(),
-            weight_decay=1 / (LEARNING_RATE * steps * memory),
-            betas=(0.9, 0.98),
-            fused=True,
-        )
+        decay = 1 / (LEARNING_RATE * max(size / self.step_size, 40) * memory)
+        self.optimizer = Optimizer(self.network, decay)
         self.steps = 0
         self.curve: list[Epoch] = []
 
@@ -92,7 +91,7 @@ class Trainer:
         counted = inputs.validation & (self._counts(train)[inputs.ratings.movies] > 0)
         validation = list(held_out.validation(counted, self.random))
         # A running mean of the weights gains what a falling learning rate would, with no set end.
-        memory = float(np.clip(len(train) / self.batch_steps / BATCHES_A_STEP, 2, 300))
+        memory = float(np.clip(len(train) / self.step_size, 2, 300))
         update = get_ema_multi_avg_fn(1 - 1 / memory)  # type: ignore[no-untyped-call]
         average = AveragedModel(self.network, multi_avg_fn=update)
         best, best_epoch, lowest = deepcopy(self.network), 0, math.inf
@@ -128,8 +127,8 @@ class Trainer:
         return self._export()
 
     def _sampler(self, ratings: Ratings, negatives_from: Ratings) -> BatchSampler:
-        window = self.inputs.architecture.history
-        return BatchSampler(ratings, self._counts(negatives_from), self.batch_steps, window)
+        size, window = self.step_size // self.batches, self.inputs.architecture.history
+        return BatchSampler(ratings, self._counts(negatives_from), size, window)
 
     def _counts(self, ratings: Ratings) -> Rows:
         return np.bincount(ratings.movies, minlength=len(self.inputs.movie_slots))
@@ -142,31 +141,29 @@ class Trainer:
         A step's batches run side by side, a thread each. Torch's own threads would meet at every
         operation, and train many times slower whenever anything else, such as a server, is running.
         """
-        batches, done = sampler.epoch(self.random), 0.0
-        weights = list(self.network.train().parameters())
-        with ThreadPoolExecutor(BATCHES_A_STEP) as pool:
-            while step := list(islice(batches, BATCHES_A_STEP)):
-                losses, gradients = zip(
+        draws, done = sampler.epoch(self.random), 0.0
+        with ThreadPoolExecutor(self.batches) as pool:
+            while step := list(islice(draws, self.batches)):
+                losses, sizes, gradients = zip(
                     *pool.map(self._gradients, step, self.random.spawn(len(step))), strict=True
                 )
-                for weight, first, *others in zip(weights, *gradients, strict=True):
-                    weight.grad = sum(others, first)
                 self.steps += 1
-                self.optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(
-                    schedule(done), self.steps / WARM_UP
-                )
-                self.optimizer.step()
-                done += sum(int(batch.counted.sum()) for batch in step) / len(sampler.ratings)
+                rate = LEARNING_RATE * min(schedule(done), self.steps / WARM_UP)
+                self.optimizer.step(gradients, rate, pool)
+                done += sum(sizes) / len(sampler.ratings)
                 yield sum(losses) / len(sampler.ratings), done
 
     def _gradients(
-        self, batch: Batch, random: np.random.Generator
-    ) -> tuple[float, tuple[Tensor, ...]]:
+        self, draw: Draw, random: np.random.Generator
+    ) -> tuple[float, int, tuple[Tensor, ...]]:
+        """A batch's summed loss on the next movie, its number of ratings, and its gradients."""
+        batch = draw(random)
         following, later, rating = self._losses(self.network, batch, random)
-        loss = (following + LATER_WEIGHT * later + RATING_WEIGHT * rating) / self.batch_steps
+        loss = (following + LATER_WEIGHT * later + RATING_WEIGHT * rating) / self.step_size
         if not loss.isfinite():
             raise BuildError("training diverged: the loss is not a number")
-        return following.item(), torch.autograd.grad(loss, list(self.network.parameters()))
+        gradients = torch.autograd.grad(loss, self.optimizer.weights)
+        return following.item(), int(batch.counted.sum()), gradients
 
     @torch.no_grad()
     def _validate(self, network: torch.nn.Module, validation: list[Batch]) -> float:
@@ -182,10 +179,9 @@ class Trainer:
         slots, kept = inputs.user_slots[batch.users], None
         if dropout:
             slots = slots * (dropout.random(len(slots)) > ID_DROPOUT)
-            kept = on(
-                dropout.random((*batch.inputs.shape, inputs.architecture.width), np.float32)
-                > DROPOUT
-            ) / (1 - DROPOUT)
+            shape = (*batch.inputs.shape, inputs.architecture.width)
+            draws = np.frombuffer(dropout.bytes(math.prod(shape)), np.uint8).reshape(shape)
+            kept = on((draws >= 256 * DROPOUT) * np.float32(1 / (1 - DROPOUT)))
         described = (on(table[batch.movies]) for table in (inputs.movie_slots, *inputs.features))
         movies = network.movie(*described)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
@@ -193,18 +189,17 @@ class Trainer:
                 torch.embedding(movies, on(places))
                 for places in (batch.inputs, batch.targets, batch.later, batch.negatives)
             )
+            steps = Steps(history, on(batch.levels), on(batch.gaps), on(batch.ties))
             heads = network.user(
-                on(slots), on(inputs.traits[batch.users]), history, on(batch.levels), kept
+                on(slots), on(inputs.traits[batch.users]), steps, LATER_STRIDE, kept
             )
             # What the user has seen is never recommended, so it need not be learned as wrong.
-            steps = on(np.arange(batch.inputs.shape[1], dtype=np.int16))
-            seen = on(batch.met)[:, None] <= steps[:, None]
-            sparse = slice(None), slice(None, None, LATER_STRIDE)
+            met = on(batch.met)
             errors = network.stars(heads.rating, targets) - on(np.nan_to_num(batch.stars))
             return (
-                sampled_softmax(heads.next, targets, negatives, seen, on(batch.counted)),
+                sampled_softmax(heads.next, targets, negatives, met, on(batch.counted)),
                 sampled_softmax(
-                    heads.later[sparse], later, negatives, seen[sparse], on(batch.later_counted)
+                    heads.later, later, negatives, met / LATER_STRIDE, on(batch.later_counted)
                 ),
                 (errors**2 * on(batch.counted & ~np.isnan(batch.stars))).sum(),
             )
