@@ -51,7 +51,9 @@ def test_a_rise_from_20_to_24_percent_is_found_with_10_000_users():
 def test_a_wrong_split_is_noticed(treated, wrong):
     users = np.ones((10_000, 2 + len(Outcome)), np.float32)
     users[treated:, 0] = Arm.CONTROL
-    assert analyze(users, 0.5).wrong_split == wrong
+    users[treated:, 2 + Outcome.PLAY] = 0
+    results = analyze(users, 0.5)
+    assert (results.wrong_split, results.winner) == (wrong, None if wrong else Arm.TREATMENT)
 
 
 def test_arms_have_their_share_and_owe_nothing_to_another_experiment():

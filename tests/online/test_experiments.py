@@ -49,12 +49,15 @@ def test_a_staged_version_waits_through_rebuilds_and_is_then_promoted(small, mon
         matinee("promote", 2, *where(small)).check_returncode()
         eventually(lambda: client.recommend("viewer-1").model_version == staged)
     assert small.pointer()[:3] == (staged, False, "")
+    small.prune()
     assert small.roll_back().name == latest
 
 
 @pytest.mark.slow
-def test_a_purge_spares_no_staged_version(small):
-    rebuild(small, stage=True)
+def test_a_purge_spares_a_staged_version_only_until_it_holds_a_deleted_user(small):
+    staged = rebuild(small, stage=True).manifest.name
+    rebuild_if_due(small, purge=True)
+    assert staged in small.names()
     small.log_of(small.manifest(small.current())).append([erasure("viewer-1")])
     rebuild(small, purge=True)
     assert (small.names(), small.pointer().staged) == ([small.current()], "")
@@ -138,11 +141,11 @@ def test_erasing_a_user_erases_their_part_and_that_of_a_visitor_merged_in(anywhe
             client.record_feedback(user, "m0")
             if user == "brief":
                 client.delete_user(user)  # most likely before the list is recorded
-        client.get_experiment()
         client.update_user(CONTROL, merge_user_id="visitor")
+        client.record_feedback(CONTROL, "m1")
         status = client.get_experiment()
         assert status.control_users + status.treatment_users == 2
-        assert means(status)["played"][POPULAR.arm("visitor")] == 1
+        assert means(status)["plays"][POPULAR.arm("visitor")] == 2
         client.delete_user(CONTROL)
     with anywhere.any_log().reading() as database:
         tables = {table for table, rows in experiment_tables.parts(database) if rows}

@@ -199,4 +199,4 @@ def test_an_experiment_is_shown_and_browsing_enrols_nobody(page, small):
         expect(page.get_by_role("heading", name="The treatment wins")).to_be_visible()
         users = [str(arms.count(arm)) for arm in ("control", "treatment")]
         expect(page.locator("tr").nth(1).locator("td")).to_have_text([*users, "", ""])
-        expect(page.locator("tr").nth(2)).to_contain_text("0.0%100.0%+100.0%")
+        expect(page.locator("tr").nth(2)).to_contain_text("0.0%100.0%+100.0 pp")

@@ -87,9 +87,12 @@ def _show(response: pb.GetExperimentResponse) -> None:
 
 def _row(measure: pb.Measure) -> list[str]:
     label, form = _MEASURES.get(measure.name, (measure.name, ".3f"))
-    interval = f"{measure.low:+{form}} to {measure.high:+{form}}" * measure.HasField("low")
+    difference, low, high = (
+        f"{each:+{form}}".replace("%", " pp")
+        for each in (measure.difference, measure.low, measure.high)
+    )
     means = f"{measure.control:{form}}", f"{measure.treatment:{form}}"
-    return [label, *means, f"{measure.difference:+{form}}", interval]
+    return [label, *means, difference, f"{low} to {high}" * measure.HasField("low")]
 
 
 def _treatment(version: str, strategy: str) -> str:

@@ -40,7 +40,10 @@ def rebuild(
     ] = None,
     if_due: Annotated[
         bool,
-        Option("--if-due", help="Not if nothing has happened, nor after a rollback. For cron."),
+        Option(
+            "--if-due",
+            help="For cron: not with nothing new, after a rollback, or while versions compete.",
+        ),
     ] = False,
     purge: Annotated[
         bool,

@@ -24,7 +24,6 @@ from matinee.core.errors import (
 from matinee.core.settings import Settings
 from matinee.models.model import Model
 from matinee.store.compaction import compact
-from matinee.store.event_codec import ERASURE
 from matinee.store.pointer import Pointer
 from matinee.store.store import Store
 from matinee.store.versions import Checkpoint, Manifest, Version
@@ -153,8 +152,7 @@ def _rebuild(
         if not force:
             _check_quality(model, store, pointer)
     except BuildError as error:
-        pages = log.pages(manifest.log.position, checkpoint.position)
-        erased = any(row.kind == ERASURE for rows, _ in pages for row in rows)
+        erased = log.has_erasure(manifest.log.position, checkpoint.position)
         cause = str(error).partition(". Nothing")[0]
         if purge and not erased:  # The version in service holds no deleted user.
             logger.warning("Keeping version %s, as %s.", manifest.name, cause)

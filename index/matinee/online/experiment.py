@@ -70,9 +70,11 @@ class RunningExperiment:
         now, found = time.time(), dict[tuple[str, Outcome, str], float]()
         for user_id, event, list_id in events:
             items = [(outcome, event.movie_id) for outcome in outcomes(event, scale)]
-            when = now if event.time is None else min(event.time, now)
+            # A time in whole seconds may stand for any moment of that second.
+            when = now if event.time is None else min(event.time + (event.time % 1 == 0), now)
             if list_id.startswith(self._prefix) and list_id.isprintable():
                 items += [(Outcome.CLICK, list_id)] * (event.kind in _CHOSEN)
+                when = now  # It came after that list, whatever the caller's clock says.
             if when >= self.experiment.start_time:
                 for item in items:
                     key = tombstone(user_id), *item

@@ -37,6 +37,8 @@ class Results(NamedTuple):
     @property
     def winner(self) -> Arm | None:
         low, high = self.measures[0].interval or (0, 0)
+        if self.wrong_split:
+            return None
         return Arm.TREATMENT if low > 0 else Arm.CONTROL if high < 0 else None
 
 
@@ -75,7 +77,9 @@ def compare(name: str, control: Floats, treatment: Floats) -> Measure:
     separate = sum((each.var() + 1 / len(each)) / len(each) for each in arms)
     variance = max(separate, np.concatenate(arms).var() / size)
     margin = math.sqrt(variance * (1 + MIXTURE / size) * math.log((1 + size / MIXTURE) / ALPHA**2))
-    return Measure(name, one, other, (other - one - margin, other - one + margin))
+    most = 1.0 if name in ("played", "click_rate") else math.inf  # by which shares can differ
+    interval = max(other - one - margin, -most), min(other - one + margin, most)
+    return Measure(name, one, other, interval)
 
 
 def _wrong_split(control: int, treatment: int, share: float) -> bool:

@@ -19,7 +19,7 @@ POLL_INTERVAL = 0.2  # seconds between looks at the log, for other machines' wri
 STOP_TIMEOUT = 1.0  # seconds for a background task to end
 RETRY_INTERVAL = 10.0  # seconds before a version that failed to load is tried again
 
-_OUTSIDE = "Staying out of the experiment"
+_NOT_JOINING = "Staying out of the experiment"
 
 
 class ModelLoader:
@@ -32,7 +32,7 @@ class ModelLoader:
         try:
             self._join()
         except StoreError as error:
-            logger.error("%s: %s", _OUTSIDE, error)
+            logger.error("%s: %s", _NOT_JOINING, error)
 
     @contextmanager
     def watching(self, observe: Callable[[LogTailer], None] = lambda _: None) -> Iterator[None]:
@@ -57,7 +57,7 @@ class ModelLoader:
         tasks = [
             (follow, POLL_INTERVAL, "Cannot follow the event log"),
             (self._swap, self._store.poll, "Keeping the version in use"),
-            (self._join, POLL_INTERVAL, _OUTSIDE),
+            (self._join, POLL_INTERVAL, _NOT_JOINING),
             (save, POLL_INTERVAL, "Cannot record the experiment's users"),
         ]
         threads = [

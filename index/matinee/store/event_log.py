@@ -156,6 +156,10 @@ class EventLog:
             size = sum([len(row[-1] or "") for row in rows]) + 1
             limit = max(min(len(rows) * PAGE_BYTES // size or limit, 2 * limit, PAGE_ROWS), 1)
 
+    def has_erasure(self, after: int, end: int) -> bool:
+        pages = self.pages(after, end)
+        return any(row.kind == event_codec.ERASURE for rows, _ in pages for row in rows)
+
     def rows(self, positions: Sequence[int]) -> list[Row]:
         with self._lock:
             return event_table.at(self._db, positions)

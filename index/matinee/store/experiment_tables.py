@@ -33,7 +33,7 @@ CREATE TABLE {OUTCOMES} (
 )
 """
 _EXPOSE = f"""
-INSERT INTO {EXPOSURES} AS old (unit, experiment, arm, first_time, lists) VALUES ...
+INSERT INTO {EXPOSURES} AS old VALUES ...
 ON CONFLICT (unit, experiment) DO UPDATE SET lists = old.lists + excluded.lists, first_time =
     CASE WHEN excluded.first_time < old.first_time THEN excluded.first_time ELSE old.first_time END
 """
@@ -44,7 +44,8 @@ DO UPDATE SET last_time = excluded.last_time WHERE excluded.last_time > old.last
 _TALLY = f"""
 SELECT arm, lists, {", ".join(f"count(*) FILTER (WHERE outcome = {each:d})" for each in Outcome)}
 FROM {EXPOSURES} AS users LEFT JOIN {OUTCOMES} AS events
-ON events.unit = users.unit AND events.experiment = users.experiment AND last_time >= first_time
+ON events.unit = coalesce(heir, users.unit) AND events.experiment = users.experiment
+    AND last_time >= first_time
 WHERE users.experiment = ? AND users.unit BETWEEN ? AND ? GROUP BY users.unit, arm, lists
 """
 
@@ -89,12 +90,13 @@ def stop(database: Database, time: float) -> Experiment | None:
 
 def expose(database: Database, number: int, users: Mapping[str, Exposure]) -> None:
     """By their tombstones."""
-    erased = _erasure_times(database, list(users))
-    rows = [
-        (_unit(user), number, arm.value, time, lists)
-        for user, (arm, time, lists) in users.items()
-        if time > erased.get(user, 0)
-    ]
+    ends, rows = _ends(database, list(users)), []
+    for user, (arm, time, lists) in users.items():
+        ended, heir = ends.get(user, (0, None))
+        if time > ended or heir is not None:
+            rows.append(
+                (_unit(user), number, arm.value, time, lists, None if time > ended else heir)
+            )
     _insert(database, _EXPOSE, rows)
 
 
@@ -102,11 +104,11 @@ def record(
     database: Database, number: int, outcomes: Mapping[tuple[str, Outcome, str], float]
 ) -> None:
     """The time of each tombstone, outcome and item."""
-    erased = _erasure_times(database, list({user for user, _, _ in outcomes}))
+    ends = _ends(database, list({user for user, _, _ in outcomes}))
     rows = [
         (_unit(user), number, outcome.value, item, time)
         for (user, outcome, item), time in outcomes.items()
-        if time > erased.get(user, 0)
+        if user not in ends or time > ends[user][0]
     ]
     _insert(database, _RECORD, rows)
 
@@ -117,7 +119,7 @@ def tally(database: Database, number: int, part: int) -> list[tuple[int, ...]]:
 
 
 def follow(database: Database, writes: Sequence[Write]) -> None:
-    """Apply erasures. A merged visitor stays in their own arm, and is erased with the account."""
+    """Apply erasures. A merged visitor keeps their arm, and shares all else with the account."""
     ends = [write for write in writes if isinstance(write, Merge | Erasure)]
     if not ends or not database.has_table(EXPERIMENTS):
         return
@@ -128,13 +130,12 @@ def follow(database: Database, writes: Sequence[Write]) -> None:
             merged.add(unit)
             sql = f"UPDATE {EXPOSURES} SET heir = ? WHERE unit = ? OR heir = ?"
             database.each(sql, [(heir, unit, unit)])
-            exposed = f"SELECT experiment FROM {EXPOSURES} WHERE unit = ?"
-            sql = f"DELETE FROM {OUTCOMES} WHERE unit = ? AND experiment NOT IN ({exposed})"
-            database.each(sql, [(unit, unit)])
+            own = f"SELECT ?, experiment, outcome, item, last_time FROM {OUTCOMES} WHERE unit = ?"
+            database.each(_RECORD.replace("VALUES ...", own), [(heir, unit)])
+            database.each(f"DELETE FROM {OUTCOMES} WHERE unit = ?", [(unit,)])
         elif (unit := _unit(write.tombstone)) not in merged:
-            others = database.query(f"SELECT unit FROM {EXPOSURES} WHERE heir = ?", [unit])
-            for table in (EXPOSURES, OUTCOMES):
-                database.each(f"DELETE FROM {table} WHERE unit = ?", [(unit,), *others])
+            database.each(f"DELETE FROM {EXPOSURES} WHERE unit = ? OR heir = ?", [(unit, unit)])
+            database.each(f"DELETE FROM {OUTCOMES} WHERE unit = ?", [(unit,)])
 
 
 def parts(database: Database) -> Iterator[tuple[str, list[Any]]]:
@@ -166,9 +167,16 @@ def _insert(database: Database, sql: str, rows: Sequence[Sequence[object]]) -> N
         database.each(sql.replace("...", marks), [[value for row in some for value in row]])
 
 
-def _erasure_times(database: Database, users: list[str]) -> dict[str, float]:
-    erasures = (row.decode().write for row, _ in event_table.erasures(database, users))
-    return {each.tombstone: each.time or 0 for each in erasures if isinstance(each, Erasure)}
+def _ends(database: Database, users: list[str]) -> dict[str, tuple[float, int | None]]:
+    """When each of these was last erased, if ever, and the unit that they were then merged into."""
+    return {
+        erasure.tombstone: (
+            erasure.time or 0,
+            _unit(merge.subject) if merge and merge.subject else None,
+        )
+        for row, merge in event_table.erasures(database, users)
+        if isinstance(erasure := row.decode().write, Erasure)
+    }
 
 
 def _unit(user: str) -> int:

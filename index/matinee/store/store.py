@@ -175,6 +175,10 @@ class Store:
                 )
             pointer = Pointer(name, refit_of is not None, found.staged if found else "")
             self._artifacts.point(str(found._replace(staged=name) if found and stage else pointer))
+            if stage and pointer.staged:
+                logger.warning("Version %s is no longer the staged one.", pointer.staged)
+                if pointer.staged != getattr(self.version_experiment(), "version", ""):
+                    self._artifacts.remove(pointer.staged)  # It is nothing to roll back to.
         return manifest
 
     def find_version(self, wanted: str | None = None) -> str:
@@ -198,6 +202,7 @@ class Store:
         """The same, but scheduled rebuilds go on."""
         with self._switching(wanted, servable=True) as (manifest, staged):
             if manifest.name != (old := self.pointer()).version:
+                _warn_if_behind(manifest, old.version)
                 old = old._replace(replaced=old.version)
             self._artifacts.point(str(Pointer(manifest.name, False, staged, old.replaced)))
             return manifest
@@ -211,6 +216,7 @@ class Store:
                 if (name := treatment.name) == current.name:
                     raise StoreError(f"version {name} is the current one, which is the control")
                 self.log_of(treatment)
+                _warn_if_behind(treatment, current.name)
                 experiment = experiment._replace(version=name)
             with log.transaction() as database:
                 return experiment_tables.start(database, experiment, time.time())
@@ -230,7 +236,8 @@ class Store:
         """Remove old versions, and return those that a server kept. Call within `writing`."""
         with self._artifacts.pointer_lock():
             pointer, experiment = self.pointer(), self.version_experiment()
-            if everything and pointer.staged:  # It may hold deleted users too.
+            if everything and pointer.staged and self._holds_deleted_users(pointer.staged):
+                logger.warning("Removing the staged version %s too.", pointer.staged)
                 self._artifacts.point(str(pointer := pointer._replace(staged="")))
             names = [name for name in self.names() if name != pointer.staged]
             now, needed = datetime.now(UTC), {pointer.version, experiment and experiment.version}
@@ -239,6 +246,11 @@ class Store:
                 for age, (name, successor) in enumerate(reversed(list(pairwise(names))))
                 if age >= KEPT_VERSIONS or (now - versions.built(successor)).days >= KEPT_DAYS
             ]
+            if not everything:  # After a promotion, the one to roll back to may be any of them.
+                needed.add(pointer.replaced)
+                if (now - versions.built(pointer.version)).days < KEPT_DAYS:
+                    with suppress(StoreError):
+                        needed.add(self.manifest(pointer.version).replaced)
             unwanted = [name for name in (names if everything else expired) if name not in needed]
             return [name for name in unwanted if not self._artifacts.remove(name)]
 
@@ -311,6 +323,10 @@ class Store:
                 )
             yield manifest, old.staged * (old.staged != manifest.name)
 
+    def _holds_deleted_users(self, name: str) -> bool:
+        log = self.log_of(manifest := self.manifest(name))
+        return log.has_erasure(manifest.log.position, log.end())
+
     def _servable(self, manifest: Manifest) -> Manifest:
         if manifest.model_format != MODEL_FORMAT:
             raise OutdatedModelError(
@@ -364,3 +380,12 @@ class Store:
             raise StoreError(
                 f"version {name[:40]!r} in {self.root} is damaged ({error}): {advice}"
             ) from error
+
+
+def _warn_if_behind(manifest: Manifest, current: str) -> None:
+    if versions.number(manifest.name) < versions.number(current):
+        logger.warning(
+            "Version %s was built before the current one. It has learned from fewer events, and "
+            "lacks any files that were built since.",
+            manifest.name,
+        )

@@ -50,6 +50,8 @@ def status(log: EventLog, name: str) -> pb.GetExperimentResponse:
 def _verdict(experiment: Experiment, results: Results) -> str:
     _, control, treatment, interval = results.measures[0]
     undecided = "No winner yet" if experiment.stop_time is None else "No winner"
+    if results.wrong_split:
+        return "No verdict: the users are not split as was asked."
     if interval is None:
         return f"{undecided}: each arm needs at least {MIN_USERS} users."
     shares = f"{treatment:.1%} of the treatment's users played something, against {control:.1%}"

@@ -68,8 +68,8 @@ class ArmReplies:
     ) -> tuple[bytes, pb.RecommendResponse]:
         user_id, experiment = request.user_id, self._experiment
         # A group's members may be in different arms.
-        outside = not user_id or request.with_user_ids or request.skip_experiment
-        if outside or (request.strategy and not experiment.version):
+        exempt = not user_id or request.with_user_ids or request.skip_experiment
+        if exempt or (request.strategy and not experiment.version):
             return self.arms[Arm.CONTROL].answer(request, batch)
         arm = experiment.arm(user_id)
         results, rest = self.arms[arm].answer(request, batch, arm, self._strategies[arm])

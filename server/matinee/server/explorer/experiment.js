@@ -42,7 +42,7 @@ export default async function experiment() {
     found.warning && html("p", { class: "failure", role: "alert" }, found.warning),
     card(
       found.verdict,
-      "The share of users who played decides. The intervals hold however often you look.",
+      "The share of users who played decides. The intervals hold however often you look. pp is percentage points.",
       html("div", { class: "table", tabindex: 0 }, table),
     ),
   ];
@@ -61,7 +61,8 @@ function summary({ version, strategy, share, running, start_time, stop_time }) {
 function cells({ name, control, treatment, difference, low, high }) {
   const [label, format] = MEASURES[name];
   const plain = (value) => value.toLocaleString("en", format);
-  const signed = (value) => value.toLocaleString("en", { ...format, signDisplay: "always" });
+  const signed = (value) =>
+    value.toLocaleString("en", { ...format, signDisplay: "always" }).replace("%", "\u00a0pp");
   const interval = low === undefined ? "" : `${signed(low)} to ${signed(high)}`;
   return [label, plain(control), plain(treatment), signed(difference), interval];
 }
