@@ -10,8 +10,10 @@ from matinee.build.fitting import user_cf as fitting
 from matinee.core.arrays import normalize
 from matinee.core.user import user_context
 from matinee.data.simulator import invented_movies, simulate
-from matinee.index.sparse import DENSE, Accumulator, SparseRows
-from matinee.index.top_k import top_k
+from matinee.index import sums
+from matinee.index.sparse import SparseRows
+from matinee.index.sums import DENSE
+from matinee.index.top_k import IN_ORDER, top_k, top_k_allowed
 from matinee.index.vectors import VectorIndex
 from matinee.models.factorization import posterior
 from tables import brute_user_cf
@@ -26,8 +28,13 @@ def test_ties_go_to_the_lower_row(entries, count):
     expected = [row for row in np.argsort(-scores, kind="stable") if allowed[row]][:count]
     rows = np.flatnonzero(allowed)[::-1].astype(np.int32)
     assert list(top_k(rows, scores[rows], count)[0]) == expected
-    found, _ = VectorIndex.of(scores[:, None]).search(np.ones(1, np.float32), allowed, count)
-    assert list(found) == expected
+    positive = [row for row in expected if scores[row] > 0]
+    assert list(top_k_allowed(IN_ORDER, scores, allowed, count, 0.0)[0]) == positive
+    for rough in (False, True):
+        index = VectorIndex.of(scores[:, None])
+        assert (
+            list(index.search(np.ones(1, np.float32), allowed, count, rough=rough)[0]) == expected
+        )
 
 
 def test_the_posterior_mean_is_a_ridge_regression_towards_the_prior():
@@ -50,17 +57,22 @@ def test_top_k_is_a_sort(values, count):
 
 
 @pytest.mark.parametrize("size", [30, DENSE, DENSE + 1])
-def test_an_accumulator_is_a_matrix_product(size):
+def test_sums_of_sparse_rows_are_a_matrix_product(size):
     random = np.random.default_rng(0)
     table = random.standard_normal((9, size), np.float32) * (random.random((9, size)) < 0.7)
     matrix = SparseRows.of([(row.nonzero()[0], row[row != 0]) for row in table])
     rows, amounts = np.array([4, 1, 7, 99], np.int32), random.random((4, 2), np.float32)
-    sums, everything = Accumulator(size, 3), np.arange(size)
-    sums.add(1, matrix, rows, amounts)
+    totals, everything, found = (
+        sums.zeros(size, 3),
+        np.arange(size),
+        np.empty((3, size), np.float32),
+    )
+    sums.add(totals, 1, matrix.arrays, rows, amounts)
+    sums.gather(totals, everything, found)
     expected = amounts[:3].T @ table[rows[:3]]
-    np.testing.assert_allclose(sums[everything], [0 * everything, *expected], atol=1e-5)
+    np.testing.assert_allclose(found, [0 * everything, *expected], atol=1e-5)
     odd = everything[1::2]
-    assert list(sums.top_k(2, everything % 2 == 1, 3)[0]) == list(
+    assert list(sums.best(totals, 2, everything % 2 == 1, 3)[0]) == list(
         odd[np.argsort(-expected[1, odd])[:3]]
     )
 

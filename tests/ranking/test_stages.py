@@ -17,14 +17,21 @@ from matinee.ranking.stages import Ranking
 from tables import as_built, find, ids
 
 
+def brute_penalties(model, user, movies):
+    table, latest = model.item_embeddings.table, slice(-dislikes.MAX_HISTORY, None)
+    closeness = (table[movies] @ table[user.movies[latest]].T - dislikes.MIN_COSINE).clip(0) ** 2
+    short = closeness @ (3 - user.stars[latest]) / (closeness.sum(axis=1) + 0.05)
+    return dislikes.DISLIKE_WEIGHT * short.clip(0) + dislikes.HATE_WEIGHT * (short - 1).clip(0)
+
+
 def brute_force(model, user):
     """Every unseen movie: the head by its ranker, then all the others by the tail's."""
     ranking = Ranking(model, user)
-    retrieved, features = ranking.candidates, ranking.features
+    retrieved = ranking.retrieved.candidates
     movies = np.flatnonzero(user.unseen(len(model.dataset.movies.ids))).astype(np.int32)
-    penalties = dislikes.penalties(model.item_embeddings, user, movies)
+    penalties = brute_penalties(model, user, movies)
     head, tail = (
-        rankers.suited_to(user)(features.of(movies))
+        rankers.suited_to(user)(ranking.features(movies))
         for rankers in (model.head_rankers, model.tail_rankers)
     )
     candidate = np.isin(movies, retrieved)
@@ -88,8 +95,8 @@ def test_in_a_wide_catalogue_pages_are_full_add_up_and_are_the_same_stored_or_li
 def test_a_callers_own_list_is_scored_whole_by_one_ranker_however_long(wide):
     user = user_context(wide.dataset, 0)
     movies = np.flatnonzero(user.unseen(3000) & ~wide.content.cold).astype(np.int32)
-    scores = wide.tail_rankers.returning(Ranking(wide, user).features.of(movies))
-    scores -= dislikes.penalties(wide.item_embeddings, user, movies)
+    scores = wide.tail_rankers.returning(Ranking(wide, user).features(movies))
+    scores -= brute_penalties(wide, user, movies)
     for count in (10, 1000):
         page = as_built(wide).recommend(
             Query("1", count, Filter(movie_ids=[wide.dataset.movies.ids[row] for row in movies]))

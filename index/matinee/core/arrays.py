@@ -42,6 +42,12 @@ def freeze(*arrays: NDArray[Any]) -> None:
         array.flags.writeable = False
 
 
+def read_only(array: _Array) -> _Array:
+    """The same, as a view, for an array that others may still write to."""
+    freeze(view := array.view())
+    return view
+
+
 class _Buffer(np.ndarray[Any, Any]):
     used: int
 

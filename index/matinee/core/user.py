@@ -95,11 +95,11 @@ def user_context(dataset: Dataset, row: int | None, events: Records | None = Non
         return UNKNOWN
     own, span = dataset.ratings, dataset.ratings.span(row)
     return UserContext(
-        own.movies[span],
+        own.movies[span].copy(),  # These are writable, as live ones are, so Numba compiles once.
         own.values[span],
-        own.stars[span].copy(),  # These two are writable, as live ones are, so Numba compiles once.
+        own.stars[span].copy(),
         own.evidence[span].copy(),
-        own.times[span],
+        own.times[span].copy(),
         profile,
         row,
     )

@@ -1,16 +1,18 @@
 """Nearest vectors by inner product, through FAISS. For cosine, the vectors are unit length."""
 
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import faiss
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Offsets, Rows, appended
+from matinee.core.arrays import Floats, Mask, Offsets, Rows, appended, read_only
 from matinee.core.compiled import compiled
+from matinee.index import tables
 from matinee.index.sparse import SparseRows
-from matinee.index.top_k import top_k, top_k_allowed
+from matinee.index.top_k import IN_ORDER, LOWEST, top_k, top_k_allowed
 
 BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
 NARROW = 20_000  # a filter that allows no more rows than this has them scored one by one
@@ -52,18 +54,27 @@ class VectorIndex:
         past = rows - len(self.table)
         added = appended(self.added, vectors[past >= len(self.added)])
         added[past] = vectors
-        return replace(self, added=added)
+        changed = copy(self)  # which keeps the quantized table
+        changed.__dict__.update(added=added, arrays=(self.arrays[0], read_only(added)))
+        return changed
+
+    @cached_property
+    def arrays(self) -> tables.Table:
+        return read_only(self.table), read_only(self.added)
+
+    @cached_property
+    def _quantized(self) -> tables.Quantized:
+        return tables.quantize(self.table)
 
     def scores(self, query: Floats, rows: Rows) -> Floats:
-        # Unlike BLAS, einsum gives a row the same last bit whichever rows are asked for with it.
-        return np.einsum("ij,j->i", self[rows], query)  # type: ignore[no-any-return]
+        return tables.dots(self.arrays, rows.astype(np.int32), query.astype(np.float32))
 
     def search(
         self, query: Floats, allowed: Mask, count: int, *, rough: bool = False
     ) -> tuple[Rows, Floats]:
         """The `count` best allowed rows, best first, and their scores.
 
-        If `rough`, as for candidates, scores may differ in their last bit from `scores`.
+        If `rough`, as for candidates, scores may be good to only two digits.
         """
         if len(self.table) > NARROW >= np.count_nonzero(allowed[: len(self.table)]):
             rows = np.flatnonzero(allowed[: len(self.table)]).astype(np.int32)
@@ -71,9 +82,7 @@ class VectorIndex:
         elif self.probes:
             rows, scores = self._approximate(query, allowed, count)
         elif rough:  # For a long list, a scan beats an exact index.
-            rows, scores = top_k_allowed(
-                _counting(len(self.table)), self.table @ query, allowed, count, -np.inf
-            )
+            rows, scores = tables.scan(self._quantized, query, allowed, count)
             if not len(self.added):
                 return rows, scores
         else:
@@ -94,8 +103,7 @@ class VectorIndex:
     ) -> tuple[Rows, Floats]:
         """The best of `rows`, and of the allowed rows that were added."""
         if (open_ := allowed[len(self.table) :]).any():
-            places = np.arange(len(self.added), dtype=np.int32)
-            added = top_k_allowed(places, self.added @ query, open_, count, -np.inf)[0]
+            added = top_k_allowed(IN_ORDER, self.added @ query, open_, count, LOWEST)[0]
             added += len(self.table)
             rows, scores = np.append(rows, added), np.append(scores, self.scores(query, added))
         return top_k(rows, scores, count)
@@ -130,8 +138,7 @@ class VectorIndex:
         return self._best_of(query, rows, count)
 
     def _best_of(self, query: Floats, rows: Rows, count: int) -> tuple[Rows, Floats]:
-        rows = top_k(rows, _scores(self.table, rows, query.copy()), count)[0]
-        return rows, self.scores(query, rows)
+        return top_k(rows, self.scores(query, rows), count)
 
 
 @compiled()
@@ -144,20 +151,3 @@ def _first_allowed(order: Offsets, starts: Offsets, rows: Rows, allowed: Mask, c
             if size == count:
                 return found[:size]
     return found[:size]
-
-
-@compiled(fastmath=True)
-def _scores(table: Floats, rows: Rows, query: Floats) -> Floats:
-    """With no copy of the rows."""
-    scores = np.empty(len(rows), np.float32)
-    for place, row in enumerate(rows):
-        vector, total = table[row], np.float32(0)
-        for column in range(len(query)):
-            total += vector[column] * query[column]
-        scores[place] = total
-    return scores
-
-
-@lru_cache(4)
-def _counting(size: int) -> Rows:
-    return np.arange(size, dtype=np.int32)

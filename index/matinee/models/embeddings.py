@@ -3,6 +3,7 @@
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, normalize
+from matinee.core.compiled import compiled
 from matinee.models.towers import UserVectors
 
 GENRE_WEIGHT = 0.7
@@ -17,4 +18,14 @@ def item_embeddings(vectors: Floats, factors: Floats, genres: Floats, rated: Mas
 
 def user_embedding(vectors: UserVectors, factors: Floats) -> Floats:
     """By what a user watches, and how they rate. `factors` end in a bias and 1."""
-    return normalize(np.concatenate((normalize(vectors.later), normalize(factors[:-2]))))
+    return _joined(vectors.later, factors[:-2])
+
+
+@compiled(fastmath=True)
+def _joined(one: Floats, other: Floats) -> Floats:
+    return _unit(np.concatenate((_unit(one), _unit(other))))
+
+
+@compiled(fastmath=True)
+def _unit(vector: Floats) -> Floats:
+    return vector / np.float32(max(np.sqrt((vector * vector).sum()), 1e-12))

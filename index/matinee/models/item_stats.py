@@ -29,6 +29,13 @@ class ItemStats:
         places = self.time_percentiles.searchsorted(times, "right")  # NaN sorts last
         return 0.5 ** ((len(self.time_percentiles) - places) / 10)
 
+    def recency_of(self, time: float) -> float:
+        """The same for one time, which is usually past the end."""
+        ends = self.time_percentiles
+        return (
+            1.0 if not len(ends) or time >= ends.item(-1) else self.recency(np.array(time)).item()
+        )
+
     def extended(self, size: int) -> "ItemStats":
         """For `size` movies, of which the new ones have no ratings."""
         new = np.arange(len(self.counts), size)

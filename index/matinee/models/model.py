@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Rows
+from matinee.core.arrays import Floats, Rows, read_only
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.movies import Listing
 from matinee.core.user import UserContext
-from matinee.index.sparse import SparseRows
+from matinee.index.sparse import Matrix, SparseRows
+from matinee.index.tables import Table
 from matinee.index.vectors import VectorIndex
 from matinee.models.content import Content
 from matinee.models.ease import Ease
@@ -22,6 +25,9 @@ from matinee.models.towers import Towers, UserVectors
 from matinee.models.transitions import Transitions
 from matinee.models.trends import LiveRanker, Trends
 from matinee.models.user_cf import UserCF
+
+MovieTables: TypeAlias = tuple[Table, Table, Floats, Table]
+"""For compiled code: the movies' vectors, factors, statistics and embeddings."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Model:
     movie_vectors: VectorIndex  # to match with users: each from the movie tower, then its log prior
     factorization: Factorization
     item_embeddings: VectorIndex  # to compare movies with each other
-    audiences: VectorIndex  # to tell how likely a user is to watch a movie, by `Signals.audience`
+    audiences: VectorIndex  # to tell how likely a user is to watch a movie, by `cold_start`
     content: Content
     user_cf: UserCF
     ease: Ease
@@ -75,6 +81,20 @@ class Model:
         history = self.movie_vectors[user.movies]
         vectors = self.towers.user_vectors(user, history)
         return vectors, self.factorization.fold_in(user, user_evidence(vectors, history))
+
+    @cached_property
+    def movie_tables(self) -> MovieTables:
+        vectors, factors = self.movie_vectors.arrays, self.factorization.movies.arrays
+        return vectors, factors, read_only(self.item_stats.table), self.item_embeddings.arrays
+
+    @cached_property
+    def sparse_tables(self) -> tuple[Matrix, Matrix, tuple[Matrix, float], tuple[Matrix, float]]:
+        """For compiled code: the votes, EASE, and each of the transitions with its half-life."""
+        short, long = (
+            (each.weights.arrays, float(each.half_life))
+            for each in (self.short_transitions, self.long_transitions)
+        )
+        return self.user_cf.votes.arrays, self.ease.weights.arrays, short, long
 
     def log_priors(self, movies: Rows) -> Floats:
         """How popular each is, or is expected to be."""

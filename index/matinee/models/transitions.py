@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from matinee.core.arrays import Floats, Rows
-from matinee.core.user import UserContext
+from matinee.core.compiled import compiled
 from matinee.index.sparse import SparseRows
 
 
@@ -16,15 +15,16 @@ class Transitions:
     weights: SparseRows  # from a movie to those that come soon after it
     half_life: float  # in movies, of the sum
 
-    def inputs(self, user: UserContext, confidence: Floats) -> tuple[Rows, Floats]:
-        """The user's movies that still count, and a weight for each: (movies, 1)."""
-        movies = user.movies[-len(self._decay) :]
-        decay = self._decay[-len(movies) :]
-        return movies, (decay.mean() if user.unordered else decay) * confidence[
-            -len(movies) :, None
-        ]
 
-    @cached_property
-    def _decay(self) -> Floats:
-        ages = np.arange(math.ceil(self.half_life * math.log2(100)))[::-1, None]  # down to 1%
-        return np.asarray(0.5 ** (ages / self.half_life), np.float32)
+@compiled(fastmath=True)
+def inputs(
+    movies: Rows, confidence: Floats, unordered: bool, half_life: float
+) -> tuple[Rows, Floats]:
+    """A user's movies that still count, down to 1%, and a weight for each: (movies, 1)."""
+    size = min(math.ceil(half_life * math.log2(100)), len(movies))
+    amounts, decay, step = np.empty((size, 1), np.float32), 1.0, 0.5 ** (1 / half_life)
+    if unordered:  # Each gets the mean.
+        decay, step = (1 - step**size) / (1 - step) / size, 1.0
+    for age in range(1, size + 1):
+        amounts[-age, 0], decay = decay * confidence[-age], decay * step
+    return movies[len(movies) - size :], amounts

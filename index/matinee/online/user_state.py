@@ -1,7 +1,7 @@
 """The users that we know, with what they have done since the build."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import filterfalse, islice
 
@@ -71,6 +71,11 @@ class UserState:
     def unchanged_row(self, user_id: str) -> int | None:
         """The user's row, if nothing about them has changed since the build."""
         return None if user_id in self.changes else self.rows.get(user_id)
+
+    def stamp(self, user_id: str) -> Hashable:
+        """It differs from an earlier one if the user's `context` may."""
+        own = self.changes.get(user_id), self.profiles.get(user_id)
+        return own, user_id in self.rows, user_id in self.revised, len(self._erased)
 
     def events(self, catalog: Catalog, user_id: str) -> Records:
         """Every event of the user's that can still matter, oldest first."""

@@ -2,21 +2,28 @@
 
 import numpy as np
 
+from matinee.core.aggregation import confidence
 from matinee.core.arrays import Floats, Rows
-from matinee.ranking.signals import Signal, Signals
+from matinee.core.user import UserContext
+from matinee.models.model import Model
+from matinee.ranking.signals import Signal, State, values
 
 # Chosen on held-out movies of two data sets.
 WEIGHTS = {Signal.LATER: 0.1, Signal.RATING: 0.25}
 SOFTNESS = 0.1  # below this share of the candidates' audience, the log gives way to a line
 
 
-def log_odds(signals: Signals, candidates: Rows, movies: Rows) -> Floats:
+def log_odds(
+    model: Model, user: UserContext, state: State, candidates: Rows, movies: Rows
+) -> Floats:
     """Of the user liking each movie, against a typical one of their candidates."""
-    model, both = signals.model, np.concatenate((candidates, movies))
-    values = signals.of(both)
-    usual, own = values[:, : len(candidates)].mean(axis=1), values[:, len(candidates) :]
-    typical = max(float(np.abs(signals.audience(candidates)).mean()), 1e-6)
-    share = signals.audience(movies) / typical / SOFTNESS
+    both, size = np.concatenate((candidates, movies)), len(candidates)
+    found = values(state, model.movie_tables, both)
+    usual, own = found[:, :size].mean(axis=1), found[:, size:]
+    # The stars that those who watch what this user does give each movie, with 0 for unseen.
+    taste = (user.stars * confidence(user.stars, user.evidence)) @ model.audiences[user.movies]
+    audience = model.audiences.scores(taste, both)
+    share = audience[size:] / max(float(np.abs(audience[:size]).mean()), 1e-6) / SOFTNESS
     odds = np.log(SOFTNESS * (1 + share.clip(0))) + share.clip(max=0) + model.content.log_share
     for signal, weight in WEIGHTS.items():
         odds += weight * (own[signal] - usual[signal])

@@ -9,7 +9,9 @@ from matinee.core.arrays import Floats, Mask, Offsets, Rows
 from matinee.core.compiled import compiled
 from matinee.core.scale import DISLIKED
 from matinee.core.user import UserContext
-from matinee.index.vectors import VectorIndex
+from matinee.index import tables
+from matinee.index.tables import Table
+from matinee.index.top_k import top_k
 from matinee.models.model import Model
 
 DISLIKE_WEIGHT, HATE_WEIGHT = 2.0, 10.0  # for each star under three, and for each under two
@@ -17,17 +19,10 @@ MAX_HISTORY = 100  # of the latest movies, whose dislikes count
 MIN_COSINE = 0.3  # the cosine from which two movies bear on each other
 
 
-def penalties(embeddings: VectorIndex, user: UserContext, movies: Rows) -> Floats:
-    """How far the user's ratings of the movies like each of these fall short of indifference."""
-    stars, history = user.stars[-MAX_HISTORY:], user.movies[-MAX_HISTORY:]
-    if stars.min() > DISLIKED:
-        return np.zeros(len(movies), np.float32)
-    return _penalties(embeddings[movies] @ embeddings[history].T, stars)
-
-
 def hated(model: Model, user: UserContext, factors: Floats, movies: Rows) -> Mask:
     """Those that the user disliked, that are like such movies, or that they would rate as low."""
-    found = penalties(model.item_embeddings, user, movies) >= DISLIKE_WEIGHT * (3 - DISLIKED)
+    own = penalties(model.item_embeddings.arrays, user.movies, user.stars, movies)
+    found = own >= DISLIKE_WEIGHT * (3 - DISLIKED)
     if len(disliked := user.movies[user.stars <= DISLIKED]):
         found |= (movies[:, None] == disliked).any(axis=1)
     if model.dataset.stars_differ:
@@ -38,32 +33,53 @@ def hated(model: Model, user: UserContext, factors: Floats, movies: Rows) -> Mas
 
 
 @compiled(fastmath=True)
-def _penalties(cosines: Floats, stars: Floats) -> Floats:
-    penalties, f = np.empty(len(cosines), np.float32), np.float32
-    for movie, own in enumerate(cosines):
-        shortfall, weight = f(0), f(0.05)
-        for place in range(len(stars)):
-            closeness = max(own[place] - f(MIN_COSINE), f(0)) ** 2
-            shortfall, weight = shortfall + closeness * (f(3) - stars[place]), weight + closeness
-        short = float(shortfall / weight)
-        penalties[movie] = DISLIKE_WEIGHT * max(short, 0) + HATE_WEIGHT * max(short - 1, 0)
-    return penalties
+def penalties(embeddings: Table, history: Rows, stars: Floats, movies: Rows) -> Floats:
+    """How far the user's ratings of the movies like each of these fall short of indifference."""
+    found = np.zeros(len(movies), np.float32)
+    history, stars = history[-MAX_HISTORY:], stars[-MAX_HISTORY:]
+    if not len(stars) or stars.min() > DISLIKED:
+        return found
+    # With the disliked first and then the best loved, most movies are soon seen to have none.
+    order = np.argsort(np.where(stars < 3, stars, 8 - stars))
+    order = np.append(order, np.full(-len(order) % 4, order[-1]))
+    rated, gaps = tables.take(embeddings, history[order]), np.float32(3) - stars[order]
+    rated[len(stars) :] = 0
+    asked = tables.take(embeddings, movies)
+    for place in range(len(movies)):
+        shortfall = weight = np.float32(0)
+        for k in range(0, len(order), 4):
+            if gaps[k] <= 0 and shortfall <= 0:
+                break
+            a = b = c = d = np.float32(0)
+            for i in range(asked.shape[1]):
+                a += asked[place, i] * rated[k, i]
+                b += asked[place, i] * rated[k + 1, i]
+                c += asked[place, i] * rated[k + 2, i]
+                d += asked[place, i] * rated[k + 3, i]
+            a, b, c, d = _closeness(a), _closeness(b), _closeness(c), _closeness(d)
+            shortfall += a * gaps[k] + b * gaps[k + 1] + c * gaps[k + 2] + d * gaps[k + 3]
+            weight += a + b + c + d
+        found[place] = _penalty(shortfall, weight)
+    return found
+
+
+@compiled(nogil=True)
+def best(
+    embeddings: Table, history: Rows, stars: Floats, movies: Rows, scores: Floats, count: int
+) -> tuple[Rows, Floats]:
+    """`top_k` after the penalties, which are worked out only for those that could be in it."""
+    depth = count + count // 2 + 8
+    while True:
+        leaders, high = top_k(movies, scores, depth)
+        found = top_k(leaders, high - penalties(embeddings, history, stars, leaders), count)
+        if depth >= len(movies) or not count or found[1][-1] > high[-1]:
+            return found
+        depth *= 4
 
 
 @compiled(fastmath=True)
-def penalty(movie: int, history: Rows, stars: Floats, built: Floats, added: Floats) -> float:
-    """For one movie, from compiled code. `built` and `added` make up the embeddings."""
-    history, stars = history[-MAX_HISTORY:], stars[-MAX_HISTORY:]
-    if stars.min() > DISLIKED:
-        return 0.0
-    cosines = np.zeros((1, len(history)), np.float32)
-    own = built[movie].copy() if movie < len(built) else added[movie - len(built)].copy()
-    for place, other in enumerate(history):
-        if other < len(built):
-            cosines[0, place] = _dot(own, built[other])
-        elif other < len(built) + len(added):
-            cosines[0, place] = _dot(own, added[other - len(built)])
-    return float(_penalties(cosines, stars)[0])
+def penalty(movie: int, history: Rows, stars: Floats, embeddings: Table) -> float:
+    return float(penalties(embeddings, history, stars, np.full(1, movie, np.int32))[0])
 
 
 @compiled(nogil=True)
@@ -71,14 +87,21 @@ def of_users(cosines: Floats, users: Rows, starts: Offsets, movies: Rows, stars:
     """For one movie, given its cosine with every other, and the fields of `Ratings`."""
     found = np.empty(len(users), np.float32)
     for place, user in enumerate(users):
-        own = slice(max(starts[user], starts[user + 1] - MAX_HISTORY), starts[user + 1])
-        found[place] = _penalties(cosines[movies[own]].reshape(1, -1), stars[own].copy())[0]
+        shortfall = weight = np.float32(0)
+        for entry in range(max(starts[user], starts[user + 1] - MAX_HISTORY), starts[user + 1]):
+            closeness = _closeness(cosines[movies[entry]])
+            shortfall, weight = shortfall + closeness * (3 - stars[entry]), weight + closeness
+        found[place] = _penalty(shortfall, weight)
     return found
 
 
 @compiled(fastmath=True)
-def _dot(one: Floats, other: Floats) -> np.float32:
-    total = np.float32(0)
-    for column in range(len(one)):
-        total += one[column] * other[column]
-    return total
+def _closeness(cosine: np.float32) -> np.float32:
+    excess: np.float32 = max(cosine - np.float32(MIN_COSINE), np.float32(0))
+    return excess * excess
+
+
+@compiled(fastmath=True)
+def _penalty(shortfall: np.float32, weight: np.float32) -> float:
+    short = float(shortfall) / (float(weight) + 0.05)
+    return DISLIKE_WEIGHT * max(short, 0.0) + HATE_WEIGHT * max(short - 1, 0.0)

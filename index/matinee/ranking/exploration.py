@@ -15,6 +15,7 @@ from matinee.core.catalog import Catalog
 from matinee.core.compiled import compiled
 from matinee.core.scale import DISLIKED, LIKED
 from matinee.index.sparse import EMPTY_ROW
+from matinee.index.tables import Table
 from matinee.models.model import Model
 from matinee.ranking.dislikes import penalty
 from matinee.ranking.live_trends import Viewer
@@ -75,7 +76,7 @@ class Trials:
         weights = np.concatenate([np.full(len(movies), np.nan), *(own for _, own in near)])
         numbers = np.arange(len(movies), dtype=np.int32)
         targets = np.append(numbers, np.repeat(numbers, [len(rows) for rows, _ in near]))
-        order, embeddings = np.argsort(sources, kind="stable"), model.item_embeddings
+        order = np.argsort(sources, kind="stable")
         self._table = (
             movies,
             promises.astype(np.float32),
@@ -83,8 +84,7 @@ class Trials:
             offsets(sources, 0).astype(np.int32),
             targets[order],
             weights[order].astype(np.float32),
-            embeddings.table,
-            np.require(embeddings.added, None, "W"),
+            model.item_embeddings.arrays,
         )
 
     def suited_to(self, viewer: Viewer, allowed: Mask) -> list[int]:
@@ -127,8 +127,7 @@ def _suited(
     starts: Offsets,
     trials: Rows,
     weights: Floats,
-    built: Floats,
-    added: Floats,
+    embeddings: Table,
 ) -> Rows:
     fits = np.zeros(len(movies), np.float32)
     for place, movie in enumerate(history):
@@ -142,7 +141,7 @@ def _suited(
         fits[trial] *= promises[trial]
         if fits[trial] >= NEEDED and movie < len(allowed) and allowed[movie]:
             found[size] = trial
-            size += penalty(movie, history, stars, built, added) == 0
+            size += penalty(movie, history, stars, embeddings) == 0
     return movies[found[:size][np.argsort(-fits[found[:size]], kind="mergesort")]]
 
 

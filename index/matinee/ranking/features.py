@@ -1,40 +1,14 @@
 """The rankers' inputs: each signal standardised, each signal raw, and two facts about the user."""
 
-import math
-
 import numpy as np
 
-from matinee.core.arrays import Floats, Rows
+from matinee.core.arrays import Floats
 from matinee.core.compiled import compiled
 from matinee.models.layers import Dense
 from matinee.models.ranker import Ranker
-from matinee.ranking.signals import Signal, Signals
+from matinee.ranking.signals import Signal
 
 FEATURES = 2 * len(Signal) + 2
-
-
-class Features:
-    """For one user. Signals are standardised over the `reference` movies, whichever are asked for.
-
-    So a movie's features, and with them its score, do not depend on what else is ranked.
-    """
-
-    def __init__(self, signals: Signals, reference: Rows) -> None:
-        user, values = signals.user, signals.of(reference)
-        # What is trending now says little about a session that ended long before the data did.
-        recency = signals.model.item_stats.recency(user.times[-1])
-        self._context = np.array([math.log(len(user.movies)), recency], np.float32)
-        self._signals, self._moments = signals, _moments(values)
-        self._reference, self._of_reference = (
-            reference,
-            _table(values, self._moments, self._context).T,
-        )
-
-    def of(self, movies: Rows) -> Floats:
-        """(movies, FEATURES)"""
-        if movies is self._reference:
-            return self._of_reference
-        return _table(self._signals.of(movies), self._moments, self._context).T
 
 
 def blend(weights: dict[Signal, float], *, raw: bool = False) -> Ranker:
@@ -45,14 +19,14 @@ def blend(weights: dict[Signal, float], *, raw: bool = False) -> Ranker:
     return Ranker(linear, Dense(nothing.reshape(FEATURES, 0), nothing), nothing)
 
 
-@compiled(error_model="numpy")
-def _moments(values: Floats) -> Floats:
+@compiled(fastmath=True, error_model="numpy")
+def moments_of(values: Floats) -> Floats:
     """(signals, 2): the mean of each, and 1 over its standard deviation."""
-    moments = np.empty((len(values), 2))
+    moments = np.empty((len(values), 2), np.float32)
     for signal, own in enumerate(values):
         total, squares = 0.0, 0.0
-        for value in own:
-            total, squares = total + value, squares + np.float64(value) ** 2
+        for place in range(len(own)):
+            total, squares = total + own[place], squares + np.float64(own[place]) ** 2
         mean = total / len(own)
         deviation = np.sqrt(max(squares / len(own) - mean**2, 0))
         moments[signal] = mean, 1 / (deviation + 1e-4)
@@ -60,7 +34,11 @@ def _moments(values: Floats) -> Floats:
 
 
 @compiled()
-def _table(values: Floats, moments: Floats, context: Floats) -> Floats:
+def table_of(values: Floats, moments: Floats, context: tuple[float, float]) -> Floats:
+    """(FEATURES, movies). The `moments` are of the user's candidates, whatever the movies are.
+
+    So a movie's features, and with them its score, do not depend on what else is ranked.
+    """
     signals, movies = values.shape
     table = np.empty((2 * signals + len(context), movies), np.float32)
     for signal in range(signals):

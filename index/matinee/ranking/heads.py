@@ -1,14 +1,30 @@
-"""The default order for a user who comes back unchanged, from what the build stored."""
+"""The default order from a head that is known already, as the build's stored ones are."""
 
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows, without
+from matinee.index.sparse import first_allowed
 from matinee.models.model import Model
 from matinee.ranking import retrieval
 from matinee.ranking.live_trends import LiveTrends, Viewer
 
 
-def viewer(model: Model, row: int) -> Viewer:
+def best(
+    head: tuple[Rows, Floats],
+    viewer: Viewer | None,
+    trends: LiveTrends | None,
+    allowed: Mask,
+    count: int,
+    *,
+    in_session: bool,
+) -> tuple[Rows, Floats, float]:
+    """Up to `count` of it, and how far the tail must drop. Live trends need the `viewer`."""
+    if viewer and trends and trends.moved and len(head[0]):
+        return trends.rerank(head, viewer, allowed, count, in_session=in_session)
+    return *first_allowed(*head, allowed, count), 0.0
+
+
+def stored_viewer(model: Model, row: int) -> Viewer:
     """Copies, which are writable as a live user's arrays are, so that Numba compiles once."""
     ratings = model.dataset.ratings
     own = slice(ratings.starts.item(row), ratings.starts.item(row + 1))
@@ -20,7 +36,7 @@ def viewer(model: Model, row: int) -> Viewer:
     )
 
 
-def best(
+def stored(
     model: Model,
     row: int,
     viewer: Viewer | None,
@@ -30,13 +46,11 @@ def best(
     count: int,
 ) -> tuple[Rows, Floats] | None:
     """What `Ranking` would give after the `served`, or None if too little of that is stored."""
-    stored, drop = model.precomputed, 0.0
-    allowed = without(passing, served) if served else passing
-    if viewer and trends.moved and len((head := stored.heads[row])[0]):
-        own = head[0].copy(), head[1].copy()
-        movies, scores, drop = trends.rerank(own, viewer, allowed, count, in_session=False)
-    else:
-        movies, scores = stored.heads.first(row, allowed, count)
+    stored, allowed = model.precomputed, without(passing, served) if served else passing
+    head = stored.heads[row]
+    if trends.moved:
+        head = head[0].copy(), head[1].copy()
+    movies, scores, drop = best(head, viewer, trends, allowed, count, in_session=False)
     if len(movies) == count:
         return movies, scores
     # A stored tail is the live one only if that would rank all of the same movies.

@@ -7,15 +7,16 @@ from functools import cached_property, partial
 import numpy as np
 
 from matinee.core import filters
-from matinee.core.arrays import Mask, Rows, without
+from matinee.core.arrays import Floats, Mask, Rows, without
 from matinee.core.catalog import Catalog
 from matinee.core.user import UserContext, in_session
 from matinee.models.model import Model
 from matinee.models.trends import Fallback
-from matinee.ranking import groups, paging, promotions, related, stages, stored, strategies
+from matinee.ranking import groups, heads, paging, promotions, related, stages, strategies
 from matinee.ranking.batch import Batch
 from matinee.ranking.exploration import trial_places, with_trials
-from matinee.ranking.live_trends import LiveTrends
+from matinee.ranking.head_cache import HeadCache
+from matinee.ranking.live_trends import LiveTrends, Viewer
 from matinee.ranking.newest import Newest
 from matinee.ranking.query import Page, Query, Strategy, check, list_size
 from matinee.ranking.reasons import FOR_VARIETY, Explainer
@@ -30,12 +31,13 @@ class Lists:
 
     def __init__(self, model: Model, catalog: Catalog, users: UserSource, live: LiveSource) -> None:
         self._model, self._catalog, self._users, self._live = model, catalog, users, live
+        self._heads = HeadCache()
 
     def page(self, query: Query, batch: Batch | None = None) -> Page:
         check(query)
         catalog = self._catalog
         served, elsewhere = paging.decode(query.page_token) if query.page_token else ([], [])
-        size, earlier = min(list_size(query.size), paging.DEPTH - len(served)), list[int]()
+        size, earlier = min(list_size(query.size), paging.DEPTH - len(served)), []
         allowed = filters.allowed(catalog, query.filter)
         if served:
             earlier, allowed = catalog.known(served), without(allowed, catalog.known(elsewhere))
@@ -43,58 +45,82 @@ class Lists:
             allowed = allowed & ~without(batch.taken(catalog), earlier)
         now = query.as_of if query.as_of is not None else batch.now if batch else time.time()
         # One more than asked for tells whether there is another page.
-        asked = self._live.at(now), allowed, earlier, size + 1
-        row = self._stored_row(query, now)
-        page = None if row is None else self._stored(query, row, *asked)
-        page = page or self._scored(query, self._members(query, now, batch), *asked)
-        movies, token = page.movies[:size], ""
-        shown = [catalog.ids[movie] for movie in movies.tolist()]
-        if len(page.movies) > size and len(served) + size < paging.DEPTH:
+        asked, plain = (self._live.at(now), allowed, earlier, size + 1), query.plain
+        page = self._stored(query, now, *asked) if plain else None
+        if page is None:
+            members = self._members(query, now, batch)
+            page = self._from_head(query, members[0], *asked) if plain else None
+            page = page or self._scored(query, members, *asked)
+        movies, scores, personalized, reasons, promoted, _, token = page
+        more, movies, ids = len(movies) > size, movies[:size], catalog.ids
+        shown = [ids[movie] for movie in movies.tolist()]
+        if more and len(served) + size < paging.DEPTH:
             token = paging.encode(served + shown, elsewhere)
         if batch and batch.distinct:
-            batch.take(shown, [catalog.ids[movie] for movie in page.promoted], token)
-        unknown = catalog.unknown(each.movie_id for each in query.history) if query.history else ()
-        scores, reasons = page.scores[:size], page.reasons[:size]
-        return Page(movies, scores, page.personalized, reasons, page.promoted, unknown, token)
-
-    def _stored_row(self, query: Query, now: float) -> int | None:
-        """The user's row, if their stored list applies."""
-        if query.strategy or query.history or query.profile or query.diversity or query.explain:
-            return None
-        if query.like_movie_id or query.promotions or query.with_user_ids:
-            return None
-        row = self._users.unchanged_row(query.user_id)
-        if row is None or query.filter.include_seen or query.filter.movie_ids:
-            return None
-        ratings = self._model.dataset.ratings
-        last = ratings.times.item(ratings.starts.item(row + 1) - 1)
-        return None if in_session(last, now) else row
+            batch.take(shown, [ids[movie] for movie in promoted], token)
+        unknown = catalog.unknown([each[0] for each in query.history]) if query.history else ()
+        return Page(movies, scores[:size], personalized, reasons[:size], promoted, unknown, token)
 
     def _stored(
-        self, query: Query, row: int, live: Live, allowed: Mask, served: list[int], count: int
+        self, query: Query, now: float, live: Live, allowed: Mask, served: list[int], count: int
     ) -> Page | None:
-        model = self._model
-        viewer = stored.viewer(model, row) if live.trends.moved or live.trials else None
-        if not (found := stored.best(model, row, viewer, live.trends, allowed, served, count)):
+        """For a user who comes back unchanged, if enough of their list is stored."""
+        model, row = self._model, self._users.unchanged_row(query.user_id)
+        if row is None or query.history or query.profile:
             return None
-        if viewer and live.trials and query.explore:
-            trials = live.trials.suited_to(viewer, allowed)
-            if trials:
-                found = with_trials(*found, trials, served, trial_places(served, count))[:2]
-        return Page(*found)
+        ratings = model.dataset.ratings
+        if in_session(ratings.times.item(ratings.starts.item(row + 1) - 1), now):
+            return None
+        viewer = heads.stored_viewer(model, row) if live.trends.moved or live.trials else None
+        found = heads.stored(model, row, viewer, live.trends, allowed, served, count)
+        return found and _with_trials(query, found, viewer, live, allowed, served)
+
+    def _from_head(
+        self,
+        query: Query,
+        ranking: Ranking,
+        live: Live,
+        allowed: Mask,
+        served: list[int],
+        count: int,
+    ) -> Page | None:
+        """What `_scored` would give, if the user's head has enough."""
+        if not len(ranking.user.movies):
+            return None
+        rest = without(allowed, served) if served else allowed
+        viewer = ranking.viewer if live.trends.moved or live.trials else None
+        movies, scores, _ = heads.best(
+            ranking.head[:2], viewer, live.trends, rest, count, in_session=ranking.user.in_session
+        )
+        if len(movies) < count:
+            return None
+        return _with_trials(query, (movies, scores), viewer, live, allowed, served)
 
     def _members(self, query: Query, now: float, batch: Batch | None) -> list[Ranking]:
         """Each of those who will watch, in an order that does not depend on the request's."""
+        if not query.with_user_ids:
+            return [self._member(query, now, batch)]
+        others = query._replace(history=(), profile=None)
+        return [
+            self._member(
+                query if each == query.user_id else others._replace(user_id=each), now, batch
+            )
+            for each in sorted({query.user_id, *query.with_user_ids})
+        ]
 
-        def member(user_id: str) -> Ranking:
-            own = (tuple(query.history), query.profile) if user_id == query.user_id else ((), None)
-
-            def make() -> Ranking:
-                return Ranking(self._model, self._users.context(self._catalog, user_id, now, *own))
-
-            return batch.ranking((self, user_id, now, *own), make) if batch else make()
-
-        return [member(user_id) for user_id in sorted({query.user_id, *query.with_user_ids})]
+    def _member(self, query: Query, now: float, batch: Batch | None) -> Ranking:
+        user_id, history, profile = query.user_id, query.history, query.profile
+        if batch:
+            key = self, user_id, now, tuple(history), profile
+            return batch.ranking(key, partial(self._member, query, now, None))
+        stamp = None if history or profile else self._users.stamp(user_id)
+        if stamp and (ranking := self._heads.get(user_id, stamp, now)):
+            return ranking
+        user = self._users.context(self._catalog, user_id, now, history, profile)
+        ranking = Ranking(self._model, user)
+        if stamp and len(user.movies) and not query.strategy:
+            self._heads.put(user_id, stamp, now, ranking)
+        return ranking
 
     def _scored(
         self,
@@ -205,6 +231,24 @@ class Lists:
     @cached_property
     def _newest(self) -> Newest:
         return Newest(self._catalog, self._live.arrived, self._model.item_stats.counts)
+
+
+def _with_trials(
+    query: Query,
+    found: tuple[Rows, Floats],
+    viewer: Viewer | None,
+    live: Live,
+    allowed: Mask,
+    served: list[int],
+) -> Page:
+    if (
+        viewer
+        and live.trials
+        and query.explore
+        and (trials := live.trials.suited_to(viewer, allowed))
+    ):
+        found = with_trials(*found, trials, served, trial_places(served, len(found[0])))[:2]
+    return Page(*found)
 
 
 def _has_trials(query: Query, members: list[Ranking]) -> bool:

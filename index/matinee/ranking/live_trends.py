@@ -7,14 +7,15 @@ scored by their trends and by how well they fit the user's embedding.
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Mask, Rows, Times
 from matinee.core.compiled import compiled
-from matinee.index.top_k import top_k, top_k_allowed
+from matinee.index.tables import Table
+from matinee.index.top_k import IN_ORDER, top_k, top_k_allowed
 from matinee.models.item_stats import first_allowed
 from matinee.models.model import Model
 from matinee.models.trends import Pace
@@ -61,7 +62,7 @@ class LiveTrends:
         """Whether anything has happened since the build that bears on personal lists."""
         self.timed = bool(live_shares.any() or len(model.item_stats.time_percentiles))
         self._orders: dict[Pace, tuple[Rows, Floats]] = {}
-        self._tables: dict[bool, tuple[np.ndarray, ...]] = {}
+        self._tables: dict[bool, tuple[Any, ...]] = {}
 
     @classmethod
     def as_built(cls, model: Model) -> "LiveTrends":
@@ -81,7 +82,7 @@ class LiveTrends:
             if len(movies) == count:
                 return movies, scores.take(movies)
         scores = np.pad(scores, (0, max(len(allowed) - len(scores), 0)))
-        return top_k_allowed(np.arange(len(allowed), dtype=np.int32), scores, allowed, count, -1.0)
+        return top_k_allowed(IN_ORDER, scores[: len(allowed)], allowed, count, -1.0)
 
     def leaders(self, count: int) -> Rows:
         return self._order(Pace.PUBLIC)[0][:count]
@@ -132,7 +133,7 @@ class LiveTrends:
             self._orders[pace] = top_k(rows, scores, SORTED)[0], scores
         return self._orders[pace]
 
-    def _table(self, in_session: bool) -> tuple[np.ndarray, ...]:
+    def _table(self, in_session: bool) -> tuple[Any, ...]:
         if (table := self._tables.get(in_session)) is None:
             ranker, embeddings = self._model.live_ranker, self._model.item_embeddings
             weights = ranker.in_session if in_session else ranker.returning
@@ -149,8 +150,7 @@ class LiveTrends:
                 self.risers,
                 lifts[self.risers] + of_terms @ terms,
                 np.tensordot(of_vectors, vectors, 1),
-                embeddings.table,
-                np.require(embeddings.added, None, "W"),
+                embeddings.arrays,
             )
         return table
 
@@ -175,8 +175,7 @@ def _rerank(
     risers: Rows,
     riser_scores: Floats,
     riser_vectors: Floats,
-    built: Floats,
-    added: Floats,
+    embeddings: Table,
 ) -> tuple[Rows, Floats, float]:
     movies = np.empty(len(head) + len(risers) + 1, np.int32)
     scores, taken = np.empty(len(movies), np.float32), np.zeros(len(risers) + 1, np.bool_)
@@ -204,7 +203,7 @@ def _rerank(
             if score > bar:
                 movies[size], scores[size] = (
                     movie,
-                    score - penalty(movie, history, stars, built, added),
+                    score - penalty(movie, history, stars, embeddings),
                 )
                 size += scores[size] > bar
     if size > len(best):

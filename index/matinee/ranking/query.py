@@ -64,6 +64,20 @@ class Query(NamedTuple):
     promotions: Sequence[Promotion] = ()
     with_user_ids: Sequence[str] = ()
 
+    @property
+    def plain(self) -> bool:
+        """Whether it asks for one user's default order, perhaps narrowed, and no more."""
+        return not (
+            self.strategy
+            or self.diversity
+            or self.explain
+            or self.like_movie_id
+            or self.promotions
+            or self.with_user_ids
+            or self.filter.include_seen
+            or self.filter.movie_ids
+        )
+
 
 class Reason(NamedTuple):
     text: str

@@ -1,18 +1,22 @@
 """What each model has to say about any movie, for one user."""
 
+import math
 from enum import IntEnum
-from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from matinee.core.aggregation import confidence
-from matinee.core.arrays import Floats, Mask, Rows
+from matinee.core.arrays import Codes, Floats, Rows
+from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
-from matinee.index.sparse import Accumulator
-from matinee.models.ease import Ease
-from matinee.models.model import Model
-from matinee.models.towers import with_prior
-from matinee.models.transitions import Transitions
+from matinee.index import sums
+from matinee.index.sparse import EMPTY_ROW, Matrix
+from matinee.index.sums import Sums
+from matinee.index.tables import dots
+from matinee.models import ease, transitions
+from matinee.models.model import Model, MovieTables
+from matinee.models.towers import UserVectors
 from matinee.ranking import few_likes
 
 
@@ -32,54 +36,77 @@ class Signal(IntEnum):
     SLOW_TREND = 12
 
 
-_SPARSE = Signal.POPULARITY - Signal.USER_CF
+_SPARSE, _SHARED, _SIGNALS = Signal.USER_CF.value, Signal.POPULARITY.value, len(Signal)
+_NO_THEME = np.zeros(0, np.float32)
+
+State: TypeAlias = tuple[Floats, Floats, Floats, Sums]
+"""A user, for compiled code: the `next` and `later` heads, their factors, and their sparse sums."""
 
 
-class Signals:
-    """The work that depends on the user alone, done once. The user must have a history."""
+class Signals(NamedTuple):
+    """The work that depends on the user alone."""
 
-    def __init__(self, model: Model, user: UserContext) -> None:
-        self.model, self.user = model, user
-        self.vectors, self.factors = model.encode(user)
-        self.theme = few_likes.query(model, user)
-        self._confidence = confidence(user.stars, user.evidence)
-        self._sums = Accumulator(len(model.item_stats.counts), _SPARSE)
-        # Within a session, user-CF adds a fifth to the time and no quality.
-        if not user.in_session:
-            users, similarities = model.user_cf.neighbors(user)
-            self._sums.add(0, model.user_cf.votes, users, similarities[:, None])
-        for first, source in self._item_to_item():
-            self._sums.add(
-                first - Signal.USER_CF, source.weights, *source.inputs(user, self._confidence)
-            )
+    vectors: UserVectors
+    factors: Floats
+    theme: Floats  # of their few likes, or empty
+    context: tuple[float, float]  # the log of their history's length, and how recent its end is
+    state: State
 
-    def of(self, movies: Rows) -> Floats:
-        """(signals, movies)"""
-        model, values = self.model, np.empty((len(Signal), len(movies)), np.float32)
-        vectors = model.movie_vectors[movies]
-        values[Signal.NEXT] = vectors @ with_prior(self.vectors.next)
-        values[Signal.LATER] = vectors @ with_prior(self.vectors.later)
-        values[Signal.RATING] = model.factorization.movies[movies] @ self.factors
-        values[Signal.USER_CF : Signal.POPULARITY] = self._sums[movies]
-        values[Signal.POPULARITY :] = model.item_stats.table.take(movies, axis=0).T
-        return values
 
-    def audience(self, movies: Rows) -> Floats:
-        """The stars that those who watch what this user does give each movie, with 0 for unseen."""
-        return self.model.audiences.scores(self._audience, movies)
+def of_user(model: Model, user: UserContext) -> Signals:
+    """The user must have a history."""
+    (vectors, factors), theme = model.encode(user), few_likes.query(model, user)
+    # Within a session, user-CF adds a fifth to the time and no quality.
+    users, shares = EMPTY_ROW if user.in_session else map(np.array, model.user_cf.neighbors(user))
+    history = user.movies, user.stars, user.evidence, user.unordered
+    summed = _sums(*history, users, shares, len(model.item_stats.counts), *model.sparse_tables)
+    # What is trending now says little about a session that ended long before the data did.
+    context = math.log(len(user.movies)), model.item_stats.recency_of(user.times.item(-1))
+    state = vectors.next, vectors.later, factors, summed
+    return Signals(vectors, factors, _NO_THEME if theme is None else theme, context, state)
 
-    @cached_property
-    def _audience(self) -> Floats:
-        return (self.user.stars * self._confidence) @ self.model.audiences[self.user.movies]
 
-    def top_k(self, signal: Signal, allowed: Mask, count: int) -> Rows:
-        """The allowed movies with the highest values above 0, of a signal from sparse rows."""
-        return self._sums.top_k(signal - Signal.USER_CF, allowed, count)[0]
+@compiled(fastmath=True)
+def values(state: State, tables: MovieTables, movies: Rows) -> Floats:
+    """(signals, movies)"""
+    (following, later, factors, summed), (vectors, rated, stats, _) = state, tables
+    found = np.empty((_SIGNALS, len(movies)), np.float32)
+    # A movie's vector ends in its log prior.
+    found[Signal.NEXT.value] = dots(vectors, movies, np.append(following, np.float32(1)))
+    found[Signal.LATER.value] = dots(vectors, movies, np.append(later, np.float32(1)))
+    found[Signal.RATING.value] = dots(rated, movies, factors)
+    for place in range(len(movies)):
+        for column in range(stats.shape[1]):
+            found[_SHARED + column, place] = stats[movies[place], column]
+    sums.gather(summed, movies, found[_SPARSE:_SHARED])
+    return found
 
-    def _item_to_item(self) -> tuple[tuple[Signal, Ease | Transitions], ...]:
-        """Each model, with the first of its signals."""
-        return (
-            (Signal.EASE, self.model.ease),
-            (Signal.SHORT_TRANSITIONS, self.model.short_transitions),
-            (Signal.LONG_TRANSITIONS, self.model.long_transitions),
-        )
+
+@compiled()
+def channel(signal: int) -> int:
+    """Of the sums."""
+    return signal - _SPARSE
+
+
+@compiled(nogil=True)
+def _sums(
+    movies: Rows,
+    stars: Floats,
+    evidence: Codes,
+    unordered: bool,
+    neighbors: Rows,
+    similarities: Floats,
+    size: int,
+    votes: Matrix,
+    weights: Matrix,
+    short: tuple[Matrix, float],
+    long: tuple[Matrix, float],
+) -> Sums:
+    summed, sure = sums.zeros(size, _SHARED - _SPARSE), confidence(stars, evidence)
+    sums.add(summed, channel(Signal.USER_CF.value), votes, neighbors, similarities.reshape(-1, 1))
+    rows, amounts = ease.inputs(movies, stars, sure, unordered)
+    sums.add(summed, channel(Signal.EASE.value), weights, rows, amounts)
+    for number, (matrix, half_life) in enumerate((short, long)):
+        rows, amounts = transitions.inputs(movies, sure, unordered, half_life)
+        sums.add(summed, channel(Signal.SHORT_TRANSITIONS.value + number), matrix, rows, amounts)
+    return summed

@@ -1,7 +1,7 @@
 """What has happened since the build, as `matinee.online` gives it to the ranking."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,6 +21,9 @@ class UserSource(Protocol):
 
     def unchanged_row(self, user_id: str) -> int | None:
         """The user's row, if nothing about them has changed since the build."""
+
+    def stamp(self, user_id: str) -> Hashable:
+        """It differs from an earlier one if the user's `context` may."""
 
     def events(self, catalog: Catalog, user_id: str) -> Records:
         """Every event of the user's that can still matter, oldest first."""

@@ -11,23 +11,22 @@ catalogue, since one that has seen only the best candidates scores other movies 
 own list needs no retrieval, so it is all tail.
 """
 
-import threading
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows, without
+from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
+from matinee.index.tables import dots
 from matinee.index.top_k import top_k
 from matinee.models.embeddings import user_embedding
-from matinee.models.model import Model
-from matinee.models.ranker import Rankers
-from matinee.ranking import cold_start, dislikes, paging, retrieval
+from matinee.models.model import Model, MovieTables
+from matinee.models.ranker import Weights, rank
+from matinee.ranking import cold_start, dislikes, features, heads, paging, retrieval, signals
 from matinee.ranking.diversity import diversify
-from matinee.ranking.features import Features
 from matinee.ranking.live_trends import LiveTrends, Viewer
-from matinee.ranking.signals import Signals
+from matinee.ranking.signals import Signals, State
 from matinee.ranking.strategies import Order
 
 HEAD_QUANTILE = 0.02
@@ -36,53 +35,64 @@ HEAD_QUANTILE = 0.02
 More would order filtered lists a little better, but fewer of those would fit in a stored list.
 """
 
-# NumPy and FAISS let go of the GIL dozens of times a call. Threads that took turns at each would
-# pay for every switch, and evict each other's caches.
-_ONE_AT_A_TIME = threading.Lock()
-
 
 class Head(NamedTuple):
-    movies: Rows
+    movies: Rows  # best first
     scores: Floats
-    floor: np.float32  # which none of them scores below
+    floor: float  # which none of them scores below
+
+
+class Retrieved(NamedTuple):
+    """What it takes to score any movie for a user."""
+
+    signals: Signals
+    candidates: Rows
+    moments: Floats  # of their signals
+    head: Head
 
 
 class Ranking:
-    """The default order, for one user who has a history. It keeps what any list of theirs needs."""
+    """The default order, for one user. Each part is worked out when it is first needed."""
 
     def __init__(self, model: Model, user: UserContext) -> None:
         self._model, self.user = model, user
+        self._retrieved: Retrieved | None = None
+        self._head: Head | None = None
+        self._viewer: Viewer | None = None
+        self._tail_reference: tuple[float, float] | None = None
 
-    @cached_property
-    def signals(self) -> Signals:
-        # 1. User state: their history, through the towers and each of the other models.
-        return Signals(self._model, self.user)
+    def light(self) -> "Ranking":
+        """A copy with only the head and the viewer, which are small enough to keep."""
+        copy = Ranking(self._model, self.user)
+        copy._head, copy._viewer = self.head, self.viewer
+        return copy
 
-    @cached_property
+    @property
+    def retrieved(self) -> Retrieved:
+        if self._retrieved is None:
+            # 1. User state: their history, through the towers and each of the other models.
+            own = signals.of_user(self._model, self.user)
+            # 2. Retrieve: what each source puts forward.
+            candidates = retrieval.overall(self._model, self.user, own)
+            if len(candidates):
+                moments, head = self._rank(own, candidates, len(candidates))
+            else:  # They have seen everything, so their own movies give the scale.
+                moments, head = self._rank(own, candidates := self.user.movies, len(candidates))
+                head = Head(head.movies[:0], head.scores[:0], head.floor)
+            self._retrieved = Retrieved(own, candidates, moments, head)
+        return self._retrieved
+
+    @property
+    def head(self) -> Head:
+        return self._head or self.retrieved.head
+
+    @property
     def viewer(self) -> Viewer:
-        user, embedding = self.user, user_embedding(self.signals.vectors, self.signals.factors)
-        return Viewer(user.movies.copy(), user.stars, user.evidence, embedding)
-
-    @cached_property
-    def candidates(self) -> Rows:
-        # 2. Retrieve: what each source puts forward.
-        return retrieval.overall(self.signals)
-
-    @cached_property
-    def features(self) -> Features:
-        # 3. Features: what each model says of a movie, beside what it says of the candidates.
-        return Features(self.signals, reference=self.candidates)
-
-    def _score(self, movies: Rows, rankers: Rankers) -> tuple[Floats, Floats]:
-        """The ranker's scores, and what to take off them."""
-        # 4. Rank.
-        scores = rankers.suited_to(self.user)(self.features.of(movies))
-        # 5. Adjust: for dislikes and a few likes here, then for live trends, variety and trials.
-        embeddings = self._model.item_embeddings
-        penalties = dislikes.penalties(embeddings, self.user, movies)
-        if (theme := self.signals.theme) is not None:
-            penalties -= embeddings.scores(theme, movies)
-        return scores, penalties
+        if self._viewer is None:
+            user, (vectors, factors, *_) = self.user, self.retrieved.signals
+            embedding = user_embedding(vectors, factors)
+            self._viewer = Viewer(user.movies, user.stars, user.evidence, embedding)
+        return self._viewer
 
     def __call__(
         self,
@@ -93,74 +103,132 @@ class Ranking:
         include_seen: bool = False,
     ) -> tuple[Rows, Floats]:
         """The best `count` allowed movies, best first, and their scores."""
-        in_session = self.user.in_session
-        with _ONE_AT_A_TIME:
-            head, drop = self._head_with_seen if include_seen else self.head, 0.0
-            if trends and trends.moved and len(head.movies):
-                movies, scores, drop = trends.rerank(
-                    head[:2], self.viewer, allowed, count, in_session=in_session
-                )
-            else:
-                passed = allowed[head.movies]
-                movies, scores = top_k(head.movies[passed], head.scores[passed], count)
-            if len(movies) == count:
-                return movies, scores
-            rest = retrieval.among(self.signals, without(allowed, np.append(head.movies, movies)))
-            tail, lower = self.tail(rest, count - len(movies))
-            return np.concatenate((movies, tail)), np.concatenate(
-                (scores, lower + np.float32(drop))
-            )
+        head = self._head_with_seen() if include_seen else self.head
+        viewer = self.viewer if trends and trends.moved else None
+        movies, scores, drop = heads.best(
+            head[:2], viewer, trends, allowed, count, in_session=self.user.in_session
+        )
+        if len(movies) == count:
+            return movies, scores
+        rest = without(allowed, np.append(head.movies, movies))
+        others = retrieval.among(self._model, self.user, self.retrieved.signals, rest)
+        tail, lower = self.tail(others, count - len(movies))
+        return np.concatenate((movies, tail)), np.concatenate((scores, lower + np.float32(drop)))
+
+    def tail(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
+        """The best of `movies`, scored under the head's floor by their gap to the best of all."""
+        movies, scores = self._best(movies, self._as_tail(movies), count)
+        gaps = np.logaddexp(0, self._reference()[1] - scores)  # a smooth max(0, gap)
+        return movies, self.head.floor - gaps
 
     def direct(self, allowed: Mask, count: int, trends: LiveTrends) -> tuple[Rows, Floats]:
-        """The same, for a list that needs no retrieval."""
-        with _ONE_AT_A_TIME:
-            movies = np.flatnonzero(allowed).astype(np.int32)
-            scores = self._as_tail(movies)
-            if trends.moved:
-                scores += trends.lifts(movies, in_session=self.user.in_session)
-            return top_k(movies, scores, count)
+        """As a call does, for a list that needs no retrieval."""
+        movies = np.flatnonzero(allowed).astype(np.int32)
+        scores = self._as_tail(movies)
+        if trends.moved:
+            scores += trends.lifts(movies, in_session=self.user.in_session)
+        return self._best(movies, scores, count)
+
+    def features(self, movies: Rows) -> Floats:
+        """(movies, FEATURES), to fit the rankers to."""
+        own, _, moments, _ = self.retrieved
+        found = signals.values(own.state, self._model.movie_tables, movies)
+        return features.table_of(found, moments, own.context).T
 
     def hated(self, movies: Rows) -> Mask:
         """For any user, with a history or not."""
         if not len(self.user.movies):
             return np.zeros(len(movies), bool)
-        with _ONE_AT_A_TIME:
-            return dislikes.hated(self._model, self.user, self.signals.factors, movies)
+        return dislikes.hated(self._model, self.user, self.retrieved.signals.factors, movies)
 
-    @cached_property
-    def head(self) -> Head:
-        return self._head_of(self.candidates)
+    def _rank(self, own: Signals, movies: Rows, retrieved: int) -> tuple[Floats, Head]:
+        model, user = self._model, self.user
+        weights = model.head_rankers.suited_to(user).arrays
+        about = own.state, own.context, own.theme, user.movies, user.stars
+        moments, *head = _head(movies, retrieved, *about, model.movie_tables, weights)
+        return moments, Head._make(head)
 
-    @cached_property
     def _head_with_seen(self) -> Head:
         """These join the candidates, and move none of them."""
-        movies = self.candidates
-        return self._head_of(np.concatenate((movies, np.setdiff1d(self.user.seen, movies))))
+        own, movies, *_ = self.retrieved
+        both = np.concatenate((movies, np.setdiff1d(self.user.seen, movies)))
+        return self._rank(own, both, len(movies))[1]
 
-    def _head_of(self, movies: Rows) -> Head:
-        retrieved = slice(len(self.candidates))
-        scores, penalties = self._score(movies, self._model.head_rankers)
-        # A penalty that nearly every candidate has would fall on the tail too, so it demotes none.
-        floor = _low(scores[retrieved]) - _low(penalties[retrieved])
-        kept = (scores := scores - penalties) >= floor
-        return Head(movies[kept], scores[kept], floor)
+    def _by_tail_ranker(self, movies: Rows) -> Floats:
+        model, (own, _, moments, _) = self._model, self.retrieved
+        weights = model.tail_rankers.suited_to(self.user).arrays
+        return _scores(movies, own.state, own.context, moments, model.movie_tables, weights)
+
+    def _reference(self) -> tuple[float, float]:
+        """The mean and the best of the candidates' scores by the tail's ranker."""
+        if self._tail_reference is None:
+            scores = self._by_tail_ranker(self.retrieved.candidates)
+            self._tail_reference = scores.sum().item() / len(scores), scores.max().item()
+        return self._tail_reference
 
     def _as_tail(self, movies: Rows) -> Floats:
-        scores, penalties = self._score(movies, self._model.tail_rankers)
-        if (cold := self._model.content.is_cold(movies)).any():
-            odds = cold_start.log_odds(self.signals, self.candidates, movies[cold])
-            scores[cold] = self._candidates_as_tail.mean() + odds
-        return scores - penalties
+        model, (own, candidates, *_) = self._model, self.retrieved
+        scores = self._by_tail_ranker(movies)
+        if (cold := model.content.is_cold(movies)).any():
+            odds = cold_start.log_odds(model, self.user, own.state, candidates, movies[cold])
+            scores[cold] = self._reference()[0] + odds
+        if len(own.theme):
+            scores += model.item_embeddings.scores(own.theme, movies)
+        return scores
 
-    @cached_property
-    def _candidates_as_tail(self) -> Floats:
-        return self._model.tail_rankers.suited_to(self.user)(self.features.of(self.candidates))
+    def _best(self, movies: Rows, scores: Floats, count: int) -> tuple[Rows, Floats]:
+        user = self.user
+        embeddings = self._model.item_embeddings.arrays
+        return dislikes.best(embeddings, user.movies, user.stars, movies, scores, count)
 
-    def tail(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
-        """The best of `movies`, scored under the head's floor by their gap to the best of all."""
-        movies, scores = top_k(movies, self._as_tail(movies), count)
-        best = self._candidates_as_tail.max()
-        return movies, self.head.floor - np.logaddexp(0, best - scores)  # a smooth max(0, gap)
+
+@compiled(nogil=True)
+def _head(
+    movies: Rows,
+    retrieved: int,
+    state: State,
+    context: tuple[float, float],
+    theme: Floats,
+    history: Rows,
+    stars: Floats,
+    tables: MovieTables,
+    weights: Weights,
+) -> tuple[Floats, Rows, Floats, float]:
+    """The moments of the first `retrieved` movies, and then the fields of a `Head`."""
+    # 3. Features: what each model says of a movie, beside what it says of the candidates.
+    values = signals.values(state, tables, movies)
+    moments = features.moments_of(np.ascontiguousarray(values[:, :retrieved]))
+    # 4. Rank.
+    scores = rank(features.table_of(values, moments, context), weights)
+    # 5. Adjust: for dislikes and a few likes here, then for live trends, variety and trials.
+    penalties = dislikes.penalties(tables[-1], history, stars, movies)
+    if len(theme):
+        penalties -= dots(tables[-1], movies, theme)
+    # A penalty that nearly every candidate has would fall on the tail too, so it demotes none.
+    floor = _low(scores[:retrieved]) - _low(penalties[:retrieved])
+    scores -= penalties
+    best, best_scores = top_k(movies, scores, int((scores >= floor).sum()))
+    return moments, best, best_scores, float(floor)
+
+
+@compiled(nogil=True)
+def _scores(
+    movies: Rows,
+    state: State,
+    context: tuple[float, float],
+    moments: Floats,
+    tables: MovieTables,
+    weights: Weights,
+) -> Floats:
+    """Stages 3 and 4, for any movies."""
+    return rank(features.table_of(signals.values(state, tables, movies), moments, context), weights)
+
+
+@compiled()
+def _low(values: Floats) -> np.float32:
+    places = np.arange(len(values), dtype=np.int32)
+    low: np.float32 = -top_k(places, -values, int(HEAD_QUANTILE * len(values)) + 1)[1][-1]
+    return low
 
 
 def next_page(
@@ -186,8 +254,3 @@ def next_page(
         fresh = without(allowed, taken)[movies]
         movies, scores = movies[fresh], scores[fresh]
     return movies[:count], scores[:count], movies[:0]
-
-
-def _low(values: Floats) -> np.float32:
-    low: np.float32 = np.sort(values)[int(HEAD_QUANTILE * len(values))]
-    return low

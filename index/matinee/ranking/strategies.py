@@ -8,7 +8,8 @@ import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows, without
 from matinee.core.user import Profile, UserContext
-from matinee.index.sparse import EMPTY_ROW, Accumulator
+from matinee.index import sums
+from matinee.index.sparse import EMPTY_ROW
 from matinee.index.top_k import top_k
 from matinee.models.item_stats import first_allowed
 from matinee.models.model import Model
@@ -85,12 +86,12 @@ def neural(model: Model, user: UserContext, favorites: Mask | None = None) -> Or
 
 def user_cf(model: Model, user: UserContext) -> Order:
     """The neighbours' votes. Movies with none follow by popularity, scoring below 0."""
-    sums = Accumulator(len(model.item_stats.counts), 1)
+    totals = sums.zeros(len(model.item_stats.counts), 1)
     neighbors, similarities = model.user_cf.neighbors(user)
-    sums.add(0, model.user_cf.votes, neighbors, similarities[:, None])
+    sums.add(totals, 0, model.user_cf.votes.arrays, neighbors.copy(), similarities[:, None].copy())
 
     def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        voted, votes = sums.top_k(0, allowed, count)
+        voted, votes = sums.best(totals, 0, allowed, count)
         rest, ratings = popular(model)(without(allowed, voted), count - len(voted))
         return np.concatenate((voted, rest)), np.concatenate((votes, -1 / (1 + ratings)))
 

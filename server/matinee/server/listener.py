@@ -1,9 +1,10 @@
 """One process's server: the model loader, the dispatcher, and the gRPC and HTTP servers."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
@@ -25,6 +26,10 @@ def listening(store: Store, options: Options, metrics: Metrics | None = None) ->
     threadpool_limits(1, "blas")  # a call's products are too small to share among threads
     gc.set_threshold(20_000)  # grpcio's garbage, or the log's, would start collections all the time
     sys.setswitchinterval(0.001)  # A short call needs the GIL several times, beside a long one.
+    if sys.platform == "linux":
+        # A thread that wakes then leaves the core to the one with the GIL, which it would wait for.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     loader, metrics = ModelLoader(store), metrics or shared_metrics(1)[0]
     with ExitStack() as stack:
         stack.enter_context(loader.watching(metrics.followed))

@@ -11,7 +11,7 @@ from matinee.core.events import Event, Kind
 from matinee.core.filters import NO_FILTER, Filter
 from matinee.core.movie_limits import MAX_ATTRIBUTES
 from matinee.core.movies import Listing
-from matinee.core.texts import bounded
+from matinee.core.texts import MAX_ID_LENGTH, bounded
 from matinee.core.user import Profile
 from matinee.ranking.query import MAX_GROUP, Promotion, Query, Strategy, list_size
 from matinee.server import movie_messages
@@ -34,6 +34,7 @@ Filtered: TypeAlias = Listed | pb.GetMoviesRequest | pb.Promotion
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _KINDS: dict[int, Kind] = {kind.value: kind for kind in Kind if kind is not Kind.AMOUNT}
 _RATE, _WATCHED = Kind.RATE, (Kind.PLAY, math.nan)
+_new = tuple.__new__  # several times as fast as calling a named tuple's class
 
 
 def at_most(limit: int, name: str, value: Sized) -> None:
@@ -135,14 +136,14 @@ def strategy(number: int) -> Strategy:
 
 def ratings(name: str, given: Sequence[pb.Rating]) -> list[Event]:
     at_most(MAX_MOVIES, name, given)
-    return [
-        Event(
-            bounded("movie_id", each.movie_id),
-            *((_RATE, each.rating) if each.HasField("rating") else _WATCHED),
-            seconds(each.time) if each.HasField("time") else None,
-        )
-        for each in given
-    ]
+    events = []
+    for each in given[:]:
+        movie_id, rating, timed = each.movie_id, each.rating, each.HasField("time")
+        if len(movie_id) > MAX_ID_LENGTH:
+            bounded("movie_id", movie_id)
+        kind, value = (_RATE, rating) if rating or each.HasField("rating") else _WATCHED
+        events.append(_new(Event, (movie_id, kind, value, seconds(each.time) if timed else None)))
+    return events
 
 
 def event(given: pb.Event) -> Event:

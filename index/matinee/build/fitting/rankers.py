@@ -138,7 +138,7 @@ def _examples(
         whole = user_context(dataset, row)
         user = whole.first(known)._replace(in_session=in_session)
         ranking = Ranking(model, user)
-        retrieved, features = ranking.candidates, ranking.features
+        retrieved = ranking.retrieved.candidates
         span = dataset.ratings.span(row)
         future, liked = whole.movies[known:], worth[span][known:]
         gains = liked / np.sqrt(max(liked.sum(), 1) * np.clip(liked.sum(), 1, 10))
@@ -153,8 +153,8 @@ def _examples(
         labels = np.array([gain_of.get(movie, 0) for movie in movies], np.float32)
         log_weights = np.zeros(len(movies), np.float32)
         log_weights[size + len(missed) :] = -np.log(NEGATIVES * chances[negatives])
-        table = np.vstack((features.of(retrieved), features.of(np.array(movies[size:], np.int32))))
+        table = ranking.features(np.array(movies, np.int32))
         yield (
-            Example(features.of(retrieved), labels[:size], log_weights[:size]),
+            Example(table[:size], labels[:size], log_weights[:size]),
             Example(table, labels, log_weights),
         )
