@@ -1,9 +1,10 @@
 PYTHON ?= python3
+# For the stubs' generator and the quality benchmark's peers, which have no wheels for a later one.
+OLD_PYTHON ?= python3.12
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 # Stubs refuse a protobuf older than their generator, so that is the oldest that the client supports.
-# It needs an environment of its own, and has wheels up to Python 3.12.
 GENERATOR := .venv/generator
 
 # Writes the stubs under the folder $(1).
@@ -39,13 +40,13 @@ check-stubs: $(INSTALLED) $(GENERATOR)/.installed
 	done
 
 $(GENERATOR)/.installed: | $(BIN)/python
-	$(PYTHON) -m venv $(GENERATOR)
+	$(OLD_PYTHON) -m venv $(GENERATOR)
 	$(GENERATOR)/bin/python -m pip install --quiet grpcio-tools==1.62.3
 	@touch $@
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or \
-		sys.exit("Matinee needs Python 3.11 to 3.14. Try: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or \
+		sys.exit("Matinee needs Python 3.15. Try: make PYTHON=python3.15")'
 	@$(PYTHON) -c 'import platform, sys; release = platform.mac_ver()[0]; \
 		not release or (platform.machine() == "arm64" and int(release.split(".")[0]) >= 14) or \
 		sys.exit("On a Mac, Matinee needs Apple silicon and macOS 14 or newer, as torch does.")'
@@ -64,11 +65,18 @@ bench-quality: $(INSTALLED) $(PEERS)/.installed
 	@$(BIN)/python -m benchmarks.quality "$(DATA)" $(ARGS)
 
 $(PEERS)/.installed: benchmarks/requirements-quality.txt | $(BIN)/python
-	@$(BIN)/python -m venv $(PEERS)
+	@$(OLD_PYTHON) -m venv $(PEERS)
 	@$(PEERS)/bin/python -m pip install -r $< >&2
+	@touch $@
+
+# It is served by Matinee's own Python, grpcio and NumPy. Building it takes a C++ compiler.
+SPEED_PEER := .venv/peer
+
+$(SPEED_PEER)/.installed: | $(BIN)/python
+	@$(BIN)/python -m pip install --no-deps --target $(SPEED_PEER) implicit==0.7.3 tqdm >&2
 	@touch $@
 
 # For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles, events, catalog or "overload STORE"
 .PHONY: bench-speed
-bench-speed: $(INSTALLED) $(if $(filter serving,$(ARGS)),$(PEERS)/.installed)
+bench-speed: $(INSTALLED) $(if $(filter serving,$(ARGS)),$(SPEED_PEER)/.installed)
 	@$(BIN)/python -m benchmarks.speed $(or $(ARGS),--help)

@@ -1,13 +1,13 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t matinee:0.1.0 .
 
-FROM python:3.11-slim AS install
+FROM python:3.15-slim AS install
 # Set this to PyTorch's index of CPU wheels, to leave out several gigabytes of CUDA.
 ARG PIP_EXTRA_INDEX_URL
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/matinee && /opt/matinee/bin/pip install --no-cache-dir -c constraints.txt ".[s3]"
 
-FROM python:3.11-slim
+FROM python:3.15-slim
 RUN useradd --uid 10001 matinee && install -d -o matinee /data
 COPY --from=install /opt/matinee /opt/matinee
 ENV PATH=/opt/matinee/bin:$PATH \

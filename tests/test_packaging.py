@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import services
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -61,7 +63,7 @@ def test_a_wheel_built_from_a_git_url_runs_the_demo(repository, home):
 
 @pytest.mark.slow
 def test_the_client_installs_alone_and_calls_a_server(repository, home, target):
-    install(home, f"git+{repository.as_uri()}#subdirectory=client")
+    install(home, client := f"git+{repository.as_uri()}#subdirectory=client")
     frozen = run(home / "env/bin/pip", "list", "--format=freeze", cwd=home).lower().split()
     installed = {line.partition("==")[0] for line in frozen}
     assert "matinee-client" in installed
@@ -81,10 +83,9 @@ async def ask():
 asyncio.run(ask())
 """
     assert run(home / "env/bin/python", "-c", program, cwd=home) == "10\n10\n"
-    if sys.version_info < (3, 13):  # which the oldest have wheels for
-        run(home / "env/bin/pip", "install", "grpcio==1.62.0", "protobuf==4.25.0", cwd=home)
-        run(home / "env/bin/pip", "check", cwd=home)
-        assert run(home / "env/bin/python", "-c", program, cwd=home) == "10\n10\n"
+    run(services.program(os.environ.get("OLD_PYTHON", "python3.12")), "-m", "venv", "old", cwd=home)
+    run(home / "old/bin/pip", "install", "grpcio==1.62.0", "protobuf==4.25.0", client, cwd=home)
+    assert run(home / "old/bin/python", "-c", program, cwd=home) == "10\n10\n"
 
 
 def test_the_two_distributions_agree():

@@ -5,7 +5,6 @@ Both have Matinee's thread count, and join their answers from movies serialized 
 
 import struct
 import sys
-import sysconfig
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,7 +22,7 @@ from matinee.server.dispatcher import THREADS
 from matinee.store.store import Store
 from matinee.v1 import recommender_pb2 as pb
 
-PEERS = ROOT / "benchmarks" / "quality" / ".venv"
+PEER = ROOT / ".venv" / "peer"
 FACTORS, COUNT = 64, 10
 
 Handler = Callable[[bytes, grpc.ServicerContext], bytes]
@@ -35,8 +34,7 @@ def limit(dataset: Dataset) -> Handler:
 
 
 def peer(dataset: Dataset) -> Handler:
-    # Last on the path, so that only implicit comes from there: grpcio and NumPy are Matinee's.
-    sys.path.append(sysconfig.get_path("platlib", "venv", {"platbase": str(PEERS)}))
+    sys.path.append(str(PEER))
     from implicit.cpu.als import AlternatingLeastSquares  # type: ignore[import-not-found]
 
     threadpool_limits(1, "blas")
