@@ -57,6 +57,7 @@ _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|\[[0-9a-f:.]+\]")
 @contextmanager
 def service(dispatcher: Dispatcher, options: Options, port: int) -> Iterator[int]:
     """Serve on a thread of its own, and yield the port."""
+    protojson.response(RPCS[0], b"")  # which loads the compiled loops
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever)
 
