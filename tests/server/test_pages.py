@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 import pytest
@@ -19,13 +19,34 @@ def pages(client, size, **options):
             return
 
 
-@pytest.mark.parametrize("diversity", [0, 0.6])
+@pytest.mark.parametrize("diversity", [0, 0.4, 0.6])
 @pytest.mark.parametrize("strategy", ["default", "neural", "user-cf", "popular"])
 def test_pages_add_up_to_one_long_list(client, strategy, diversity):
     options = {"strategy": strategy, "diversity": diversity}
     whole = client.recommend(9, 1000, **options)
     assert [movie for page in pages(client, 37, **options) for movie in ids(page)] == ids(whole)
     assert scores(whole) == sorted(scores(whole), reverse=True)
+
+
+@pytest.mark.parametrize("size", [4, 12, 13])
+def test_short_varied_pages_add_up_too(client, size):
+    whole = client.recommend(9, 3 * size, diversity=0.5)
+    parts = list(islice(pages(client, size, diversity=0.5), 3))
+    assert [movie for page in parts for movie in ids(page)] == ids(whole)
+    assert [score for page in parts for score in scores(page)] == scores(whole)
+
+
+def test_each_varied_pick_has_the_best_margin(recommender, model):
+    best = recommender.recommend(Query("9", 1000)).movies
+    page, vectors = (
+        recommender.recommend(Query("9", 60, diversity=0.8)),
+        model.item_embeddings[best],
+    )
+    relevance, nearest = 1 - np.log1p(np.arange(len(best))) / np.log(1000), np.zeros(len(best))
+    for movie, score in zip(page.movies, page.scores, strict=True):
+        margins, rank = relevance - 1.6 * nearest, best.tolist().index(movie)
+        assert [margins[rank], score] == pytest.approx([margins.max()] * 2, abs=1e-5)
+        relevance[rank], nearest = -np.inf, np.maximum(nearest, vectors @ vectors[rank])
 
 
 def test_a_token_outlives_its_model(client, model):

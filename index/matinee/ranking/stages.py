@@ -23,7 +23,7 @@ from matinee.index.top_k import top_k
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
 from matinee.models.ranker import Rankers
-from matinee.ranking import cold_start, dislikes, paging, retrieval
+from matinee.ranking import cold_start, dislikes, retrieval
 from matinee.ranking.diversity import diversify
 from matinee.ranking.features import Features
 from matinee.ranking.live_trends import LiveTrends, Viewer
@@ -178,9 +178,9 @@ def next_page(
     """
     taken = served + promoted
     if diversity:
-        pool = order(allowed, paging.DEPTH)[0]
-        movies, scores = diversify(pool, taken, model.item_embeddings, diversity, count)
-        return movies, scores, np.setdiff1d(movies, pool[: 2 * (len(served) + count)])
+        embeddings = model.item_embeddings
+        movies, scores, ranks = diversify(order, allowed, taken, embeddings, diversity, count)
+        return movies, scores, movies[ranks >= 2 * (len(served) + count)]
     movies, scores = order(allowed, len(taken) + count)
     if taken:
         fresh = without(allowed, taken)[movies]
