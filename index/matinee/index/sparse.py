@@ -52,13 +52,6 @@ class SparseRows:
         """The row's first `count` allowed entries, or as many as it has."""
         return _first(self.starts, self.targets, self.weights, row, allowed, count)
 
-    def column(self, rows: Rows, target: int) -> Floats:
-        """The weight from each of `rows` to `target`."""
-        entries = map(self.__getitem__, rows.tolist())
-        return np.array(
-            [weights[targets == target].sum() for targets, weights in entries], np.float32
-        )
-
 
 class Accumulator:
     """Weighted sums of sparse rows, in a few channels. Its work grows with their entries alone."""

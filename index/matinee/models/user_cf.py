@@ -6,7 +6,6 @@ import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Offsets, Rows, without
 from matinee.core.compiled import compiled
-from matinee.core.scale import LIKED
 from matinee.core.user import UserContext
 from matinee.index.sparse import EMPTY_ROW, SparseRows
 from matinee.index.top_k import top_k
@@ -63,11 +62,6 @@ class UserCF:
             strangers = np.flatnonzero(without(others, users))[: count - len(users)]
             users, scores = np.append(users, strangers), np.pad(scores, (0, len(strangers)))
         return users, scores
-
-    def count_votes(self, users: Rows, movie: int) -> tuple[int, int]:
-        """How many of `users` liked the movie, and how many voted for it at all."""
-        votes = self.votes.column(users, movie)
-        return int((votes >= np.log(np.float32(LIKED))).sum()), int((votes > 0).sum())
 
 
 @compiled(nogil=True)

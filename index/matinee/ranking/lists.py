@@ -128,13 +128,14 @@ class Lists:
             movies, scores = promotions.insert(movies, scores, chosen)
         reasons = []
         if query.explain:
-            why = self._explainer(query, members, live.trends)
+            why = self._explainer(query, members, live.trends, movies[: count - 1])
             own = order.reason if isinstance(order, Newest | Unfinished) else lambda _: None
+            far = set(varied.tolist())
             reasons = [
                 why.new(movie)
                 if movie in new
                 else FOR_VARIETY
-                if movie in varied
+                if movie in far
                 else own(movie) or why(strategy, movie)
                 for movie in movies.tolist()[: count - 1]
             ]
@@ -197,10 +198,12 @@ class Lists:
             return strategy, strategies.for_profile(model, stranger, user, favorites)
         return Strategy.POPULAR if fallback == Fallback.POPULAR else Strategy.TRENDING, stranger
 
-    def _explainer(self, query: Query, members: list[Ranking], trends: LiveTrends) -> Explainer:
+    def _explainer(
+        self, query: Query, members: list[Ranking], trends: LiveTrends, page: Rows
+    ) -> Explainer:
         user = members[0].user if len(members) == 1 else None
         like = self._catalog.find(query.like_movie_id)
-        return Explainer(self._model, self._catalog, trends, user, query.filter, like)
+        return Explainer(self._model, self._catalog, trends, user, query.filter, page, like)
 
     @cached_property
     def _newest(self) -> Newest:

@@ -62,6 +62,8 @@ class Recommender:
         disliked = Event(dataset.movies.ids[0], Kind.DISLIKE)
         self.recommend(Query(user_id, as_of=math.inf))
         self.recommend(Query(user_id, MAX_COUNT))
+        self.recommend(Query(user_id, strategy=Strategy.USER_CF, diversity=1, explain=True))
+        self.recommend(Query(user_id, explain=True))
         self.model.content([self.catalog[0]], self.model.item_embeddings.table)
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
