@@ -149,6 +149,6 @@ def test_senders_that_stall_hold_up_nobody(server, client):
 
 
 def test_a_map_can_be_read():
-    rpc = Rpc("Echo", pb.GetModelResponse, pb.GetModelResponse, writes=False)
+    rpc = Rpc("Echo", pb.GetModelResponse, pb.GetModelResponse, writes=False, bulk=False)
     body = b'{"search_recalls": {"any name": 0.5}, "build_time": "2025-01-31T20:00:00Z"}'
     assert protojson.request(rpc, body).search_recalls == {"any name": 0.5}

@@ -66,7 +66,7 @@ class _Writer:
                     row.append(len(texts))
                     texts += text
                 row.append(len(texts))
-                if row[KIND] == MESSAGE:
+                if field and row[KIND] == MESSAGE:
                     queue.append((field.message_type, row))
         self._table, self._texts = np.array(rows), np.array(texts)
         self._gaps = Memo(self._fill, MAX_KEPT_BYTES, lambda text: len(text) + _ENTRY_BYTES)

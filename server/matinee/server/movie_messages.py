@@ -2,14 +2,19 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 
 from google.protobuf import struct_pb2
 
 from matinee.core.attribute_index import fold
+from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError, quoted
+from matinee.core.memo import Memo, once_each
 from matinee.core.movies import Attributes, Listing, Value
 from matinee.server.timestamps import seconds, timestamp
 from matinee.v1 import recommender_pb2 as pb
+
+MAX_KEPT_BYTES = 2**22  # of the serialized movies of one kind
 
 
 def message(listing: Listing, names: Iterable[str] | None = None) -> pb.Movie:
@@ -26,6 +31,18 @@ def message(listing: Listing, names: Iterable[str] | None = None) -> pb.Movie:
     if attributes:
         _write(attributes, movie.attributes)
     return movie
+
+
+def serialized(catalog: Catalog, names: Iterable[str] | None, row: int) -> bytes:
+    return message(catalog[row], names).SerializeToString()
+
+
+def _kept(names: Iterable[str] | None, catalog: Catalog) -> Memo[int, bytes]:
+    return Memo(partial(serialized, catalog, names), MAX_KEPT_BYTES)
+
+
+plain, detailed = once_each(partial(_kept, ())), once_each(partial(_kept, None))
+"""A catalogue's serialized movies by their rows: with no attributes, and with them all."""
 
 
 def listing(movie: pb.Movie) -> Listing:

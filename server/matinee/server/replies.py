@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 import numpy as np
@@ -11,23 +11,25 @@ from matinee.core.arrays import Floats, Rows
 from matinee.core.catalog import Catalog
 from matinee.core.events import Event, Kind
 from matinee.core.filters import check_attributes
+from matinee.core.memo import Memo
 from matinee.online.user_state import UserState
 from matinee.ranking.query import Reason
 from matinee.ranking.recommender import Recommender
-from matinee.server.movie_messages import message
-from matinee.server.reply_budget import check_size
-from matinee.server.timestamps import timestamp
+from matinee.server import movie_messages, wire
+from matinee.server.reply_budget import within_limit
+from matinee.server.timestamps import set_time, timestamp
 from matinee.store.versions import Manifest
 from matinee.v1 import recommender_pb2 as pb
 
 MAX_PIECE_BYTES = 2**23  # that one encoder keeps
+MAX_PART_BYTES = 2**19  # the same, of each part of the results that have a reason
 EXAMPLES = 5
 _VALUE_FIELDS = {Kind.RATE: "rating", Kind.PLAY: "progress", Kind.AMOUNT: "amount"}
 _float = struct.Struct("<f").pack
-
-
-def movie(catalog: Catalog, row: int, attributes: Sequence[str] = ()) -> pb.Movie:
-    return message(catalog[row], attributes)
+_SCORE_TAG = pb.ScoredMovie(score=1).SerializeToString()[:-4]
+_PROMOTED = pb.ScoredMovie(promoted=True).SerializeToString()
+_RESULTS, _MOVIE = pb.RecommendResponse.RESULTS_FIELD_NUMBER, pb.ScoredMovie.MOVIE_FIELD_NUMBER
+_REASON, _CITED = pb.ScoredMovie.REASON_FIELD_NUMBER, pb.ScoredMovie.REASON_MOVIES_FIELD_NUMBER
 
 
 class ResultEncoder:
@@ -39,9 +41,23 @@ class ResultEncoder:
 
     def __init__(self, catalog: Catalog, attributes: Sequence[str] = ()) -> None:
         check_attributes(catalog, attributes)
-        self.catalog, self._attributes = catalog, attributes
-        self._pieces: dict[int, bytes] = {}
-        self._size = 0
+        self.catalog, plain = catalog, movie_messages.plain(catalog)
+
+        def start(row: int) -> bytes:
+            movie = (
+                movie_messages.serialized(catalog, attributes, row) if attributes else plain[row]
+            )
+            return wire.field(_MOVIE, movie) + _SCORE_TAG
+
+        def piece(row: int) -> bytes:
+            return wire.field(_RESULTS, start(row) + _float(0))[:-4]
+
+        def ending(reason: Reason) -> bytes:
+            cited = [wire.field(_CITED, plain[row]) for row in reason.movies]
+            return wire.field(_REASON, reason.text.encode()) + b"".join(cited)
+
+        self._pieces = Memo(piece, MAX_PIECE_BYTES)
+        self._starts, self._endings = Memo(start, MAX_PART_BYTES), Memo(ending, MAX_PART_BYTES)
 
     def __call__(
         self,
@@ -52,57 +68,42 @@ class ResultEncoder:
     ) -> bytes:
         if reasons or promoted:
             entries = zip_longest(movies.tolist(), scores.tolist(), reasons)
-            parts, size = [], 0
-            for row, score, reason in entries:
-                plain = reason is None and row not in promoted
-                whole = (
-                    self.one(row, score)
-                    if plain
-                    else self._marked(row, score, reason, row in promoted)
-                )
-                check_size(size := size + len(whole))
-                parts.append(whole)
-            return b"".join(parts)
-        known, pairs = self._pieces.get, zip(movies.tolist(), scores.tolist(), strict=True)
-        return b"".join([(known(row) or self._piece(row)) + _float(score) for row, score in pairs])
+            marked = (self._marked(*entry, entry[0] in promoted) for entry in entries)
+            return b"".join(within_limit(marked))
+        pieces, pairs = self._pieces, zip(movies.tolist(), scores.tolist(), strict=True)
+        return b"".join([pieces[row] + _float(score) for row, score in pairs])
 
     def one(self, row: int, score: float) -> bytes:
-        return (self._pieces.get(row) or self._piece(row)) + _float(score)
-
-    def _piece(self, row: int) -> bytes:
-        if self._size >= MAX_PIECE_BYTES:
-            self._pieces, self._size = {}, 0
-        result = pb.ScoredMovie(movie=movie(self.catalog, row, self._attributes), score=1)
-        piece = self._pieces[row] = pb.RecommendResponse(results=[result]).SerializeToString()[:-4]
-        self._size += len(piece)
-        return piece
+        return self._pieces[row] + _float(score)
 
     def _marked(self, row: int, score: float, reason: Reason | None, promoted: bool) -> bytes:
-        text, cited = reason or Reason("")
-        result = pb.ScoredMovie(
-            movie=movie(self.catalog, row, self._attributes),
-            score=score,
-            reason=text,
-            reason_movies=[movie(self.catalog, each) for each in cited],
-            promoted=promoted,
+        ending = self._endings[reason] if reason else b""
+        return wire.field(
+            _RESULTS, self._starts[row] + _float(score) + ending + _PROMOTED * promoted
         )
-        return pb.RecommendResponse(results=[result]).SerializeToString()
+
+
+def listed(catalog: Catalog, rows: Iterable[int]) -> Iterator[bytes]:
+    """Serialized `movies` with all their attributes, for GetMovies and ListMovies."""
+    movies = movie_messages.detailed(catalog)
+    return (wire.field(pb.GetMoviesResponse.MOVIES_FIELD_NUMBER, movies[row]) for row in rows)
 
 
 def scored_users(found: Iterable[tuple[str, float]]) -> list[pb.ScoredUser]:
     return [pb.ScoredUser(user_id=user_id, score=score) for user_id, score in found]
 
 
-def event(user_id: str, given: Event) -> pb.Event:
+def event(user_id: str, given: Event, make: Callable[..., pb.Event] = pb.Event) -> pb.Event:
+    """To save a copy, `make` may be the `add` of the list that it is for."""
     movie_id, kind, value, time = given
-    held = pb.Event(user_id=user_id, movie_id=movie_id)
-    held.kind = pb.EVENT_KIND_PLAY if kind is Kind.AMOUNT else pb.EventKind.ValueType(kind)
+    number = pb.EVENT_KIND_PLAY if kind is Kind.AMOUNT else kind
+    held = make(user_id=user_id, movie_id=movie_id, kind=number)
     if not math.isnan(value):
         setattr(held, _VALUE_FIELDS[kind], value)
     if time is None or math.isnan(time):
         held.undated = True
     else:
-        held.time.FromMicroseconds(round(time * 1e6))
+        set_time(held.time, time)
     return held
 
 

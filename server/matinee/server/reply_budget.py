@@ -4,14 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TypeVar
 
-from google.protobuf.message import Message
 from grpc import StatusCode
 
 from matinee.server.status import OVERLOADED, RefusedError
-
-_Message = TypeVar("_Message", bound=Message)
 
 MAX_REPLY_BYTES = 4 * 2**20  # which is what stock gRPC clients take
 MAX_UNREAD_BYTES = 48 * 2**20
@@ -29,11 +25,11 @@ def check_size(size: int) -> None:
         )
 
 
-def within_limit(parts: Iterable[_Message]) -> Iterator[_Message]:
+def within_limit(parts: Iterable[bytes]) -> Iterator[bytes]:
     """Refuses as soon as they add up to too much, and before the rest are made."""
     size = 0
     for part in parts:
-        check_size(size := size + part.ByteSize())
+        check_size(size := size + len(part))
         yield part
 
 

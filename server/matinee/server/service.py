@@ -16,7 +16,6 @@ from matinee.ranking.batch import Batch
 from matinee.ranking.query import list_size
 from matinee.server import (
     experiment_replies,
-    movie_messages,
     movie_pages,
     replies,
     requests,
@@ -133,18 +132,18 @@ class Service:
             + pb.SearchMoviesResponse(model_version=self._version).SerializeToString()
         )
 
-    def GetMovies(self, request: pb.GetMoviesRequest) -> pb.GetMoviesResponse:
+    def GetMovies(self, request: pb.GetMoviesRequest) -> bytes:
         catalog, movie_ids = self._catalog, texts("movie_ids", request.movie_ids)
         allowed = filters.allowed(catalog, requests.filter_(request))
         rows = [row for row in catalog.known(movie_ids) if allowed[row]]
         found = {catalog.ids[row] for row in rows}
-        return pb.GetMoviesResponse(
-            movies=within_limit(movie_messages.message(catalog[row]) for row in rows),
+        rest = pb.GetMoviesResponse(
             unknown_movie_ids=[each for each in dict.fromkeys(movie_ids) if each not in found],
             model_version=self._version,
         )
+        return b"".join(within_limit(replies.listed(catalog, rows))) + rest.SerializeToString()
 
-    def ListMovies(self, request: pb.ListMoviesRequest) -> pb.ListMoviesResponse:
+    def ListMovies(self, request: pb.ListMoviesRequest) -> bytes:
         size, token = list_size(request.count), request.page_token
         return movie_pages.page(self._catalog, self._version, size, token)
 

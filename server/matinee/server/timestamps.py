@@ -15,7 +15,11 @@ def seconds(time: Timestamp) -> float:
 
 
 def timestamp(seconds: float) -> Timestamp:
-    stamp = Timestamp()
-    # A float rounds the last moments of the year 9999 up to a time that has no timestamp.
-    stamp.FromMicroseconds(min(round(seconds * 1e6), _SECONDS.stop * 10**6 - 1))
+    set_time(stamp := Timestamp(), seconds)
     return stamp
+
+
+def set_time(stamp: Timestamp, seconds: float) -> None:
+    # A float rounds the last moments of the year 9999 up to a time that has no timestamp.
+    whole, micros = divmod(min(round(seconds * 1e6), _SECONDS.stop * 10**6 - 1), 10**6)
+    stamp.seconds, stamp.nanos = whole, 1000 * micros

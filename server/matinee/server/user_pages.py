@@ -11,8 +11,8 @@ from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError
 from matinee.core.events import as_events
 from matinee.online.user_state import UserState
-from matinee.server import replies
-from matinee.server.timestamps import timestamp
+from matinee.server import movie_messages, replies
+from matinee.server.timestamps import set_time
 from matinee.v1 import recommender_pb2 as pb
 
 SEEN, UNSEEN, WITHOUT_EFFECT = range(3)  # The last were taken back, or stopped at once.
@@ -51,18 +51,19 @@ def page(
     shown[movies[order]] = True
     for event in as_events(records[shown[records["movie"]]][::-1], ids):
         events[event.movie_id].append(event)
-    for place, row in zip(order.tolist(), movies[order].tolist(), strict=True):
-        if groups[place] == SEEN:
-            value, time = user.values.item(place), times.item(place)
-            response.movies.append(replies.movie(catalog, row))
-            response.ratings.add(
-                movie_id=ids[row],
-                rating=None if math.isnan(value) else value,
-                time=None if math.isnan(time) else timestamp(time),
-            )
+    plain, columns = movie_messages.plain(catalog), (order, movies[order], groups[order])
+    for place, row, group in zip(*(column.tolist() for column in columns), strict=True):
+        if group == SEEN:
+            response.movies.add().MergeFromString(plain[row])
+            rating = response.ratings.add(movie_id=ids[row])
+            if not math.isnan(value := user.values.item(place)):
+                rating.rating = value
+            if not math.isnan(time := times.item(place)):
+                set_time(rating.time, time)
         else:
-            response.unseen_movies.append(replies.movie(catalog, row))
-        response.events.extend(replies.event(user_id, event) for event in events[ids[row]])
+            response.unseen_movies.add().MergeFromString(plain[row])
+        for event in events[ids[row]]:
+            replies.event(user_id, event, response.events.add)
         if not catalog.available[row]:
             response.withdrawn_movie_ids.append(ids[row])
     return response
