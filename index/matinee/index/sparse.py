@@ -55,13 +55,6 @@ class SparseRows:
         """The row's first `count` allowed entries, or as many as it has."""
         return first_allowed(*self[row], allowed, count)
 
-    def column(self, rows: Rows, target: int) -> Floats:
-        """The weight from each of `rows` to `target`."""
-        entries = map(self.__getitem__, rows.tolist())
-        return np.array(
-            [weights[targets == target].sum() for targets, weights in entries], np.float32
-        )
-
 
 @compiled()
 def first_allowed(targets: Rows, weights: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:

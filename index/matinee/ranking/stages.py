@@ -23,7 +23,7 @@ from matinee.index.top_k import top_k
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model, MovieTables
 from matinee.models.ranker import Weights, rank
-from matinee.ranking import cold_start, dislikes, features, heads, paging, retrieval, signals
+from matinee.ranking import cold_start, dislikes, features, heads, retrieval, signals
 from matinee.ranking.diversity import diversify
 from matinee.ranking.live_trends import LiveTrends, Viewer
 from matinee.ranking.signals import Signals, State
@@ -246,9 +246,9 @@ def next_page(
     """
     taken = served + promoted
     if diversity:
-        pool = order(allowed, paging.DEPTH)[0]
-        movies, scores = diversify(pool, taken, model.item_embeddings, diversity, count)
-        return movies, scores, np.setdiff1d(movies, pool[: 2 * (len(served) + count)])
+        embeddings = model.item_embeddings
+        movies, scores, ranks = diversify(order, allowed, taken, embeddings, diversity, count)
+        return movies, scores, movies[ranks >= 2 * (len(served) + count)]
     movies, scores = order(allowed, len(taken) + count)
     if taken:
         fresh = without(allowed, taken)[movies]
