@@ -15,6 +15,7 @@ from matinee.build.training.softmax import sampled_softmax
 from matinee.build.training.trainer import Trainer, choose_device
 from matinee.core.aggregation import Evidence
 from matinee.core.errors import BuildError
+from matinee.core.events import TICK
 from matinee.core.user import Profile, UserContext
 from matinee.data.simulator import demo_dataset
 from matinee.models.architecture import Architecture
@@ -101,6 +102,11 @@ def stopped_and_unordered_movies():
     turns = [heads(user, np.roll([3, 4, 5], turn), times=np.full(3, np.nan)) for turn in range(3)]
     named = heads(user, [5, 4, 3], times=np.arange(3.0))
     np.testing.assert_allclose(named, np.mean(turns, axis=0), atol=1e-5)
+
+    untimed = heads(user, slice(None), times=np.full(8, np.nan))
+    listed = heads(user, slice(None), times=2e9 + TICK * np.arange(8))
+    np.testing.assert_array_equal(listed, untimed)
+    assert not np.allclose(heads(user, slice(None), times=np.full(8, 2e9)), untimed)
 
 
 def sums_gradient():

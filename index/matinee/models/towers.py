@@ -9,6 +9,7 @@ import numpy as np
 from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Rows, Times, freeze
 from matinee.core.compiled import compiled
+from matinee.core.events import TICK
 from matinee.core.user import Profile, UserContext
 from matinee.models.architecture import Architecture
 from matinee.models.layers import Dense
@@ -16,6 +17,7 @@ from matinee.models.vocabulary import MovieFeatures, Vocabulary
 
 LEVELS = 6  # 1 to 5 stars, and 0 for the step that starts a history
 _GAP_EDGES = np.array([0.5, 4, 12, 24, 48, 96, 240, 900, 3600, 86_400, 14 * 86_400])  # seconds
+_UNTIMED = 100 * TICK  # A list's entries that are left out widen its gaps.
 GAPS = len(_GAP_EDGES) + 2  # 0 is unknown, 1 is a tie, and the rest are ever longer
 TIES = 10  # runs of ties are counted up to one less than this
 RMS_FLOOR = 1e-6
@@ -127,11 +129,14 @@ class Towers:
 
 @compiled(nogil=True)  # With fastmath, NaN could not be told.
 def timing(times: Times) -> tuple[Codes, Codes]:
-    """For each time, the kind of gap before it, and how many ties in a row end there."""
+    """For each time, the kind of gap before it, and how many ties in a row end there.
+
+    Events that came with an order but no times are a TICK apart. Their gaps are unknown, not ties.
+    """
     gaps, ties = np.zeros(len(times), np.uint8), np.zeros(len(times), np.uint8)
     for place in range(1, len(times)):
         seconds = times[place] - times[place - 1]
-        if seconds >= 0:
+        if seconds == 0 or seconds > _UNTIMED:
             gap = 1
             for edge in _GAP_EDGES:
                 gap += seconds > edge
