@@ -73,7 +73,7 @@ $(PEERS)/.installed: benchmarks/requirements-quality.txt | $(BIN)/python
 SPEED_PEER := .venv/peer
 
 $(SPEED_PEER)/.installed: | $(BIN)/python
-	@$(BIN)/python -m pip install --no-deps --target $(SPEED_PEER) implicit==0.7.3 tqdm >&2
+	@IMPLICIT_DISABLE_CUDA=1 $(BIN)/python -m pip install --no-deps --target $(SPEED_PEER) implicit==0.7.3 tqdm >&2
 	@touch $@
 
 # For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles, events, catalog or "overload STORE"

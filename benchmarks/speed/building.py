@@ -25,7 +25,7 @@ class Shape(NamedTuple):
     users: int
     movies: int
 
-    def scaled(self, factor: float) -> "Shape":
+    def scaled(self, factor: float) -> Shape:
         return Shape(*(max(100, round(size * factor)) for size in self))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from operator import methodcaller as call
 from statistics import median
-from typing import TypeAlias
 
 from benchmarks.speed import load, report
 from benchmarks.speed.calls import Calls, Draw
@@ -25,7 +24,7 @@ SIMILAR, FAVORITE, FEEDBACK = "SimilarItems", "UserFavorite", "RecordFeedback"
 BATCHED = f"BatchRecommend of {BATCH}"
 ALONE, KEYED = ", one in flight", ", with keys and metrics"
 
-Trials: TypeAlias = dict[str, Callable[[float], Result]]
+type Trials = dict[str, Callable[[float], Result]]
 
 
 def measure(

@@ -39,7 +39,7 @@ def measure(draw: Draw, store: Path, seconds: float, rounds: int) -> None:
     )
     report.row(1, *one[:5])
     report.row(2, *two[:5])
-    report.row("Ratio", *map(report.ratio, two[:5], one[:5]))
+    report.row("Ratio", *map(report.ratio, two[:5], one[:5], strict=True))
     report.targets("Process targets")
     report.at_most("`matinee recommend`", median(cli.latencies or [math.nan]), 0.4, " s")
     report.at_most("Server start to first answer", one.start, 3, " s")

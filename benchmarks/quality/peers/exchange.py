@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 COUNT = 10  # movies in a list, as `matinee.build.metrics.CUT` has it
 WEIGHTS = ("binary", "stars")

@@ -25,7 +25,7 @@ _MEASURES = {
 
 @storing
 def start(
-    store: "Store",
+    store: Store,
     name: Annotated[str, Argument(metavar="NAME", help="One that no earlier experiment had.")],
     version: Annotated[
         str, Option("--version", metavar="VERSION", help="Try this version: a name or its number.")
@@ -52,7 +52,7 @@ def start(
 
 
 @storing
-def stop(store: "Store") -> None:
+def stop(store: Store) -> None:
     """End the experiment. Its results stay."""
     stopped = store.stop_experiment()
     terminal.line(f"Stopped {stopped.name}." if stopped else "No experiment is running.")

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Callable
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from typer import Option
 
@@ -13,7 +13,7 @@ from matinee.client import Client, Condition
 from matinee.client.fields import FilterFields, PromotionFields
 from matinee.core.errors import InvalidRequestError, quoted
 
-Narrowing: TypeAlias = Callable[[Client], FilterFields]
+type Narrowing = Callable[[Client], FilterFields]
 """The filter's keywords. It takes a client, to look titles up."""
 
 _TEST = re.compile(r"\s*([^=!<>]+?)\s*(<=|>=|!=|==?|<|>)\s*(.*?)\s*", re.DOTALL)

@@ -1,6 +1,7 @@
 """The options that come as a set: those that reach a server, a store or the data."""
 
-from collections.abc import Callable
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -24,8 +25,8 @@ def group(**makers: Callable[..., object]) -> Callable[[Callable[..., None]], Ca
     """
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        taken = {name: signature(maker).parameters for name, maker in makers.items()}
-        own = [each for each in signature(command).parameters.values() if each.name not in makers]
+        taken = {name: _parameters(maker) for name, maker in makers.items()}
+        own = [each for each in _parameters(command).values() if each.name not in makers]
         shared = [each for parameters in taken.values() for each in parameters.values()]
 
         def run(**given: object) -> None:
@@ -42,6 +43,11 @@ def group(**makers: Callable[..., object]) -> Callable[[Callable[..., None]], Ca
         return run
 
     return decorate
+
+
+def _parameters(function: Callable[..., object]) -> Mapping[str, Parameter]:
+    """Some annotations name a type that is slow to import, and so is not imported."""
+    return signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def client(
@@ -84,7 +90,7 @@ def store(
         str | None,
         Option(envvar="MATINEE_EVENTS", metavar="URL", help="Keep the event log in PostgreSQL."),
     ] = None,
-) -> "Store":
+) -> Store:
     from matinee.store.store import Store
 
     return Store(store, events)
@@ -108,7 +114,7 @@ def inputs(
     skip_bad_rows: Annotated[
         bool, Option("--skip-bad-rows", help="Leave out malformed rows, and count them.")
     ] = False,
-) -> "Inputs":
+) -> Inputs:
     return {
         "movies": movies,
         "users": users,

@@ -20,9 +20,7 @@ MANY = 100  # ratings, which would hardly all be 1
 
 
 @groups.group(inputs=groups.inputs, client=groups.client)
-def import_(
-    data: operate.Data, inputs: "Inputs", client: Client, json: options.Json = False
-) -> None:
+def import_(data: operate.Data, inputs: Inputs, client: Client, json: options.Json = False) -> None:
     """Send the events in DATA to a server. Sending any of them again changes nothing."""
     model = client.get_model()  # before the long read, in case no server is there
     reading = operate.read(data, brief=True, **inputs)
@@ -49,7 +47,7 @@ def import_(
             terminal.note(line)
 
 
-def _batches(reading: "Reading", low: float, high: float) -> Iterator[list[pb.Event]]:
+def _batches(reading: Reading, low: float, high: float) -> Iterator[list[pb.Event]]:
     """Each user's events stay together, so that the log takes them in few rows."""
     from matinee.core.arrays import owners
     from matinee.core.events import Kind, as_events, rescaled
@@ -73,4 +71,4 @@ def _batches(reading: "Reading", low: float, high: float) -> Iterator[list[pb.Ev
     for first in range(0, len(records), BATCH):
         events = as_events(records[first : first + BATCH], dataset.movies.ids)
         owner_ids = (dataset.users.ids[row] for row in users[first : first + BATCH].tolist())
-        yield list(map(event, owner_ids, rescaled(events, given, served)))
+        yield list(map(event, owner_ids, rescaled(events, given, served), strict=True))

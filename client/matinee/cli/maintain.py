@@ -33,7 +33,7 @@ def _duration(text: str) -> float:
 
 @storing
 def rebuild(
-    store: "Store",
+    store: Store,
     every: Annotated[
         float | None,
         Option(parser=_duration, metavar="TIME", help="Keep running, and rebuild this often: 1h."),
@@ -93,7 +93,7 @@ def _repeat(round_: Callable[[], None], seconds: float) -> None:
 
 
 @storing
-def versions(store: "Store", json: options.Json = False) -> None:
+def versions(store: Store, json: options.Json = False) -> None:
     """List the store's versions, oldest first."""
     pointer = store.pointer()
     entries: list[dict[str, Any]] = []
@@ -125,7 +125,7 @@ def versions(store: "Store", json: options.Json = False) -> None:
 
 @storing
 def rollback(
-    store: "Store",
+    store: Store,
     version: Annotated[
         str | None,
         Argument(metavar="[VERSION]", help="A name or its number. The default is the one before."),
@@ -140,7 +140,7 @@ def rollback(
 
 @storing
 def promote(
-    store: "Store",
+    store: Store,
     version: Annotated[str, Argument(metavar="VERSION", help="A name or its number.")],
     json: options.Json = False,
 ) -> None:
@@ -156,7 +156,7 @@ def _now_current(name: str, *, json: bool) -> None:
 
 @storing
 def backup(
-    store: "Store",
+    store: Store,
     destination: Annotated[
         str, Argument(metavar="DIR", help="A new folder, or s3://BUCKET/PREFIX.")
     ],
@@ -171,7 +171,7 @@ def backup(
 
 @storing
 def export(
-    store: "Store",
+    store: Store,
     file: Annotated[
         Path | None, Argument(metavar="[FILE]", help="Ends in .csv or .parquet.")
     ] = None,

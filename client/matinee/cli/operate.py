@@ -23,7 +23,7 @@ Data = Annotated[
 ]
 
 
-def read(data: str, *, brief: bool = False, **inputs: Unpack["Inputs"]) -> "Reading":
+def read(data: str, *, brief: bool = False, **inputs: Unpack[Inputs]) -> Reading:
     """Says how the files were read, while a wrong reading is still cheap to stop."""
     with stage("Reading"):
         from matinee.data import read
@@ -37,9 +37,9 @@ def read(data: str, *, brief: bool = False, **inputs: Unpack["Inputs"]) -> "Read
 @groups.group(inputs=groups.inputs, settings=groups.settings, store=groups.store)
 def build(
     data: Data,
-    inputs: "Inputs",
-    settings: "Settings",
-    store: "Store",
+    inputs: Inputs,
+    settings: Settings,
+    store: Store,
     force: options.Force = False,
     staged: options.Stage = False,
     json: options.Json = False,
@@ -54,7 +54,7 @@ def build(
     terminal.note(f"Built in {time.monotonic() - started:.0f} s, into {store.root}.")
 
 
-def announce(version: "Version", *, staged: bool, json: bool) -> None:
+def announce(version: Version, *, staged: bool, json: bool) -> None:
     from matinee.online.user_state import UserState
     from matinee.ranking.recommender import Recommender
     from matinee.server.replies import summary
@@ -69,8 +69,8 @@ def announce(version: "Version", *, staged: bool, json: bool) -> None:
 @groups.group(inputs=groups.inputs, settings=groups.settings)
 def evaluate(
     data: Data,
-    inputs: "Inputs",
-    settings: "Settings",
+    inputs: Inputs,
+    settings: Settings,
     protocols: Annotated[
         list[Protocol] | None, Option("--protocol", help="Only this protocol. Repeatable.")
     ] = None,

@@ -22,7 +22,7 @@ def _file(variable: str, about: str) -> object:
 
 @groups.storing
 def serve(
-    store: "Store",
+    store: Store,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, _port("For gRPC. 0 takes any free port.")] = 50051,
     http_port: Annotated[int | None, _port("For the explorer, JSON calls and /metrics.")] = None,

@@ -84,7 +84,9 @@ def _fit(
         model, head_rankers=head, tail_rankers=tail, live_ranker=live or model.live_ranker
     )
     _check_finite(model)
-    keys = list(map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist()))
+    keys = list(
+        map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist(), strict=True)
+    )
     model = replace(
         model,
         search_keys=keys,

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import TypeAlias
 
-Report: TypeAlias = Callable[[float, str], None]
+type Report = Callable[[float, str], None]
 """Takes the share of a stage that is done, and a note worth a line of its own, or ""."""
 
-Progress: TypeAlias = Callable[[str], AbstractContextManager[Report]]
+type Progress = Callable[[str], AbstractContextManager[Report]]
 """Takes a stage's name, and lasts as long as the stage."""
 
 

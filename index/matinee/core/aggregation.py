@@ -275,7 +275,7 @@ def _of_movie(
             evidence = Evidence.STOPPED.value
         elif not amounts.any() and finishes == 1 and not measured:
             evidence = Evidence.WATCHED.value
-        return played, np.nan, stars, evidence, amounts.sum()
+        return played, np.nan, stars, evidence, float(amounts.sum())
     if saved >= 0:
         return saved, np.nan, SAVED, Evidence.SAVED.value, 0.0
     # A play that stopped at once says nothing, and is what came of any click before it.

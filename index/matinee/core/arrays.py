@@ -1,17 +1,16 @@
 """The kinds of array that the packages exchange, and a few things done to all of them."""
 
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Rows: TypeAlias = NDArray[np.signedinteger[Any]]  # int32 wherever it is stored
-Offsets: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.floating[Any]]  # float32 wherever it is stored
-Times: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
-Codes: TypeAlias = NDArray[np.uint8]  # members of an enum
-_Array = TypeVar("_Array", bound=NDArray[Any])
+type Rows = NDArray[np.signedinteger[Any]]  # int32 wherever it is stored
+type Offsets = NDArray[np.int64]
+type Floats = NDArray[np.floating[Any]]  # float32 wherever it is stored
+type Times = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Codes = NDArray[np.uint8]  # members of an enum
 
 
 def offsets(rows: Rows, count: int) -> Offsets:
@@ -42,7 +41,7 @@ def freeze(*arrays: NDArray[Any]) -> None:
         array.flags.writeable = False
 
 
-def read_only(array: _Array) -> _Array:
+def read_only[Array: NDArray[Any]](array: Array) -> Array:
     """The same, as a view, for an array that others may still write to."""
     freeze(view := array.view())
     return view
@@ -52,7 +51,7 @@ class _Buffer(np.ndarray[Any, Any]):
     used: int
 
 
-def appended(array: _Array, more: ArrayLike) -> _Array:
+def appended[Array: NDArray[Any]](array: Array, more: ArrayLike) -> Array:
     """`np.append` in amortised constant time: the result shares `array`'s memory where it can."""
     more = np.asarray(more, array.dtype).reshape(-1, *array.shape[1:])
     buffer, size = array.base, len(array) + len(more)

@@ -93,7 +93,7 @@ class Catalog:
         new = dict.fromkeys(self.unknown(movie_ids), Status.UNLISTED)
         return self._with([Listing(each, each) for each in new], new) if new else self
 
-    def changes_to(self, other: "Catalog") -> MovieChanges:
+    def changes_to(self, other: Catalog) -> MovieChanges:
         """What would give this catalogue the other's movies and details."""
         theirs = (other[row] for row in np.flatnonzero(other.statuses != Status.UNLISTED).tolist())
         offered, own = (set(each.with_status(Status.LISTED)) for each in (other, self))
@@ -106,7 +106,7 @@ class Catalog:
         ]
         return MovieChanges(differing, sorted(own.union(each[0] for each in differing) - offered))
 
-    def changed_since(self, earlier: "Catalog") -> Rows:
+    def changed_since(self, earlier: Catalog) -> Rows:
         """The rows that have been given details since then."""
         return np.unique(self._changed_rows[len(earlier._changed_rows) :])
 

@@ -44,13 +44,13 @@ class Events:
     def of(self, user: int) -> Records:
         return self.records[self.starts[user] : self.starts[user + 1]]
 
-    def combined(self, user_count: int, users: Rows, new: Records, *, in_order: bool) -> "Events":
+    def combined(self, user_count: int, users: Rows, new: Records, *, in_order: bool) -> Events:
         """With more events, each of one of `users`, who may be new. See `aggregation.combine`."""
         starts = np.pad(self.starts, (0, user_count + 1 - len(self.starts)), "edge")
         new, held = new[np.argsort(users, kind="stable")], np.require(self.records, None, "W")
         return Events(*aggregation.combine(starts, held, offsets(users, user_count), new, in_order))
 
-    def where(self, keep: Mask) -> "Events":
+    def where(self, keep: Mask) -> Events:
         return Events(np.concatenate(([0], keep.cumsum()))[self.starts], self.records[keep])
 
 
@@ -120,15 +120,15 @@ class Ratings:
     def span(self, user: int) -> slice:
         return slice(*self.starts[user : user + 2].tolist())
 
-    def where(self, keep: Mask) -> "Ratings":
+    def where(self, keep: Mask) -> Ratings:
         return self._take(offsets(self.users[keep], len(self.starts) - 1), keep)
 
-    def shuffled(self, random: np.random.Generator) -> "Ratings":
+    def shuffled(self, random: np.random.Generator) -> Ratings:
         """With each user's undated ones in a new order."""
         order = _shuffled(self.starts, self.times, random)
         return self if order is None else self._take(self.starts, order)
 
-    def _take(self, starts: Offsets, some: Mask | Rows) -> "Ratings":
+    def _take(self, starts: Offsets, some: Mask | Rows) -> Ratings:
         values, stars, evidence = self.values[some], self.stars[some], self.evidence[some]
         return Ratings(starts, self.movies[some], values, stars, evidence, self.times[some])
 

@@ -4,7 +4,7 @@ import math
 import struct
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +47,7 @@ class Event(NamedTuple):
 
 
 RECORD = np.dtype([("movie", "<i4"), ("kind", "u1"), ("value", "<f4"), ("time", "<f8")])
-Records: TypeAlias = NDArray[np.void]
+type Records = NDArray[np.void]
 """Events as `RECORD`s, in which a movie is its row."""
 
 _KINDS = {kind.value: kind for kind in Kind}

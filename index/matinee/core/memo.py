@@ -1,25 +1,22 @@
 """Keeping what has been worked out, within a bound."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakKeyDictionary, proxy
 
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
 
-
-class Memo(dict[_Key, _Value]):
+class Memo[Key, Value](dict[Key, Value]):
     """Makes what it lacks, and starts afresh when the values' `size`s add up to `limit`.
 
     Threads may share it. At worst, two of them make the same value.
     """
 
     def __init__(
-        self, make: Callable[[_Key], _Value], limit: int, size: Callable[[Any], int] = len
+        self, make: Callable[[Key], Value], limit: int, size: Callable[[Any], int] = len
     ) -> None:
         self._make, self._limit, self._size, self._used = make, limit, size, 0
 
-    def __missing__(self, key: _Key) -> _Value:
+    def __missing__(self, key: Key) -> Value:
         if self._used >= self._limit:
             self.clear()
             self._used = 0
@@ -28,13 +25,13 @@ class Memo(dict[_Key, _Value]):
         return value
 
 
-def once_each(make: Callable[[_Key], _Value]) -> Callable[[_Key], _Value]:
+def once_each[Key, Value](make: Callable[[Key], Value]) -> Callable[[Key], Value]:
     """Like `functools.cache`, but a value goes when its argument does, and is of no use after."""
-    made = WeakKeyDictionary[_Key, _Value]()
+    made = WeakKeyDictionary[Key, Value]()
 
-    def get(owner: _Key) -> _Value:
+    def get(owner: Key) -> Value:
         if (value := made.get(owner)) is None:
-            value = made[owner] = make(cast("_Key", proxy(owner)))
+            value = made[owner] = make(cast("Key", proxy(owner)))
         return value
 
     return get

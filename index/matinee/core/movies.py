@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
 
 from matinee.core.arrays import Codes, Offsets, Rows, Times
 
-Value: TypeAlias = str | float | tuple[str, ...]
-Attributes: TypeAlias = Mapping[str, Value]
+type Value = str | float | tuple[str, ...]
+type Attributes = Mapping[str, Value]
 
 ALWAYS = -math.inf, math.inf
 

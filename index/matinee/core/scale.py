@@ -33,7 +33,7 @@ class Scale(NamedTuple):
         liked = 1 + (high - 1) * 4 / (top - 1) >= LIKED
         return cls(1.0, top if liked or top == USUAL_TOPS[0] else high)
 
-    def convert(self, value: float, other: "Scale") -> float:
+    def convert(self, value: float, other: Scale) -> float:
         """A rating that was given on the `other` scale."""
         low, high = other
         stars = LIKED if low == high else 1 + (value - low) * 4 / (high - low)

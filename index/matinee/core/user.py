@@ -40,7 +40,7 @@ class UserContext(NamedTuple):
     as_built: bool = True  # their ratings are those of the build
     in_session: bool = False  # rather than coming back after a break
 
-    def first(self, count: int) -> "UserContext":
+    def first(self, count: int) -> UserContext:
         """As they were after their first `count` movies."""
         return self._replace(
             movies=self.movies[:count],

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from matinee.core.arrivals import BUCKETS, Arrival
 from matinee.core.events import Event
@@ -51,7 +51,7 @@ class Impressions(NamedTuple):
     buckets: list[tuple[str, int]]
 
 
-Write: TypeAlias = Activity | ProfileChange | Merge | Erasure | MovieChanges | Impressions
+type Write = Activity | ProfileChange | Merge | Erasure | MovieChanges | Impressions
 
 
 def tombstone(user_id: str) -> str:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -28,8 +27,6 @@ from matinee.data.options import Options
 from matinee.data.parts import with_partitions
 from matinee.data.tables import Ids, ReadReport, Table, check_shape
 from matinee.data.times import read_times
-
-_T = TypeVar("_T")
 
 MIN_WAITING = 2_000_000  # events that are gathered before they are combined with those held
 
@@ -76,7 +73,7 @@ def read_events(
     )
 
 
-def _without_movies(roles: Mapping[str, _T]) -> dict[str, _T]:
+def _without_movies[T](roles: Mapping[str, T]) -> dict[str, T]:
     return {role: roles[role] for role in roles if role not in ("title", "year", "genres")}
 
 

@@ -7,11 +7,10 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 from matinee.core.errors import DataError
 
-File: TypeAlias = Path | zipfile.Path
+type File = Path | zipfile.Path
 
 MAX_UNPACKED_BYTES = 2 * 2**30  # twice the ratings of ML-32M, the largest set
 _MAX_RATIO = 1032  # of deflate

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, filterfalse, islice
-from typing import TypeAlias
 
 import chardet
 import pandas as pd
@@ -27,7 +26,7 @@ from matinee.data.grid import (
 )
 from matinee.data.workbooks import read_workbook
 
-Tabular: TypeAlias = File | pd.DataFrame
+type Tabular = File | pd.DataFrame
 
 PIECE = 1_000_000  # rows of a Parquet file that are read at a time
 
@@ -131,7 +130,7 @@ def _json_lines(source: str, text: bytes, recognizes: Recognizer) -> Grid:
         try:
             if line.strip():
                 records[number] = {**decode(line.decode())}
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             faults.append((number, "is not a JSON object on one line"))
     uses, notes = Counter(chain.from_iterable(records.values())), []
     keys = list(uses)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,8 @@ import pyarrow as pa
 
 from matinee.core.errors import DataError, quoted
 
-Column: TypeAlias = "pd.Series[str]"
-Recognizer: TypeAlias = Callable[[str], bool]
+type Column = pd.Series[str]
+type Recognizer = Callable[[str], bool]
 """Tells whether a cell is the name of a column."""
 
 SAMPLE = 200  # rows that decide a file's shape
@@ -70,7 +69,7 @@ class Grid:
         return [place for place in range(self.width) if (as_text(self.cells[place]) != "").any()]
 
 
-def is_missing(values: Column) -> "pd.Series[bool]":
+def is_missing(values: Column) -> pd.Series[bool]:
     return values.str.lower().isin(MISSING)
 
 

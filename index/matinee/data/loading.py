@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import TypeAlias, TypedDict, TypeVar, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,7 @@ from matinee.data.sources import open_source
 from matinee.data.tables import ReadReport
 from matinee.data.users import read_users
 
-Input: TypeAlias = str | Path | pd.DataFrame
-_Listing = TypeVar("_Listing", list[Listing], Users)
+type Input = str | Path | pd.DataFrame
 
 _NONE = np.zeros(0, dtype=np.int32)
 
@@ -192,13 +191,13 @@ def _tabular(given: Input) -> Tabular:
     return given if isinstance(given, pd.DataFrame) else Path(given)
 
 
-def _listing(
-    reader: Callable[[Tabular, Options], tuple[_Listing, ReadReport]],
+def _listing[Table: (list[Listing], Users)](
+    reader: Callable[[Tabular, Options], tuple[Table, ReadReport]],
     given: Input | None,
     found: File | None,
     options: Options,
     notices: list[str],
-) -> tuple[_Listing | None, ReadReport | None]:
+) -> tuple[Table | None, ReadReport | None]:
     """A table that the user named has to be understood. One that we came across need not be."""
     if given is not None:
         return reader(_tabular(given), options)

@@ -114,6 +114,7 @@ def listings_in(
         genres,
         ({name: own[id_] for name, (own, _) in read.items() if id_ in own} for id_ in ids.tolist()),
         zip(starts[rows].tolist(), ends[rows].tolist(), strict=True),
+        strict=True,
     )
     return [each for row, each in zip(rows, listings, strict=True) if _passes(table, row, each)]
 

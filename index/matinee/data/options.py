@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from matinee.core.attribute_index import TYPES
 from matinee.core.errors import DataError, quoted
 from matinee.core.scale import Scale
 
-DateOrder: TypeAlias = Literal["day-first", "month-first"]
+type DateOrder = Literal["day-first", "month-first"]
 
 NONE = "none"  # in place of a column: the file has none for that role
 OTHERS = "attributes"  # in place of an attribute's name: every one that is not named
@@ -44,7 +44,7 @@ class Options:
                 )
         try:
             "".encode(self.encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise DataError(
                 f"--encoding: {quoted(self.encoding)} is unknown; try one such as cp1250"
             ) from None

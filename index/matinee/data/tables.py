@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,8 +25,8 @@ from matinee.data.grid import (
 )
 from matinee.data.options import Options
 
-Ids: TypeAlias = "pd.Categorical[str]"
-Flags: TypeAlias = "pd.Series[bool] | Mask"
+type Ids = pd.Categorical[str]
+type Flags = pd.Series[bool] | Mask
 
 _CONTROL = r"[\x00-\x1f]"
 _ROUNDED = r"\d[.,]\d+[eE]\+\d+|\d[eE]\+\d+"
@@ -181,7 +180,7 @@ class Table:
             return None
         return np.array(column.to_numpy(np.float64, na_value=np.nan))
 
-    def moments(self, role: str) -> "pd.Series[pd.Timestamp] | None":
+    def moments(self, role: str) -> pd.Series[pd.Timestamp] | None:
         """A column that the file itself holds as times."""
         return self._columns[role] if self._columns[role].dtype.kind == "M" else None
 

@@ -140,5 +140,5 @@ def _seconds(dates: Column, form: str) -> Times:
     return _since_epoch(pd.to_datetime(dates, format=form, utc=True, errors="coerce"))
 
 
-def _since_epoch(moments: "pd.Series[pd.Timestamp]") -> Times:
+def _since_epoch(moments: pd.Series[pd.Timestamp]) -> Times:
     return np.array((moments - _EPOCH).dt.total_seconds(), dtype=np.float64)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from matinee.core.arrays import Floats, Mask, Offsets, Rows, freeze
 from matinee.core.compiled import compiled
 
 EMPTY_ROW = np.zeros(0, np.int32), np.zeros(0, np.float32)
-Matrix: TypeAlias = tuple[Offsets, Rows, Floats]
+type Matrix = tuple[Offsets, Rows, Floats]
 """`SparseRows`, for compiled code."""
 
 

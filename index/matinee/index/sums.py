@@ -1,7 +1,5 @@
 """Weighted sums of sparse rows, in a few channels. Their work grows with the entries alone."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows
@@ -11,7 +9,7 @@ from matinee.index.top_k import top_k_allowed
 
 DENSE = 16_384  # up to this many targets, it is faster to give each its slot at once
 
-Sums: TypeAlias = tuple[Rows, Rows, Floats]
+type Sums = tuple[Rows, Rows, Floats]
 """Each target's slot, each slot's target, and (channels, slots).
 
 If it is dense, the first two are empty. Otherwise a target gets a slot when it is first touched.

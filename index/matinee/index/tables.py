@@ -1,7 +1,5 @@
 """Compiled loops over a table of vectors, which may have rows added after its own."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,9 +7,9 @@ from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.compiled import compiled
 from matinee.index.top_k import LOWEST, top_k_allowed
 
-Table: TypeAlias = tuple[Floats, Floats]
+type Table = tuple[Floats, Floats]
 """The rows of the build, and those added since."""
-Quantized: TypeAlias = tuple[NDArray[np.int8], Floats]
+type Quantized = tuple[NDArray[np.int8], Floats]
 """A byte for each value, as (columns, rows), and each column's scale. It fits a core's cache."""
 
 _LANES = 32  # floats to each turn of a vectorised loop

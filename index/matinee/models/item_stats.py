@@ -36,7 +36,7 @@ class ItemStats:
             1.0 if not len(ends) or time >= ends.item(-1) else self.recency(np.array(time)).item()
         )
 
-    def extended(self, size: int) -> "ItemStats":
+    def extended(self, size: int) -> ItemStats:
         """For `size` movies, of which the new ones have no ratings."""
         new = np.arange(len(self.counts), size)
         return replace(

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from matinee.models.transitions import Transitions
 from matinee.models.trends import LiveRanker, Trends
 from matinee.models.user_cf import UserCF
 
-MovieTables: TypeAlias = tuple[Table, Table, Floats, Table]
+type MovieTables = tuple[Table, Table, Floats, Table]
 """For compiled code: the movies' vectors, factors, statistics and embeddings."""
 
 
@@ -121,7 +120,7 @@ class Model:
             found["user-cf"] = self.user_cf.recall
         return found
 
-    def with_movies(self, rows: Rows, listings: Iterable[Listing]) -> "Model":
+    def with_movies(self, rows: Rows, listings: Iterable[Listing]) -> Model:
         """With movies that were added since the build, placed by their content. `rows` ascend."""
         placed, factorization = (
             self.content(listings, self.item_embeddings.table),

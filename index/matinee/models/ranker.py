@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.models.layers import Dense
 
-Weights: TypeAlias = tuple[Floats, Floats, Floats, Floats]
+type Weights = tuple[Floats, Floats, Floats, Floats]
 """A `Ranker`, for compiled code."""
 
 

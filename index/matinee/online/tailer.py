@@ -37,7 +37,7 @@ class Snapshot(NamedTuple):
 class LogTailer:
     """The version is leased until `release`."""
 
-    def __init__(self, store: Store, name: str, beside: "LogTailer | None" = None) -> None:
+    def __init__(self, store: Store, name: str, beside: LogTailer | None = None) -> None:
         """`beside` another version, it takes that one's catalogue, so that both offer the same."""
         with ExitStack() as stack:
             manifest, model = stack.enter_context(store.lease(name))
@@ -81,7 +81,7 @@ class LogTailer:
         self.caught_up = began
         self._live.state.count_backlog()
 
-    def _adopt(self, other: "LogTailer") -> int:
+    def _adopt(self, other: LogTailer) -> int:
         """Gives the position that the other's catalogue had reached."""
         other.catch_up()
         with other._lock:

@@ -65,7 +65,7 @@ class LiveTrends:
         self._tables: dict[bool, tuple[Any, ...]] = {}
 
     @classmethod
-    def as_built(cls, model: Model) -> "LiveTrends":
+    def as_built(cls, model: Model) -> LiveTrends:
         return cls(
             model,
             model.trends.counts,
@@ -208,4 +208,4 @@ def _rerank(
                 size += scores[size] > bar
     if size > len(best):
         best, best_scores = top_k(movies[:size], scores[:size], count)
-    return best, best_scores, min(floor - head_scores.min(), 0.0)
+    return best, best_scores, min(float(floor - head_scores.min()), 0.0)

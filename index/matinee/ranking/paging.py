@@ -27,7 +27,7 @@ def encode(served: Sequence[str], elsewhere: Sequence[str] = ()) -> str:
 def decode(token: str) -> tuple[list[str], list[str]]:
     try:
         own, _, others = b64decode(token, b"-_", validate=True)[4:].decode().partition("\0\0")
-    except (binascii.Error, ValueError):
+    except binascii.Error, ValueError:
         own = others = ""
     served, elsewhere = own.split("\0"), others.split("\0") if others else []
     too_long = len(served) >= DEPTH or len(elsewhere) > DEPTH

@@ -25,7 +25,7 @@ class Strategy(IntEnum):
     CONTINUE = 6
 
     @classmethod
-    def named(cls, label: str) -> "Strategy":
+    def named(cls, label: str) -> Strategy:
         return cls[label.upper().replace("-", "_")]
 
     @property

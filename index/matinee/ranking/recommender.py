@@ -47,7 +47,7 @@ class Recommender:
         self._lists = Lists(model, catalog, users, self._live)
         self._audiences = Audiences(model, users)
 
-    def with_catalog(self, catalog: Catalog) -> "Recommender":
+    def with_catalog(self, catalog: Catalog) -> Recommender:
         model, rows = self.model, catalog.changed_since(self.catalog)
         if len(rows := rows[rows >= len(model.dataset.movies.ids)]):
             model = model.with_movies(rows, map(catalog.__getitem__, rows.tolist()))

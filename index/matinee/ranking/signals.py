@@ -2,7 +2,7 @@
 
 import math
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Signal(IntEnum):
 _SPARSE, _SHARED, _SIGNALS = Signal.USER_CF.value, Signal.POPULARITY.value, len(Signal)
 _NO_THEME = np.zeros(0, np.float32)
 
-State: TypeAlias = tuple[Floats, Floats, Floats, Sums]
+type State = tuple[Floats, Floats, Floats, Sums]
 """A user, for compiled code: the `next` and `later` heads, their factors, and their sparse sums."""
 
 
@@ -57,9 +57,11 @@ def of_user(model: Model, user: UserContext) -> Signals:
     """The user must have a history."""
     (vectors, factors), theme = model.encode(user), few_likes.query(model, user)
     # Within a session, user-CF adds a fifth to the time and no quality.
-    users, shares = EMPTY_ROW if user.in_session else map(np.array, model.user_cf.neighbors(user))
+    users, shares = EMPTY_ROW if user.in_session else model.user_cf.neighbors(user)
     history = user.movies, user.stars, user.evidence, user.unordered
-    summed = _sums(*history, users, shares, len(model.item_stats.counts), *model.sparse_tables)
+    summed = _sums(
+        *history, users.copy(), shares.copy(), len(model.item_stats.counts), *model.sparse_tables
+    )
     # What is trending now says little about a session that ended long before the data did.
     context = math.log(len(user.movies)), model.item_stats.recency_of(user.times.item(-1))
     state = vectors.next, vectors.later, factors, summed

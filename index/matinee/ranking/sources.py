@@ -48,7 +48,7 @@ class Live(NamedTuple):
     trends: LiveTrends
     trials: Trials | None
 
-    def at(self, now: float) -> "Live":
+    def at(self, now: float) -> Live:
         return self
 
     @property

@@ -61,7 +61,7 @@ class Ranking:
         self._viewer: Viewer | None = None
         self._tail_reference: tuple[float, float] | None = None
 
-    def light(self) -> "Ranking":
+    def light(self) -> Ranking:
         """A copy with only the head and the viewer, which are small enough to keep."""
         copy = Ranking(self._model, self.user)
         copy._head, copy._viewer = self.head, self.viewer

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from matinee.models.trends import Fallback, Pace
 from matinee.ranking.live_trends import LiveTrends
 from matinee.ranking.paging import DEPTH
 
-Order: TypeAlias = Callable[[Mask, int], tuple[Rows, Floats]]
+type Order = Callable[[Mask, int], tuple[Rows, Floats]]
 """Gives the best `count` allowed movies, best first, and their scores."""
 
 FAVORITE_GENRE_BONUS = 3.0  # in log odds

@@ -6,7 +6,7 @@ kind, which an earlier release skips. The structs here are the schema, so never 
 
 import math
 from functools import lru_cache
-from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
+from typing import Annotated, Any, NamedTuple, get_args
 
 import msgspec
 from msgspec import Meta
@@ -30,8 +30,8 @@ EVENTS, HISTORY, FEEDBACK = "events", "history", "feedback"  # each is an `Activ
 PROFILE, MERGE, ERASURE, MOVIES = "profile", "merge", "erasure", "movies"
 SHOWN = "shown"
 
-_Time: TypeAlias = Annotated[float, Meta(ge=TIMES[0], le=TIMES[1])]
-_Number: TypeAlias = Annotated[float, Meta(ge=-3.4e38, le=3.4e38)]  # so that it fits a float32
+type _Time = Annotated[float, Meta(ge=TIMES[0], le=TIMES[1])]
+type _Number = Annotated[float, Meta(ge=-3.4e38, le=3.4e38)]  # so that it fits a float32
 _NAMES = {
     Kind.CLICK: "click",
     Kind.SAVE: "save",
@@ -189,7 +189,7 @@ def decode(kind: str, subject: str | None, body: str) -> Decoded:
             fields = format1.name_fields(kind, fields)
         known = _known(fields, _SCHEMAS[kind])
         return Decoded(_write(msgspec.convert(known, _SCHEMAS[kind])), whole=known == fields)
-    except (msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError):
+    except msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError:
         # Whatever else an erasure may come to say, its row names the user.
         return Decoded(Erasure(subject) if kind == ERASURE and subject else None, whole=False)
 

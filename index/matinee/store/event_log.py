@@ -45,7 +45,7 @@ class LogSlice(NamedTuple):
     def writes(self) -> list[Write]:
         return [write for _, write in self.entries]
 
-    def without(self, kind: type[Write], last: int) -> "LogSlice":
+    def without(self, kind: type[Write], last: int) -> LogSlice:
         """Less the writes of one kind, up to a position."""
         kept = [
             (at, write) for at, write in self.entries if at > last or not isinstance(write, kind)

@@ -46,14 +46,14 @@ class Store:
         self._artifacts = urls.artifact_store(root, events)
         self.poll = self._artifacts.poll
 
-    def __reduce__(self) -> tuple[type["Store"], tuple[str | Path, str | None]]:
+    def __reduce__(self) -> tuple[type[Store], tuple[str | Path, str | None]]:
         return Store, (self.root, self.events)
 
     def find_pointer(self) -> Pointer | None:
         """None if nothing has been published yet."""
         try:
             text = self._artifacts.read(POINTER).decode("utf-8-sig", "replace")
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except OSError as error:
             raise StoreError(f"cannot read {error.filename}: {error.strerror}") from error
@@ -254,7 +254,7 @@ class Store:
             unwanted = [name for name in (names if everything else expired) if name not in needed]
             return [name for name in unwanted if not self._artifacts.remove(name)]
 
-    def copy_to(self, copy: "Store") -> Manifest:
+    def copy_to(self, copy: Store) -> Manifest:
         """Fill an empty store with the current version and the log, while this one is in use."""
         name, here, there = self.current(), self._artifacts.local, copy._artifacts.local
         if there.resolve().is_relative_to(here.resolve()):
@@ -281,7 +281,7 @@ class Store:
                 set_identity(database, log.identity)
                 try:
                     copy._artifacts.point(str(Pointer(name)))
-                except (OSError, StoreError):
+                except OSError, StoreError:
                     set_identity(database, UNFINISHED)
                     raise
         return manifest

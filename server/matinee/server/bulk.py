@@ -5,12 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 from matinee.server.status import GONE, OVERLOADED, RefusedError
-
-T = TypeVar("T")
-Result = TypeVar("Result")
 
 TIME_SLICE = 0.01  # seconds. A call that takes less is not bulk work.
 MAX_YIELD = 0.03  # seconds between slices, so that bulk work goes on under any load
@@ -32,7 +28,7 @@ class BulkScheduler:
         self._places = threading.Semaphore(MAX_CALLS)
         self._starting = threading.Lock()  # First slices that shared the core would all run out.
 
-    def map(self, step: Callable[[T], Result], entries: Iterable[T]) -> list[Result]:
+    def map[T, Result](self, step: Callable[[T], Result], entries: Iterable[T]) -> list[Result]:
         """Stops with a `RefusedError` if the caller has gone."""
         done, admitted = [], False
         with ExitStack() as call, ExitStack() as turn:

@@ -122,7 +122,7 @@ def _running(
 
 def _handler(
     dispatcher: Dispatcher, rpc: Rpc, receiving: Receiving
-) -> "grpc.RpcMethodHandler[Any, Any]":
+) -> grpc.RpcMethodHandler[Any, Any]:
     """Takes the request as a stream, which is the same on the wire, so that it may go unread."""
     keyed, threads = bool(dispatcher.keys), dispatcher.threads(rpc)
 
@@ -131,7 +131,7 @@ def _handler(
             receiving[context] = threads, time.perf_counter()
             try:
                 body = next(stream)
-            except (StopIteration, grpc.RpcError):
+            except StopIteration, grpc.RpcError:
                 body = None
             finally:
                 del receiving[context]

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -30,8 +30,6 @@ from matinee.server.rpcs import RPCS, SERVICE, Rpc
 from matinee.server.slow_senders import BODY_TIMEOUT
 from matinee.server.status import GONE, OVERLOADED, RefusedError
 from matinee.server.thread_pool import current
-
-T = TypeVar("T")
 
 MAX_HELD = 32 * MAX_REQUEST_BYTES  # bytes of the requests in progress, past which it sheds
 
@@ -57,11 +55,10 @@ _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|\[[0-9a-f:.]+\]")
 @contextmanager
 def service(dispatcher: Dispatcher, options: Options, port: int) -> Iterator[int]:
     """Serve on a thread of its own, and yield the port."""
-    protojson.response(RPCS[0], b"")  # which loads the compiled loops
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever)
 
-    def run(step: Coroutine[Any, Any, T]) -> T:
+    def run[T](step: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(step, loop).result()
 
     # aiohttp would log the header that it cannot parse, and that may be the one with the key.
@@ -202,7 +199,7 @@ class _Routes:
                         raise RefusedError(StatusCode.RESOURCE_EXHAUSTED, message, http_status=413)
                     if self._held > MAX_HELD:
                         raise RefusedError(*OVERLOADED)
-        except (TimeoutError, ConnectionError, web.RequestPayloadError):
+        except TimeoutError, ConnectionError, web.RequestPayloadError:
             message = "the request did not arrive whole"
             raise RefusedError(StatusCode.INVALID_ARGUMENT, message) from None
 

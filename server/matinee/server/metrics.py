@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate
 from multiprocessing.sharedctypes import RawArray
-from typing import TypeAlias
 
 from grpc import StatusCode
 from prometheus_client.core import (
@@ -28,7 +27,7 @@ from matinee.server.rpcs import RPCS
 
 BOUNDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
-_Table: TypeAlias = "ctypes.Array[ctypes.c_double]"
+type _Table = ctypes.Array[ctypes.c_double]
 
 _BUCKETS = range(len(BOUNDS) + 1)
 # Every number that a worker keeps, by its metric and labels. A new label goes here.
@@ -56,7 +55,7 @@ class Metrics:
         self._tables, self._worker = tables, worker
         self._row = memoryview(tables[worker]).cast("B").cast("d")
 
-    def __reduce__(self) -> tuple[type["Metrics"], tuple[object, int]]:
+    def __reduce__(self) -> tuple[type[Metrics], tuple[object, int]]:
         return Metrics, (self._tables, self._worker)
 
     def called(self, rpc: str, code: str, seconds: float) -> None:

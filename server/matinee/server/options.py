@@ -53,6 +53,6 @@ class Options:
 def _loopback(host: str) -> bool:
     try:
         found = socket.getaddrinfo(host, None)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise ServeError(f"cannot listen on {host!r}: it is no known name or address") from None
     return all(ip_address(address[0]).is_loopback for *_, address in found)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from google.protobuf import json_format
 from google.protobuf.descriptor import FieldDescriptor as Field
@@ -19,7 +19,7 @@ MAX_VALUES = 200_000  # JSON is slow to read, so a body with more is refused unr
 
 MAX_CAUSE = 400  # characters of protobuf's own message, which may quote any amount of the request
 
-_Readers: TypeAlias = dict[str, tuple[str, type, Callable[[Any], object] | None]]
+type _Readers = dict[str, tuple[str, type, Callable[[Any], object] | None]]
 """For each key: its field's name, the type that it usually has, and what converts that."""
 
 _TYPES = {Field.TYPE_STRING: str, Field.TYPE_BOOL: bool, Field.TYPE_INT32: int}
@@ -34,7 +34,7 @@ def request(rpc: Rpc, body: bytes | bytearray) -> Message:
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InvalidRequestError(f"the request is not JSON: see {place}") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InvalidRequestError("the request is not ordinary JSON in UTF-8") from None
     with suppress(KeyError, TypeError, ValueError):
         return rpc.request(**_arguments(_readers(rpc.request.DESCRIPTOR), fields))

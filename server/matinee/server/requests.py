@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence, Sized
 from functools import lru_cache
-from typing import TypeAlias
 
 from matinee.core.attribute_index import Condition
 from matinee.core.errors import InvalidRequestError
@@ -26,10 +25,10 @@ MAX_QUERY_LENGTH = 500
 MAX_REQUEST_BYTES = 4 * 2**20  # bytes in a request
 MAX_CACHED = 500  # bytes in a filter that is worth keeping
 
-Listed: TypeAlias = (
+type Listed = (
     pb.RecommendRequest | pb.SimilarItemsRequest | pb.UserFavoriteRequest | pb.SearchMoviesRequest
 )
-Filtered: TypeAlias = Listed | pb.GetMoviesRequest | pb.Promotion
+type Filtered = Listed | pb.GetMoviesRequest | pb.Promotion
 
 _STRATEGIES = {strategy.value: strategy for strategy in Strategy}
 _KINDS: dict[int, Kind] = {kind.value: kind for kind in Kind if kind is not Kind.AMOUNT}

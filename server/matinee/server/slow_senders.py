@@ -5,13 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypeAlias
 
 import grpc
 
 from matinee.server.thread_pool import ThreadPool
 
-Receiving: TypeAlias = dict[grpc.ServicerContext, tuple[ThreadPool, float]]
+type Receiving = dict[grpc.ServicerContext, tuple[ThreadPool, float]]
 """The calls that are waiting for their requests, oldest first: the pool of each, and since when."""
 
 INTERVAL = 0.05  # seconds

@@ -14,10 +14,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import TypeAlias, TypeVar
 
-_Job: TypeAlias = tuple[float, Callable[..., object], tuple[object, ...]]
-_Handler = TypeVar("_Handler", bound=Callable[..., object])
+type _Job = tuple[float, Callable[..., object], tuple[object, ...]]
 
 SHEDDING_SHARE = 0.05
 """Of a core. A refusal costs gRPC several times as much, and its caller may just send another."""
@@ -102,7 +100,7 @@ def _run(function: Callable[..., object], arguments: tuple[object, ...]) -> None
         logging.getLogger(__name__).exception("A call failed inside gRPC")
 
 
-def on_pool(handler: _Handler, pool: ThreadPool) -> _Handler:
+def on_pool[Handler: Callable[..., object]](handler: Handler, pool: ThreadPool) -> Handler:
     """Have grpcio run a handler on `pool`, and not the server's. It does not document this."""
     handler.experimental_thread_pool = pool  # type: ignore[attr-defined]
     return handler

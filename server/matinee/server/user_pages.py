@@ -41,7 +41,7 @@ def page(
         order = order[((groups > group) | ((groups == group) & later))[order]]
 
     response = pb.GetUserResponse(
-        user_id=user_id, profile=pb.Profile(**user.profile._asdict()), rating_count=seen.sum()
+        user_id=user_id, profile=pb.Profile(**user.profile._asdict()), rating_count=int(seen.sum())
     )
     if len(order) > size:
         last = order[size - 1]
@@ -72,7 +72,7 @@ def page(
 def _decode(token: str) -> tuple[int, float, int]:
     try:
         return _TOKEN.unpack(bytes.fromhex(token))
-    except (ValueError, struct.error):
+    except ValueError, struct.error:
         raise InvalidRequestError(
             "malformed page_token: pass a next_page_token unchanged"
         ) from None

@@ -132,7 +132,7 @@ def _hear(pipe: Connection) -> str:
     """Why a worker has failed, or "" if it is ready."""
     try:
         return str(pipe.recv())
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         return "the worker process died"
 
 

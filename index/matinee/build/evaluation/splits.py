@@ -46,7 +46,7 @@ def cuts(ratings: Ratings, held: Mask) -> list[Cut]:
     """For each user who has ratings on both sides. Those `held` must be their last."""
     known = np.bincount(ratings.users[~held], minlength=len(ratings.lengths))
     users = np.flatnonzero((known > 0) & (known < ratings.lengths))
-    return list(map(Cut, users.tolist(), known[users].tolist()))
+    return list(map(Cut, users.tolist(), known[users].tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def validation(dataset: Dataset, random: np.random.Generator) -> Validation:
         )
     last = _last(ratings, counts * np.isin(np.arange(len(lengths)), users))
     late = ratings.times > _cutoff_time(ratings)  # strictly, or equal times would hold out all
-    sessions = list(map(Cut, users.tolist(), (lengths - counts)[users].tolist()))
+    sessions = list(map(Cut, users.tolist(), (lengths - counts)[users].tolist(), strict=True))
     returns = cuts(ratings, late)
     returns = [returns[place] for place in random.permutation(len(returns))[:MAX_USERS]]
     return Validation(

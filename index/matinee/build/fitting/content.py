@@ -75,7 +75,7 @@ def fit_content(dataset: Dataset, learned: Placement) -> Content:
     return content
 
 
-def _kernel(inputs: "sparse.csr_array[Any]", encoder: Encoder) -> Floats:
+def _kernel(inputs: sparse.csr_array[Any], encoder: Encoder) -> Floats:
     """`inputs @ inputs.T`, which is far quicker by parts."""
     common, rare = (
         inputs[:, : encoder.common].toarray(),
@@ -88,7 +88,7 @@ def _kernel(inputs: "sparse.csr_array[Any]", encoder: Encoder) -> Floats:
     return kernel
 
 
-def _sharing(inputs: "sparse.csr_array[Any]", encoder: Encoder, rows: Rows) -> SparseRows:
+def _sharing(inputs: sparse.csr_array[Any], encoder: Encoder, rows: Rows) -> SparseRows:
     entries = inputs[:, : len(encoder.idf)].tocsc().tocoo()
     rare = (entries.col >= encoder.common) & (np.bincount(entries.col)[entries.col] <= RARE)
     starts = offsets(entries.col[rare], len(encoder.idf))

@@ -66,7 +66,7 @@ def _most_rated(counts: Rows, most: int) -> Rows:
     return np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]
 
 
-def _table(ratings: Ratings, weights: Floats, size: int) -> "sparse.csr_array[np.float32]":
+def _table(ratings: Ratings, weights: Floats, size: int) -> sparse.csr_array[np.float32]:
     shape = len(ratings.lengths), size
     return sparse.csr_array((weights.astype(np.float32), ratings.movies, ratings.starts), shape)
 

@@ -103,7 +103,7 @@ def fit_rankers(
     in_session = fit_both(sessions, in_session=True, report=part(report, 0, 0.7))
     returns = validation.for_fitting(Protocol.CUTOFF) if dated else sessions
     returning = fit_both(returns, in_session=False, report=part(report, 0.7, 1))
-    head, tail = map(Rankers, in_session, returning)
+    head, tail = map(Rankers, in_session, returning, strict=True)
     return head, tail
 
 

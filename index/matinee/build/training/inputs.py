@@ -45,7 +45,9 @@ class TrainingInputs:
         users, followed = dataset.users, dataset.ratings.evidence != Evidence.STOPPED
         followed |= not (followed & train).any()
         vocabulary = Vocabulary.of(dataset.movies, users)
-        traits = map(vocabulary.traits, users.genders, users.ages.tolist(), users.occupations)
+        traits = map(
+            vocabulary.traits, users.genders, users.ages.tolist(), users.occupations, strict=True
+        )
         return cls(
             dataset.ratings if followed.all() else dataset.ratings.where(followed),
             train[followed],

@@ -59,7 +59,7 @@ class TorchProcess:
     def _alive(self) -> Iterator[None]:
         try:
             yield
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except EOFError, BrokenPipeError, pickle.UnpicklingError:
             status = self._process.wait()
             hint = ": it may have run out of memory" if status == -signal.SIGKILL else ""
             raise BuildError(f"the training process ended with status {status}{hint}") from None

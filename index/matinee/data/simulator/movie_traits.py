@@ -1,7 +1,7 @@
 """What the simulator knows of each film: its style, its quality and its popularity."""
 
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from matinee.core.arrays import Floats, normalize
 from matinee.core.movies import Movies
 
-Indexes: TypeAlias = NDArray[np.intp]
+type Indexes = NDArray[np.intp]
 
 _ERA_STARTS = (1975, 1990, 2005)
 _ERAS = len(_ERA_STARTS) + 1

@@ -115,7 +115,7 @@ class Postgres:
                 if own.query(sql, [f" matinee {name}"])[0][0]:
                     break
                 raise BlockingIOError(f"the {name} lock is taken")
-            except (LogError, BlockingIOError):
+            except LogError, BlockingIOError:
                 if time.monotonic() >= deadline:
                     raise
             time.sleep(0.2)
@@ -147,7 +147,7 @@ def _parse(url: str) -> dict[str, Any]:
         settings = (
             conninfo_to_dict(url) if url.startswith(("postgresql://", "postgres://")) else None
         )
-    except (psycopg.Error, UnicodeError):
+    except psycopg.Error, UnicodeError:
         settings = None
     if settings is None or any("@" in str(settings.get(key)) for key in ("host", "port", "dbname")):
         raise StoreError(

@@ -40,7 +40,7 @@ def database(local: Path, events: str | None) -> Database:
     return _postgres(events) if events else own
 
 
-def _postgres(url: str) -> "Postgres":
+def _postgres(url: str) -> Postgres:
     with _extra("postgres"):
         from matinee.store.backends.postgres import Postgres
     return Postgres(url)
