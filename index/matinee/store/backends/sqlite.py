@@ -75,7 +75,7 @@ class Sqlite:
     def _db(self) -> sqlite3.Connection:
         db = sqlite3.connect(
             f"{self._path.absolute().as_uri()}?mode=rw",
-            BUSY_TIMEOUT,
+            timeout=BUSY_TIMEOUT,
             isolation_level=None,
             check_same_thread=False,
             uri=True,
