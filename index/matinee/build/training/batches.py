@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     met: Floats  # (windows, NEGATIVES): the step whose target each negative is, if the user has it
 
 
-Draw: TypeAlias = Callable[[np.random.Generator], Batch]
+type Draw = Callable[[np.random.Generator], Batch]
 """A batch that is still to be made, so that the thread that learns from it can do that."""
 
 
