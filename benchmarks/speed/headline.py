@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from operator import methodcaller as call
 from statistics import median
 
@@ -13,13 +14,14 @@ from benchmarks.speed.processes import Server
 from matinee.client import Client
 from matinee.v1 import recommender_pb2 as pb
 
-BATCH, WRITE_RATE = 100, 100
+BATCH, WRITE_RATE, ACTIVE = 100, 100, 1000
 LIMIT, PEER, FOLD_IN = "The limit", "The peer", "The peer, 20-film history"
 RETURNING, GENRE = "Recommend, returning user", "Recommend, common genre"
 CONDITIONS = "Recommend, two conditions"
 QUIET, FLOWING = f"{RETURNING}, no write ever", f"{RETURNING}, {WRITE_RATE} writes a second"
 TESTED = f"{RETURNING}, in an experiment"
 HISTORY, CHANGED = "Recommend, 20-film history", "Recommend, just after feedback"
+AGAIN, ALTERNATING = "Recommend, an active user again", "Writes and reads, alternating"
 SIMILAR, FAVORITE, FEEDBACK = "SimilarItems", "UserFavorite", "RecordFeedback"
 BATCHED = f"BatchRecommend of {BATCH}"
 ALONE, KEYED = ", one in flight", ", with keys and metrics"
@@ -78,6 +80,7 @@ def _trials(
     history = Calls(lambda: call("recommend", history=draw.history()))
     batch = Calls(lambda: call("batch_recommend", [draw.reader() for _ in range(BATCH)]), 200)
     feedback = Calls(lambda: call("record_feedback", draw.writer(), draw.ratings(1)))
+    active = Calls(lambda: call("recommend", draw.writer()), ACTIVE)
 
     def both(name: str, run: Callable[[Server, float], Result]) -> Trials:
         return {name: partial(run, ours), name + KEYED: partial(run, keyed)}
@@ -98,6 +101,8 @@ def _trials(
         **both(HISTORY, history.run),
         FOLD_IN: partial(history.run, peer),
         **both(CHANGED, partial(_after_feedback, draw, IN_FLIGHT)),
+        ALTERNATING: partial(_alternating, feedback, ours),
+        AGAIN: partial(_asking_again, active, ours),
         HISTORY + ALONE: partial(history.run, ours, in_flight=1),
         FOLD_IN + ALONE: partial(history.run, peer, in_flight=1),
         CHANGED + ALONE: partial(_after_feedback, draw, 1, ours),
@@ -140,6 +145,22 @@ def _after_feedback(draw: Draw, in_flight: int, server: Server, seconds: float) 
     return result
 
 
+def _alternating(writes: Calls, server: Server, seconds: float) -> Result:
+    """Each user asks for a list as soon as their write is answered. Both count as calls."""
+
+    def ask(write: bytes) -> bytes:
+        user_id = pb.RecordFeedbackRequest.FromString(write).user_id
+        return pb.RecommendRequest(user_id=user_id).SerializeToString()
+
+    return load.run(server, writes.rpc, writes.bodies, seconds, then=("Recommend", ask))
+
+
+def _asking_again(reads: Calls, server: Server, seconds: float) -> Result:
+    """Users who have written, and have been given a list since."""
+    load.run(server, reads.rpc, islice(reads.bodies, ACTIVE), load.TIMEOUT)
+    return reads.run(server, seconds)
+
+
 def _judge(results: dict[str, list[Result]]) -> None:
     def times(
         name: str, base: str, figure: Callable[[Result], float] = lambda each: each.per_second
@@ -158,8 +179,9 @@ def _judge(results: dict[str, list[Result]]) -> None:
     report.at_least(f"{TESTED}: share of the rate with none", 100 * times(TESTED, QUIET), 90, "%")
     for name in (GENRE, SIMILAR, FAVORITE):
         report.at_least(f"{name}: share of the limit", 100 * times(name, LIMIT), 60, "%")
+    for name, goal in ((HISTORY, 1), (CHANGED, 1), (ALTERNATING, 1), (AGAIN, 2)):
+        report.at_least(f"{name}: rate over the peer's fold-in", times(name, FOLD_IN), goal, "x")
     for name in (HISTORY, CHANGED):
-        report.at_least(f"{name}: rate over the peer's fold-in", times(name, FOLD_IN), 0.5, "x")
         p99 = median(each.millis(0.99) for each in results[name + ALONE])
         report.at_most(f"{name}{ALONE}: p99", p99, 2, " ms")
     report.at_least(f"{BATCHED}: users over the peer's", BATCH * times(BATCHED, PEER), 8, "x")

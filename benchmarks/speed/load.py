@@ -10,7 +10,7 @@ import selectors
 import socket
 import struct
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ TIMEOUT = 60.0  # seconds for the last calls to end, after which they count as f
 
 DATA, HEADERS, RST_STREAM, SETTINGS, PING, GOAWAY, WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 END_STREAM = ACK = 1
-END_HEADERS = INITIAL_WINDOW_SIZE = 4
+END_HEADERS = INITIAL_WINDOW_SIZE = PATH = 4
 WINDOW = 1 << 30
 LARGEST_FRAME, FIRST_WINDOW = 1 << 14, 8192  # The second is what Matinee allows a new call.
 
@@ -42,6 +42,10 @@ class Result:
         return 1e3 * ordered[math.ceil(quantile * len(ordered)) - 1] if ordered else math.nan
 
 
+type FollowUp = tuple[str, Callable[[bytes], bytes]]
+"""A second call that follows each one's answer: its RPC, and its body from that of the first."""
+
+
 def run(
     server: Server,
     rpc: str,
@@ -49,6 +53,7 @@ def run(
     seconds: float,
     in_flight: int = IN_FLIGHT,
     connections: int = 1,
+    then: FollowUp | None = None,
 ) -> Result:
     """Keep `in_flight` calls open on each connection, until `seconds` or `bodies` run out.
 
@@ -64,7 +69,7 @@ def run(
         ]
         start = time.perf_counter()
         due = itertools.takewhile(lambda _: time.perf_counter() < start + seconds, bodies)
-        opened = [_Connection(each, rpc, server.key, due, result) for each in sockets]
+        opened = [_Connection(each, rpc, server.key, due, result, then) for each in sockets]
         for connection in opened:
             selector.register(connection.socket, selectors.EVENT_READ, connection)
             connection.socket.sendall(b"".join(connection.call() for _ in range(in_flight)))
@@ -84,11 +89,18 @@ def _frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
 
 class _Connection:
     def __init__(
-        self, connected: socket.socket, rpc: str, key: str, bodies: Iterator[bytes], result: Result
+        self,
+        connected: socket.socket,
+        rpc: str,
+        key: str,
+        bodies: Iterator[bytes],
+        result: Result,
+        then: FollowUp | None,
     ) -> None:
         self.socket, self.bodies, self.result = connected, bodies, result
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.started: dict[int, float] = {}
+        self.then, self.following = then, dict[int, bytes]()
         self.answered: set[int] = set()
         self.streams = itertools.count(1, 2)
         self.inbox, self.unacknowledged = b"", 0
@@ -112,13 +124,19 @@ class _Connection:
             + _frame(WINDOW_UPDATE, 0, 0, struct.pack(">I", WINDOW))
         )
 
-    def call(self) -> bytes:
-        """The frames of the next call, if there is one."""
-        if (body := next(self.bodies, None)) is None:
+    def call(self, ended: int = 0) -> bytes:
+        """The frames of the next call, if there is one, after the stream that has `ended`."""
+        stream, headers = next(self.streams), self.headers
+        if self.then and (body := self.following.pop(ended, None)) is not None:
+            path = f"/{SERVICE}/{self.then[0]}".encode()  # It is the third header.
+            headers = headers[:2] + bytes([PATH, len(path)]) + path + headers[3:]
+        elif (body := next(self.bodies, None)) is None:
             return b""
-        stream, message = next(self.streams), struct.pack(">BI", 0, len(body)) + body
+        elif self.then:
+            self.following[stream] = self.then[1](body)
+        message = struct.pack(">BI", 0, len(body)) + body
         self.started[stream] = time.perf_counter()
-        frames = _frame(HEADERS, END_HEADERS, stream, self.headers)
+        frames = _frame(HEADERS, END_HEADERS, stream, headers)
         self.headers = self.indexed
         return frames + self._data(stream, message, FIRST_WINDOW)
 
@@ -169,7 +187,7 @@ class _Connection:
                     self.result.latencies.append(elapsed)
                 else:
                     self.result.failed += 1
-                out.append(self.call())
+                out.append(self.call(stream))
             at += 9 + size
         self.inbox = data[at:]
         if self.unacknowledged > 1 << 24:

@@ -5,7 +5,7 @@ from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import building, headline, lifetimes, processes, report, surfaces
+from benchmarks.speed import building, headline, lifetimes, options, processes, report, surfaces
 from benchmarks.speed.calls import Draw
 from benchmarks.speed.processes import LOAD_CORE, SERVER_CORE, matinee, module, serving
 from matinee.core.experiment import Experiment
@@ -48,6 +48,7 @@ def measure(data: str, built: Path | None, epochs: int | None, seconds: float, r
                 ) as keyed,
             ):
                 headline.measure(draw, ours, keyed, quiet, tested, peer, limit, seconds, rounds)
+            options.measure(draw, other, rounds)
             lifetimes.measure(draw, store, seconds, min(rounds, 3))
             with serving(matinee(store, *HTTP)) as ours:
                 surfaces.measure(draw, ours, seconds, min(rounds, 3))

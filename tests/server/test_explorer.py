@@ -50,7 +50,7 @@ def card(page, title):
 def test_finding_a_films_neighbours_by_keyboard(page, server, client):
     page.goto(server.url)
     expect(page.locator("#alike li")).to_have_count(10)
-    for _ in range(5):
+    for _ in range(6):
         page.keyboard.press("Tab")
     page.keyboard.type("the shining")
     expect(page.locator(".found a")).to_have_text(["The Shining"])

@@ -59,7 +59,7 @@ def test_an_empty_body_or_a_marked_one(server, body):
         ("Recommend", "[]", 400, "JSON object"),
         ("Recommend", "{", 400, "line 1"),
         ("Recommend", b"\xff", 400, "UTF-8"),
-        pytest.param("Recommend", '{"filter":' * 50_000, 400, "ordinary JSON", id="deep"),
+        pytest.param("Recommend", "[" * 1_000_000, 400, "ordinary JSON", id="deep"),
         pytest.param("Recommend", {"history": [{}] * 500_000}, 400, "values", id="wide"),
         pytest.param("Recommend", " " * (2**22 + 1), 413, "bytes", id="long"),
         ("GetUser", {"user_id": "nobody"}, 404, "unknown user"),

@@ -1,14 +1,14 @@
 """Answers worked out at build time, by the code that would otherwise give them."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from matinee.build.fitting.indexes import QUERIES, fit_index
 from matinee.build.fitting.user_cf import with_neighbors
+from matinee.build.parallel import stream
 from matinee.build.progress import Progress, Report
-from matinee.core.arrays import Rows, without
+from matinee.core.arrays import Floats, Rows, without
 from matinee.core.catalog import Catalog
 from matinee.core.dataset import Ratings
 from matinee.core.errors import NotFoundError
@@ -48,7 +48,9 @@ def _last_active(ratings: Ratings) -> Rows:
 
 def _with_indexes(model: Model, random: np.random.Generator) -> Model:
     dataset, items = model.dataset, model.item_embeddings.table
-    users = np.array([user_embedding(*model.encode(user)) for user in user_contexts(dataset)])
+    users = np.array(
+        [*stream(lambda user: user_embedding(*model.encode(user)), user_contexts(dataset))]
+    )
     asked = np.append(
         random.choice(len(items), QUERIES), random.choice(dataset.ratings.movies, QUERIES)
     )
@@ -65,27 +67,37 @@ def _for_users(
     """The head of each one's list, the start of its tail, and their favourites."""
     model, dataset = recommender.model, recommender.model.dataset
     user_ids = dataset.users.ids
-    heads, tails, favorites = ([EMPTY_ROW] * len(user_ids) for _ in range(3))
-    for done, row in enumerate(rows.tolist()):
+    with_tails = set(rows[: min(MAX_TAILS, MAX_TAIL_SCORES // len(dataset.movies.ids))].tolist())
+
+    def answers(row: int) -> tuple[tuple[Rows, Floats], ...]:
         user = user_context(dataset, row)
-        ranking, unseen = Ranking(model, user), user.unseen(len(dataset.movies.ids))
-        size = int(unseen[ranking.head.movies].sum())
-        heads[row] = ranking(unseen, size)
-        if done < min(MAX_TAILS, MAX_TAIL_SCORES // len(unseen)):
-            rest = np.flatnonzero(without(unseen, ranking.head.movies)).astype(np.int32)
-            tails[row] = ranking.tail(rest, TAIL)
-        with suppress(NotFoundError):  # if they have seen everything
-            best = new = recommender.favorite(user_ids[row])
-            if best.seen:
-                new = recommender.favorite(user_ids[row], unseen_only=True)
-            favorites[row] = np.array([best.movie, new.movie]), np.array([best.rating, new.rating])
+        ranking, tail = Ranking(model, user), EMPTY_ROW
+        if row in with_tails:
+            rest = without(user.unseen(len(dataset.movies.ids)), ranking.head.movies)
+            tail = ranking.tail(np.flatnonzero(rest).astype(np.int32), TAIL)
+        return ranking.head[:2], tail, _favorites(recommender, user_ids[row])
+
+    heads, tails, favorites = ([EMPTY_ROW] * len(user_ids) for _ in range(3))
+    for done, own in enumerate(stream(answers, rows.tolist())):
+        heads[rows[done]], tails[rows[done]], favorites[rows[done]] = own
         report(done / len(rows), "")
     return SparseRows.of(heads), SparseRows.of(tails), SparseRows.of(favorites)
 
 
+def _favorites(recommender: Recommender, user_id: str) -> tuple[Rows, Floats]:
+    try:
+        best = new = recommender.favorite(user_id)
+        if best.seen:
+            new = recommender.favorite(user_id, unseen_only=True)
+    except NotFoundError:  # They have seen everything.
+        return EMPTY_ROW
+    return np.array([best.movie, new.movie]), np.array([best.rating, new.rating])
+
+
 def _for_movies(recommender: Recommender) -> SparseRows:
-    ids = recommender.catalog.ids
+    ids, movies = recommender.catalog.ids, recommender.model.item_stats.by_count[:MAX_MOVIES]
     similar = [EMPTY_ROW] * len(ids)
-    for movie in recommender.model.item_stats.by_count[:MAX_MOVIES].tolist():
-        similar[movie] = recommender.similar_items(ids[movie], SIMILAR_ITEMS)
+    found = stream(lambda movie: recommender.similar_items(ids[movie], SIMILAR_ITEMS), movies)
+    for movie, own in zip(movies.tolist(), found, strict=True):
+        similar[movie] = own
     return SparseRows.of(similar)

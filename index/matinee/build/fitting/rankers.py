@@ -6,14 +6,16 @@ import numpy as np
 
 from matinee.build.evaluation.protocols import Protocol
 from matinee.build.evaluation.splits import Cut, Validation
+from matinee.build.parallel import stream
 from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
 from matinee.build.training.inputs import Example, RankerInputs
 from matinee.build.training.worker import TorchProcess
+from matinee.core.arrays import Rows
 from matinee.core.dataset import Dataset
 from matinee.core.user import user_context
 from matinee.models.model import Model
-from matinee.models.ranker import Ranker, Rankers
+from matinee.models.ranker import Rankers
 from matinee.models.trends import votes_of
 from matinee.ranking.features import blend
 from matinee.ranking.signals import Signal
@@ -48,7 +50,6 @@ NETWORK = Rankers(
 )
 
 MAX_EXAMPLES, MAX_TAIL_EXAMPLES = 12_000, 4000
-MIN_EXAMPLES = 15  # with fewer, the blend stands
 HIDDEN = 32
 NEXT_WEIGHT = 0.7  # of the very next movie, beside a total of 1 for the liked ones
 NEGATIVES = 64  # drawn for each example, to stand for the movies that were not retrieved
@@ -64,47 +65,30 @@ def fit_rankers(
     report: Report,
 ) -> tuple[Rankers, Rankers]:
     """For the head and the tail. `model` is the validation fit, and `dataset` has every rating."""
-
     dated = dataset.ratings.dated  # or else nobody can be seen to come back
-
-    def fit(examples: list[Example], start: Ranker, hidden: int, report: Report) -> Ranker:
-        if len(examples) < MIN_EXAMPLES:
-            return start
-        task = RankerInputs(examples, start.linear, hidden, seed)
-        ranker: Ranker = torch.run("matinee.build.training.listwise:fit", task, report)
-        return ranker
-
-    def fit_both(cuts: list[Cut], *, in_session: bool, report: Report) -> tuple[Ranker, Ranker]:
-        head, tail = list[Example](), list[Example]()
-        examples = _examples(
-            model, dataset, cuts, np.random.default_rng(seed), in_session=in_session
-        )
+    sessions = validation.for_fitting(Protocol.NEXT)
+    if dated:
+        sessions = _staggered(dataset, sessions)
+    returns = validation.for_fitting(Protocol.CUTOFF) if dated else sessions
+    tasks: list[RankerInputs] = []
+    for in_session, cuts, own in (
+        (True, sessions, part(report, 0, 0.5)),
+        (False, returns, part(report, 0.5, 0.6)),
+    ):
+        head, tail, random = list[Example](), list[Example](), np.random.default_rng(seed)
+        examples = _examples(model, dataset, cuts, random, in_session=in_session)
         for done, (retrieved, whole) in enumerate(examples):
             head += [retrieved] * bool(retrieved.gains.any())
             tail += [whole] * (len(tail) < MAX_TAIL_EXAMPLES and bool(whole.gains.any()))
-            report(0.6 * done / len(cuts), "")
+            own(done / len(cuts), "")
         blended, network = (
             each.in_session if in_session else each.returning for each in (BLENDS, NETWORK)
         )
         # Among the best candidates, a hidden layer overfits all but sequences.
-        return (
-            fit(
-                head,
-                blended if dated else UNDATED,
-                HIDDEN * (in_session and dated),
-                part(report, 0.6, 0.8),
-            ),
-            fit(tail, network, HIDDEN, part(report, 0.8, 1)),
-        )
-
-    sessions = validation.for_fitting(Protocol.NEXT)
-    if dated:
-        sessions = _staggered(dataset, sessions)
-    in_session = fit_both(sessions, in_session=True, report=part(report, 0, 0.7))
-    returns = validation.for_fitting(Protocol.CUTOFF) if dated else sessions
-    returning = fit_both(returns, in_session=False, report=part(report, 0.7, 1))
-    head, tail = map(Rankers, in_session, returning, strict=True)
-    return head, tail
+        start, hidden = blended if dated else UNDATED, HIDDEN * (in_session and dated)
+        tasks += RankerInputs(head, start, hidden, seed), RankerInputs(tail, network, HIDDEN, seed)
+    fitted = torch.run("matinee.build.training.listwise:fit", tasks, part(report, 0.6, 1))
+    return Rankers(*fitted[::2]), Rankers(*fitted[1::2])
 
 
 def _staggered(dataset: Dataset, cuts: list[Cut]) -> list[Cut]:
@@ -134,7 +118,9 @@ def _examples(
     chances /= chances.sum()
     chosen, worth = dataset.ratings.chosen, votes_of(dataset.ratings)[0]
     draws = random.choice(len(chances), (len(cuts), NEGATIVES), p=chances).astype(np.int32)
-    for (row, known), drawn in zip(cuts, draws, strict=True):
+
+    def both(given: tuple[Cut, Rows]) -> tuple[Example, Example]:
+        (row, known), drawn = given
         whole = user_context(dataset, row)
         user = whole.first(known)._replace(in_session=in_session)
         ranking = Ranking(model, user)
@@ -154,7 +140,9 @@ def _examples(
         log_weights = np.zeros(len(movies), np.float32)
         log_weights[size + len(missed) :] = -np.log(NEGATIVES * chances[negatives])
         table = ranking.features(np.array(movies, np.int32))
-        yield (
+        return (
             Example(table[:size], labels[:size], log_weights[:size]),
             Example(table, labels, log_weights),
         )
+
+    return stream(both, zip(cuts, draws, strict=True))

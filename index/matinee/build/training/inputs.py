@@ -9,6 +9,7 @@ from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.dataset import Dataset, Ratings
 from matinee.models.architecture import Architecture
+from matinee.models.ranker import Ranker
 from matinee.models.reports import Epoch
 from matinee.models.towers import Towers
 from matinee.models.vocabulary import MovieFeatures, Vocabulary
@@ -80,7 +81,7 @@ class Example(NamedTuple):
 
 class RankerInputs(NamedTuple):
     examples: list[Example]
-    blend: Floats  # the linear weights to start from
+    start: Ranker  # a blend, with no hidden layer
     hidden_units: int
     seed: int
 

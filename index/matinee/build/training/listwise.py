@@ -1,5 +1,8 @@
 """Fitting a ranker with a listwise softmax loss. Runs in the torch process."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import torch
 from torch import nn
@@ -11,14 +14,27 @@ from matinee.models.layers import Dense
 from matinee.models.ranker import Ranker
 
 STEPS, BATCH, LEARNING_RATE = 600, 128, 0.01
+MIN_EXAMPLES = 15  # with fewer, the blend stands
 PULL = 20.0  # towards the starting blend, as a Gaussian prior's precision on each weight
 
 
-def fit(task: RankerInputs, report: Report) -> Ranker:
-    """The fewer the examples, the closer the ranker stays to the blend."""
-    examples, blend, units, seed = task
-    torch.manual_seed(seed)
-    torch.set_num_threads(1)  # these steps are too small to share
+def fit(tasks: list[RankerInputs], report: Report) -> list[Ranker]:
+    """Side by side, since one fit's steps are too small to share among cores."""
+    torch.set_num_threads(1)
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+        rankers = list[Ranker]()
+        for ranker in pool.map(_fit, tasks):
+            rankers.append(ranker)
+            report(len(rankers) / len(tasks), "")
+    return rankers
+
+
+def _fit(task: RankerInputs) -> Ranker:
+    """The fewer the examples, the closer the ranker stays to where it starts."""
+    examples, untrained, units, seed = task
+    if len(examples) < MIN_EXAMPLES:
+        return untrained
+    blend, random = untrained.linear, torch.Generator().manual_seed(seed)
     sample = np.concatenate([each.features for each in examples[:2000]])
     mean, spread = sample.mean(axis=0), sample.std(axis=0)
     spread[spread < 1e-3] = np.inf  # a constant, such as the mean rating where nothing is rated
@@ -30,13 +46,13 @@ def fit(task: RankerInputs, report: Report) -> Ranker:
     gains = padded([each.gains for each in examples], 0)
     start = padded([each.features @ blend + each.log_weights for each in examples], -1e4)
     linear = torch.zeros(len(blend), requires_grad=True)
-    hidden = (torch.randn(len(blend), units) * 0.1).requires_grad_()
+    hidden = (torch.randn(len(blend), units, generator=random) * 0.1).requires_grad_()
     bias = torch.zeros(units, requires_grad=True)
-    output = (torch.randn(units) * 0.01).requires_grad_()
+    output = (torch.randn(units, generator=random) * 0.01).requires_grad_()
     optimizer = torch.optim.Adam([linear, hidden, bias, output])
     for step in range(STEPS):
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / STEPS)
-        chosen = torch.randint(len(examples), [BATCH])
+        chosen = torch.randint(len(examples), [BATCH], generator=random)
         batch = inputs[chosen]
         scores = start[chosen] + batch @ linear + (batch @ hidden + bias).relu() @ output
         loss = -(scores.log_softmax(1) * gains[chosen]).sum() / BATCH
@@ -44,7 +60,6 @@ def fit(task: RankerInputs, report: Report) -> Ranker:
         optimizer.zero_grad()
         torch.autograd.backward(loss + PULL / 2 * size / len(examples))
         optimizer.step()
-        report((step + 1) / STEPS, "")
 
     # The scaling of the inputs moves into the weights.
     weight = hidden.detach().numpy() / spread[:, None]
