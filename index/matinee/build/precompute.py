@@ -73,7 +73,7 @@ def _for_users(
         user = user_context(dataset, row)
         ranking, tail = Ranking(model, user), EMPTY_ROW
         if row in with_tails:
-            rest = without(user.unseen(len(dataset.movies.ids)), ranking.head.movies)
+            rest = without(ranking.unseen, ranking.head.movies)
             tail = ranking.tail(np.flatnonzero(rest).astype(np.int32), TAIL)
         return ranking.head[:2], tail, _favorites(recommender, user_ids[row])
 

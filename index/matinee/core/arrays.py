@@ -25,7 +25,7 @@ def owners(starts: Offsets) -> Rows:
 
 def without(mask: Mask, rows: Rows | list[int]) -> Mask:
     mask = mask.copy()
-    mask[rows] = False
+    mask.put(rows, False)
     return mask
 
 

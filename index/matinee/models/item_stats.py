@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Rows, Times, appended
+from matinee.core.arrays import Floats, Mask, Rows, Times, appended, freeze
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,9 @@ class ItemStats:
     usual_stars: float
     usual_liking: float  # likes for each viewer
     time_percentiles: Times  # of all ratings; empty if they have no times
+
+    def __post_init__(self) -> None:
+        freeze(self.table, self.by_trends)
 
     @property
     def mean_stars(self) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from matinee.core.arrays import Floats, Rows, read_only
+from matinee.core.arrays import Floats, Rows
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.movies import Listing
@@ -84,7 +84,7 @@ class Model:
     @cached_property
     def movie_tables(self) -> MovieTables:
         vectors, factors = self.movie_vectors.arrays, self.factorization.movies.arrays
-        return vectors, factors, read_only(self.item_stats.table), self.item_embeddings.arrays
+        return vectors, factors, self.item_stats.table, self.item_embeddings.arrays
 
     @cached_property
     def sparse_tables(self) -> tuple[Matrix, Matrix, tuple[Matrix, float], tuple[Matrix, float]]:

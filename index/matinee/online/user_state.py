@@ -7,8 +7,9 @@ from itertools import filterfalse, islice
 
 import numpy as np
 
-from matinee.core.arrays import Mask, Rows
+from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.catalog import Catalog
+from matinee.core.compiled import compiled
 from matinee.core.dataset import Dataset
 from matinee.core.errors import NotFoundError, quoted
 from matinee.core.events import (
@@ -106,18 +107,14 @@ class UserState:
                 new = new[new["movie"] < len(catalog)]
             events = combined(events, new, in_order=True)
         user = user_context(self.dataset, self.rows.get(user_id), events)
-        if len(self._erased):
-            user = user._replace(erased=self._erased)
-        if (own := self.profiles.get(user_id)) is not None:
-            user = user._replace(profile=own)
+        own = self.profiles.get(user_id, user.profile)
         if profile:
             check_profile(catalog, profile)
-            overlaid = (new or old for new, old in zip(profile, user.profile, strict=True))
-            user = user._replace(profile=Profile._make(overlaid))
+            own = Profile._make(new or old for new, old in zip(profile, own, strict=True))
         # Someone who has disliked nearly everything is in no session worth carrying on.
-        if len(user.times) and in_session(user.times.item(-1), now) and not _hates_most(user):
-            return user._replace(in_session=True)
-        return user
+        active = len(user.times) > 0 and in_session(user.times.item(-1), now)
+        active = active and not _hates_most(user.stars)
+        return UserContext(*user[:5], own, user.row, self._erased, user.as_built, active)
 
     def apply(self, writes: Iterable[Write], catalog: Catalog, *, past: bool = False) -> None:
         """Writes are `past` if the dataset may go on after them, as one from new files does."""
@@ -211,5 +208,6 @@ def _since(events: Records, time: float | None) -> Mask:
     return since
 
 
-def _hates_most(user: UserContext) -> bool:
-    return bool(user.stars.sum() <= 2 * len(user.stars))
+@compiled()
+def _hates_most(stars: Floats) -> bool:
+    return bool(stars.sum() <= 2 * len(stars))

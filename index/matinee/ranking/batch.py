@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
+from itertools import filterfalse
 
 import numpy as np
 
-from matinee.core.arrays import Mask
+from matinee.core.arrays import Mask, without
 from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError
 from matinee.ranking import paging
@@ -25,7 +26,7 @@ class Batch:
         self._rankings: dict[Hashable, Ranking] = {}
         self._taken: list[str] = []
         self._masks: dict[Catalog, tuple[Mask, int]] = {}  # and how many of those each one has
-        self._held: dict[str, list[str]] = {}  # for the promotions of later pages, by row's token
+        self._rows: dict[str, tuple[list[str], list[str], list[str]]] = {}  # by their tokens
         for token in filter(None, tokens) if distinct else ():
             with suppress(InvalidRequestError):  # That entry will fail by itself.
                 self._taken += paging.decode(token)[0]
@@ -37,19 +38,23 @@ class Batch:
             del self._rankings[next(iter(self._rankings))]
         return ranking
 
-    def taken(self, catalog: Catalog) -> Mask:
-        mask, done = self._masks.get(catalog) or (np.zeros(len(catalog), bool), 0)
-        mask[catalog.known(self._taken[done:])] = True
+    def free(self, catalog: Catalog, own: list[int]) -> Mask:
+        """The movies that no other row has taken, given those of a row's `own` earlier pages."""
+        mask, done = self._masks.get(catalog) or (np.ones(len(catalog), bool), 0)
+        mask.put(catalog.known(self._taken[done:]), False)
         self._masks[catalog] = mask, len(self._taken)
-        return mask
+        return ~without(~mask, own) if own else mask
 
-    def take(self, shown: list[str], promoted: list[str], token: str) -> None:
-        self._held[token] = promoted
-        self._taken += shown + promoted * bool(token)
+    def take(
+        self, token: str, served: list[str], elsewhere: list[str], shown: list[str], held: list[str]
+    ) -> None:
+        """A row, whose token has `served` and `elsewhere`. Its promotions have `held` some back."""
+        self._rows[token] = served, elsewhere, held
+        self._taken += shown + held * bool(token)
 
     def widened(self, token: str, rows: int) -> str:
         """Once all the `rows` are known: one's token, with the other rows' movies."""
-        served, elsewhere = paging.decode(token)
-        own, most = {*served, *self._held[token]}, min(MAX_CARRIED // rows, paging.DEPTH)
+        served, elsewhere, held = self._rows[token]
+        own, most = {*served, *held}, min(MAX_CARRIED // rows, paging.DEPTH)
         others = dict.fromkeys(elsewhere[:most] + self._taken[: most + len(own)])
-        return paging.encode(served, [each for each in others if each not in own][:most])
+        return paging.encode(served, [*filterfalse(own.__contains__, others)][:most])

@@ -42,7 +42,7 @@ class Lists:
         if served:
             earlier, allowed = catalog.known(served), without(allowed, catalog.known(elsewhere))
         if batch and batch.distinct:
-            allowed = allowed & ~without(batch.taken(catalog), earlier)
+            allowed = allowed & batch.free(catalog, earlier)
         now = query.as_of if query.as_of is not None else batch.now if batch else time.time()
         # One more than asked for tells whether there is another page.
         asked, plain = (self._live.at(now), allowed, earlier, size + 1), query.plain
@@ -57,7 +57,7 @@ class Lists:
         if more and len(served) + size < paging.DEPTH:
             token = paging.encode(served + shown, elsewhere)
         if batch and batch.distinct:
-            batch.take(shown, [ids[movie] for movie in promoted], token)
+            batch.take(token, served + shown, elsewhere, shown, [ids[movie] for movie in promoted])
         unknown = catalog.unknown([each[0] for each in query.history]) if query.history else ()
         return Page(movies, scores[:size], personalized, reasons[:size], promoted, unknown, token)
 
@@ -133,7 +133,7 @@ class Lists:
     ) -> Page:
         if not query.filter.include_seen and query.strategy is not Strategy.CONTINUE:
             for member in members:
-                allowed = without(allowed, member.user.seen)
+                allowed = allowed & member.unseen
         hated = partial(_hated, members)
         strategy, order = self._shared_order(query, members, live.trends, hated)
         slots = [
@@ -175,11 +175,12 @@ class Lists:
         hated: Callable[[Rows], Mask],
     ) -> tuple[Strategy, Order]:
         """The one member's order or the group's, kept near a movie if the query names one."""
-        orders = [self._order(query, member, trends) for member in members]
-        # A guest of whom nothing is known has no say.
-        orders = [each for each in orders if each[0].personal] or orders[:1]
-        strategy, order = orders[0]
+        strategy, order = self._order(query, members[0], trends)
         if len(members) > 1:
+            orders = [(strategy, order), *(self._order(query, own, trends) for own in members[1:])]
+            # A guest of whom nothing is known has no say.
+            orders = [each for each in orders if each[0].personal] or orders[:1]
+            strategy = orders[0][0]
             order = groups.together([own for _, own in orders], hated)
         if query.like_movie_id:
             movie = self._catalog.row(query.like_movie_id)

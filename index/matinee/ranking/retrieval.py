@@ -45,7 +45,7 @@ def _from_each_source(
         alike = model.item_embeddings.search(signals.theme, allowed, FROM_OTHERS, rough=True)[0]
         found = np.append(found, alike)
     dated = len(stats.time_percentiles) > 0
-    return _with_the_others(found, signals.state[-1], read_only(stats.by_trends), dated, allowed)
+    return _with_the_others(found, signals.state[-1], stats.by_trends, dated, allowed)
 
 
 @compiled()

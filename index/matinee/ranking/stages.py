@@ -11,6 +11,7 @@ catalogue, since one that has seen only the best candidates scores other movies 
 own list needs no retrieval, so it is all tail.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ import numpy as np
 from matinee.core.arrays import Floats, Mask, Rows, without
 from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
+from matinee.index.sparse import EMPTY_ROW
 from matinee.index.tables import dots
 from matinee.index.top_k import top_k
 from matinee.models.embeddings import user_embedding
@@ -56,43 +58,37 @@ class Ranking:
 
     def __init__(self, model: Model, user: UserContext) -> None:
         self._model, self.user = model, user
-        self._retrieved: Retrieved | None = None
-        self._head: Head | None = None
-        self._viewer: Viewer | None = None
-        self._tail_reference: tuple[float, float] | None = None
 
     def light(self) -> Ranking:
         """A copy with only the head and the viewer, which are small enough to keep."""
         copy = Ranking(self._model, self.user)
-        copy._head, copy._viewer = self.head, self.viewer
+        copy.head, copy.viewer = self.head, self.viewer
         return copy
 
-    @property
+    @cached_property
     def retrieved(self) -> Retrieved:
-        if self._retrieved is None:
-            # 1. User state: their history, through the towers and each of the other models.
-            own = signals.of_user(self._model, self.user)
-            # 2. Retrieve: what each source puts forward.
-            candidates = retrieval.overall(self._model, self.user, own)
-            if len(candidates):
-                moments, head = self._rank(own, candidates, len(candidates))
-            else:  # They have seen everything, so their own movies give the scale.
-                moments, head = self._rank(own, candidates := self.user.movies, len(candidates))
-                head = Head(head.movies[:0], head.scores[:0], head.floor)
-            self._retrieved = Retrieved(own, candidates, moments, head)
-        return self._retrieved
+        # 1. User state: their history, through the towers and each of the other models.
+        own = signals.of_user(self._model, self.user)
+        # 2. Retrieve: what each source puts forward.
+        if len(candidates := retrieval.overall(self._model, self.user, own)):
+            return Retrieved(own, candidates, *self._rank(own, candidates, len(candidates)))
+        # They have seen everything, so their own movies give the scale.
+        moments, (_, _, floor) = self._rank(own, self.user.movies, len(self.user.movies))
+        return Retrieved(own, self.user.movies, moments, Head(*EMPTY_ROW, floor))
 
-    @property
+    @cached_property
     def head(self) -> Head:
-        return self._head or self.retrieved.head
+        return self.retrieved.head
 
-    @property
+    @cached_property
     def viewer(self) -> Viewer:
-        if self._viewer is None:
-            user, (vectors, factors, *_) = self.user, self.retrieved.signals
-            embedding = user_embedding(vectors, factors)
-            self._viewer = Viewer(user.movies, user.stars, user.evidence, embedding)
-        return self._viewer
+        user, own = self.user, self.retrieved.signals
+        embedding = user_embedding(own.vectors, own.factors)
+        return Viewer(user.movies, user.stars, user.evidence, embedding)
+
+    @cached_property
+    def unseen(self) -> Mask:
+        return self.user.unseen(len(self._model.item_stats.counts))
 
     def __call__(
         self,
@@ -103,7 +99,7 @@ class Ranking:
         include_seen: bool = False,
     ) -> tuple[Rows, Floats]:
         """The best `count` allowed movies, best first, and their scores."""
-        head = self._head_with_seen() if include_seen else self.head
+        head = self._head_with_seen if include_seen else self.head
         viewer = self.viewer if trends and trends.moved else None
         movies, scores, drop = heads.best(
             head[:2], viewer, trends, allowed, count, in_session=self.user.in_session
@@ -118,7 +114,7 @@ class Ranking:
     def tail(self, movies: Rows, count: int) -> tuple[Rows, Floats]:
         """The best of `movies`, scored under the head's floor by their gap to the best of all."""
         movies, scores = self._best(movies, self._as_tail(movies), count)
-        gaps = np.logaddexp(0, self._reference()[1] - scores)  # a smooth max(0, gap)
+        gaps = np.logaddexp(0, self._reference[1] - scores)  # a smooth max(0, gap)
         return movies, self.head.floor - gaps
 
     def direct(self, allowed: Mask, count: int, trends: LiveTrends) -> tuple[Rows, Floats]:
@@ -148,6 +144,7 @@ class Ranking:
         moments, *head = _head(movies, retrieved, *about, model.movie_tables, weights)
         return moments, Head._make(head)
 
+    @cached_property
     def _head_with_seen(self) -> Head:
         """These join the candidates, and move none of them."""
         own, movies, *_ = self.retrieved
@@ -159,19 +156,18 @@ class Ranking:
         weights = model.tail_rankers.suited_to(self.user).arrays
         return _scores(movies, own.state, own.context, moments, model.movie_tables, weights)
 
+    @cached_property
     def _reference(self) -> tuple[float, float]:
         """The mean and the best of the candidates' scores by the tail's ranker."""
-        if self._tail_reference is None:
-            scores = self._by_tail_ranker(self.retrieved.candidates)
-            self._tail_reference = scores.sum().item() / len(scores), scores.max().item()
-        return self._tail_reference
+        scores = self._by_tail_ranker(self.retrieved.candidates).tolist()
+        return sum(scores) / len(scores), max(scores)
 
     def _as_tail(self, movies: Rows) -> Floats:
         model, (own, candidates, *_) = self._model, self.retrieved
         scores = self._by_tail_ranker(movies)
         if (cold := model.content.is_cold(movies)).any():
             odds = cold_start.log_odds(model, self.user, own.state, candidates, movies[cold])
-            scores[cold] = self._reference()[0] + odds
+            scores[cold] = self._reference[0] + odds
         if len(own.theme):
             scores += model.item_embeddings.scores(own.theme, movies)
         return scores

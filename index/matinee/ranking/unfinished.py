@@ -9,7 +9,8 @@ from matinee.core.scale import DISLIKED
 from matinee.core.user import UserContext
 from matinee.ranking.query import Reason
 
-BEGUN = np.float32(0.03)  # progress. Less is a preview, or a play by mistake.
+BEGUN = np.float32(0.03).item()  # progress. Less is a preview, or a play by mistake.
+_PLAY, _FINISHED = Kind.PLAY.value, FINISHED.item()
 
 
 class Unfinished:
@@ -17,18 +18,14 @@ class Unfinished:
 
     def __init__(self, user: UserContext, events: Records, finished: list[int]) -> None:
         """`finished` are more such movies, besides those that the events show."""
-        plays = events[events["kind"] == Kind.PLAY.value][::-1]
-        movies, progress = plays["movie"], plays["value"]  # NaN is a whole play
-        partial = progress < FINISHED
-        done = {
-            *finished,
-            *movies[~partial].tolist(),
-            *user.movies[user.stars <= DISLIKED].tolist(),
-        }
+        plays = events[events["kind"] == _PLAY][::-1].tolist()
+        done = {movie for movie, _, progress, _ in plays if not progress < _FINISHED}  # or NaN
+        if len(done) < len(plays):
+            done.update(finished, user.movies[user.stars <= DISLIKED].tolist())
         self._furthest: dict[int, float] = {}
-        for movie, reached in zip(movies[partial].tolist(), progress[partial], strict=True):
+        for movie, _, progress, _ in plays:
             if movie not in done:
-                self._furthest[movie] = max(reached, self._furthest.get(movie, 0))
+                self._furthest[movie] = max(progress, self._furthest.get(movie, 0))
 
     def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
         movies = np.array([row for row, own in self._furthest.items() if own >= BEGUN], np.int32)

@@ -77,7 +77,7 @@ def query(request: pb.RecommendRequest) -> Query:
         not request.skip_trials,
         bounded("like_movie_id", request.like_movie_id),
         _promotions(request.promotions) if request.promotions else (),
-        texts("with_user_ids", request.with_user_ids, MAX_GROUP - 1),
+        texts("with_user_ids", others, MAX_GROUP - 1) if (others := request.with_user_ids) else (),
     )
 
 
