@@ -55,6 +55,9 @@ def release(tmp_path_factory):
     source = tmp_path_factory.mktemp("release")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(source, filter="data")
+    # The release came before Python 3.15, which wants this argument by name.
+    sqlite = source / "index/matinee/index/storage/sqlite.py"
+    sqlite.write_text(sqlite.read_text().replace('?mode=rw",', '?mode=rw", timeout='))
     roots = (str(source / root) for root in ("client", "index", "protos", "server"))
     return os.environ | {"PYTHONPATH": os.pathsep.join(roots)}
 
