@@ -22,7 +22,7 @@ def decayed_sums(
     At each step, a sum becomes `decays[gap] * sum + admits[level] * step`.
     """
     inputs = (each.cpu().contiguous() for each in (steps.float(), decays, admits, gaps, levels))
-    states: Tensor = _DecayedSums.apply(*inputs)  # type: ignore[no-untyped-call]
+    states: Tensor = _DecayedSums.apply(*inputs)
     return states.to(steps.device)
 
 
