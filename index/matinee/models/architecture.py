@@ -13,7 +13,7 @@ from matinee.core.arrays import Floats
 class Architecture:
     width: int = 96  # of a movie's vector, and of the queries that are matched with it
     rating_width: int = 32  # of the towers' rating heads, besides a bias
-    factors: int = 31  # of the factorization; with its bias, that fills whole vector registers
+    factors: int = 47  # of the factorization; with its bias, that fills whole vector registers
     history: int = 200  # the steps that the user tower reads
     lstm_steps: int = 24  # those that its LSTM reads when serving; the decayed sums carry the rest
     half_lives: Sequence[float] = (4.0, 25.0, 10_000.0)  # in steps, of the decayed sums

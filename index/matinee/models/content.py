@@ -121,7 +121,7 @@ class Content:
         return placed
 
     def regress(self, rows: SparseRows) -> Placement:
-        outputs = _product(rows.starts, rows.targets, rows.weights, self.weights) + self.bias
+        outputs = product(rows.starts, rows.targets, rows.weights, self.weights) + self.bias
         return Placement(*np.split(outputs, np.cumsum(self.widths[:-1]), axis=1))
 
     def is_cold(self, movies: Rows) -> Mask:
@@ -181,7 +181,7 @@ def _pull(
 
 
 @compiled(fastmath=True, nogil=True)
-def _product(starts: Offsets, terms: Rows, amounts: Floats, weights: Floats) -> Floats:
+def product(starts: Offsets, terms: Rows, amounts: Floats, weights: Floats) -> Floats:
     outputs = np.zeros((len(starts) - 1, weights.shape[1]), np.float32)
     for row, output in enumerate(outputs):
         for entry in range(starts[row], starts[row + 1]):

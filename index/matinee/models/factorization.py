@@ -1,30 +1,41 @@
 """Predicted ratings: Bayesian matrix factorization, with priors from the towers.
 
-The towers say what a user or a movie is probably like. That is the mean of a Gaussian prior on
-its factors, which its own ratings then move as far as they warrant. A build learns the priors and
-the movies' factors; a user's are solved for when they are needed.
+The towers, and who chose what, say what a user or a movie is probably like. That is the mean of a
+Gaussian prior on its factors, which its own ratings then move as far as they warrant. A build
+learns the priors and the movies' factors; a user's are solved for when they are needed.
 """
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Floats, Offsets, Rows
+from matinee.core.arrays import Codes, Floats, Rows, freeze
 from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
-from matinee.models.layers import Dense
-from matinee.models.towers import UserVectors
+from matinee.models.gaussian import posterior
 
-_ONE, _STOPPED = np.ones(1, np.float32), np.uint8(Evidence.STOPPED)
+MEMORISED = 10  # ratings. With no more, what a tower says of a user or a movie only repeats them.
+
+_STOPPED = np.uint8(Evidence.STOPPED)
 
 
-def user_evidence(vectors: UserVectors, history: Floats) -> Floats:
-    """What a user's prior is computed from. `history` has the vectors of all their movies."""
-    pooled = history[:, : len(vectors.next)].sum(axis=0) / (len(history) + 1) ** 0.5
-    return np.concatenate((pooled, vectors.rating, [math.log1p(len(history))]), dtype=np.float32)
+@compiled()
+def credit(count: int) -> float:
+    """How far the towers' view of one with so many ratings is evidence beside those ratings."""
+    return 1 - MEMORISED / max(count, MEMORISED)
+
+
+@compiled()
+def user_evidence(head: Floats, count: int) -> Floats:
+    """From the user tower's rating head, and how many movies the user has."""
+    evidence = np.empty(2 + len(head), np.float32)
+    evidence[0], evidence[1] = np.log1p(count), credit(count)
+    for i in range(len(head)):
+        evidence[2 + i] = evidence[1] * head[i]
+    return evidence
 
 
 @dataclass(frozen=True)
@@ -33,19 +44,24 @@ class Factorization:
 
     movies: VectorIndex
     typical: Floats  # the mean of the rated movies' factors
-    user_prior: Dense
-    prior_precision: Floats  # of a user's factors and bias, over the precision of one rating
+    trust: Floats  # the weight of a rating of each movie: less if it divides people, or is obscure
+    # The mean of the prior on a user's factors and bias is the sum of three parts:
+    by_history: Floats  # a row for each of their movies, over the root of one more than their count
+    by_traits: Floats  # (3, values, size): a row for their gender, their age and their occupation
+    by_evidence: Floats  # `user_evidence` times this
+    prior_precision: Floats  # over the precision of one rating
 
-    def fold_in(self, user: UserContext, evidence: Floats) -> Floats:
+    def fold_in(self, user: UserContext, traits: tuple[int, int, int], head: Floats) -> Floats:
         """The user's (factors, bias, 1): what to search `movies` for."""
-        prior = self.user_prior(evidence)[None]
-        measured = user.evidence >= _STOPPED
-        movies, stars = self.movies[user.movies[measured]], user.stars[measured]
-        starts, rows = np.array([0, len(stars)]), np.arange(len(stars), dtype=np.int32)
-        solved = posterior(
-            starts, rows, stars, movies, prior, self.prior_precision.copy(), np.zeros_like(prior)
-        )
-        return np.concatenate((solved[0], _ONE))
+        movies = user.movies.copy()  # A version's are read-only, and Numba would compile for both.
+        return _fold_in(movies, user.stars, user.evidence, head, *traits, *self._tables)
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, ...]:
+        priors = self.by_history, self.by_traits, self.by_evidence, self.prior_precision
+        views = [each.view() for each in (self.movies.table, self.movies.added, self.trust, *priors)]
+        freeze(*views)
+        return tuple(views)
 
 
 def as_movies(factors: Floats) -> Floats:
@@ -54,58 +70,43 @@ def as_movies(factors: Floats) -> Floats:
 
 
 @compiled(nogil=True, fastmath=True)
-def posterior(
-    starts: Offsets,
-    others: Rows,
+def _fold_in(
+    movies: Rows,
     stars: Floats,
-    known: Floats,
-    priors: Floats,
+    kinds: Codes,
+    head: Floats,
+    gender: int,
+    age: int,
+    occupation: int,
+    built: Floats,
+    added: Floats,
+    trust: Floats,
+    by_history: Floats,
+    by_traits: Floats,
+    by_evidence: Floats,
     precision: Floats,
-    noise: Floats,
 ) -> Floats:
-    """Each row's (factors, bias), given its ratings and the other side's (factors, 1, bias).
-
-    With zero `noise` this is the posterior's mean. With normal noise of a rating's own spread it
-    is a draw from the posterior.
-    """
-    size = len(precision)
-    solved = np.empty_like(priors)
-    gram = np.empty((size, size), np.float32)
-    x, four = np.empty(size, np.float32), np.empty((4, size), np.float32)
-    for row in range(len(priors)):
-        for i in range(size):
+    size, count = len(precision), 0
+    factors, share = np.ones(size + 1, np.float32), np.float32((len(movies) + 1) ** -0.5)
+    for j in range(size):
+        factors[j] = by_traits[0, gender, j] + by_traits[1, age, j] + by_traits[2, occupation, j]
+    for i, amount in enumerate(user_evidence(head, len(movies))):
+        for j in range(size):
+            factors[j] += amount * by_evidence[i, j]
+    known = np.empty((len(movies), size + 1), np.float32)
+    weights, given = np.ones(len(movies), np.float32), np.empty(len(movies), np.float32)
+    for place in range(len(movies)):
+        movie = np.uint32(movies[place])
+        if movie < len(built):
+            weights[count] = trust[movie]
             for j in range(size):
-                gram[i, j] = precision[i] if i == j else 0
-            x[i] = precision[i] * priors[row, i]
-        # Four ratings to each pass over `gram`, whose loads and stores are most of the work.
-        for first in range(starts[row], starts[row + 1], 4):
-            for k in range(4):
-                entry = min(first + k, starts[row + 1] - 1)
-                other, real = known[others[entry]], np.float32(entry == first + k)
-                residual = stars[entry] - other[size]
-                for j in range(size):
-                    four[k, j] = real * other[j]
-                    x[j] += residual * four[k, j]
-            for i in range(size):
-                a, b, c, d = four[0, i], four[1, i], four[2, i], four[3, i]
-                for j in range(size):
-                    gram[i, j] += a * four[0, j] + b * four[1, j] + c * four[2, j] + d * four[3, j]
-        # Cholesky's factor overwrites the lower triangle; then substitute forward and back.
-        for i in range(size):
-            for j in range(i + 1):
-                rest = gram[i, j]
-                for k in range(j):
-                    rest -= gram[i, k] * gram[j, k]
-                # Only rounding can take a pivot below the prior's precision.
-                gram[i, j] = np.sqrt(max(rest, precision[i])) if i == j else rest / gram[j, j]
-            for k in range(i):
-                x[i] -= gram[i, k] * x[k]
-            x[i] /= gram[i, i]
-        for i in range(size - 1, -1, -1):
-            x[i] += noise[row, i]
-            for k in range(i + 1, size):
-                x[i] -= gram[k, i] * x[k]
-            x[i] /= gram[i, i]
-        for i in range(size):
-            solved[row, i] = x[i]
-    return solved
+                factors[j] += share * by_history[movie, j]
+            for j in range(size + 1):
+                known[count, j] = built[movie, j]
+        else:
+            weights[count], known[count] = 1, added[movie - len(built)]
+        given[count] = stars[place]
+        count += kinds[place] >= _STOPPED
+    rows = np.arange(count, dtype=np.int32)
+    posterior(known, weights, rows, given[:count], precision, factors[:size], factors[:0])
+    return factors

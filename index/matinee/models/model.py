@@ -14,7 +14,7 @@ from matinee.index.sparse import SparseRows
 from matinee.index.vectors import VectorIndex
 from matinee.models.content import Content
 from matinee.models.ease import Ease
-from matinee.models.factorization import Factorization, user_evidence
+from matinee.models.factorization import Factorization
 from matinee.models.item_stats import ItemStats
 from matinee.models.ranker import Rankers
 from matinee.models.reports import Epoch, Metric
@@ -72,9 +72,8 @@ class Model:
 
     def encode(self, user: UserContext) -> tuple[UserVectors, Floats]:
         """The user tower's heads, and the user's factors."""
-        history = self.movie_vectors[user.movies]
-        vectors = self.towers.user_vectors(user, history)
-        return vectors, self.factorization.fold_in(user, user_evidence(vectors, history))
+        vectors, traits = self.user_vectors(user), self.towers.traits(user.profile)
+        return vectors, self.factorization.fold_in(user, traits, vectors.rating)
 
     def log_priors(self, movies: Rows) -> Floats:
         """How popular each is, or is expected to be."""

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from matinee.build.fitting.matrices import sketch
+from matinee.build.parallel import spread
 from matinee.core.arrays import Floats, Rows, offsets
 from matinee.core.dataset import Dataset
 from matinee.core.movies import Listing
@@ -38,14 +40,9 @@ CHUNK = 2000  # movies at a time
 def fit_audiences(dataset: Dataset, random: np.random.Generator) -> Floats:
     """PureSVD's item vectors. Their sum over a history, times a movie's, is its expected stars."""
     ratings, size = dataset.ratings, len(dataset.movies.ids)
-    shape = len(ratings.lengths), size
-    table = sparse.csr_array(
-        (ratings.stars * ratings.confidence, ratings.movies, ratings.starts), shape
-    )
-    sketch = random.standard_normal((size, 2 * AUDIENCE_WIDTH), np.float32)
-    for _ in range(4):
-        sketch = table.T @ np.linalg.qr(np.asarray(table @ sketch)).Q
-    vectors, strengths, _ = np.linalg.svd(sketch, full_matrices=False)
+    table = SparseRows(ratings.starts, ratings.movies, ratings.stars * ratings.confidence)
+    found = sketch(table, size, 2 * AUDIENCE_WIDTH, 4, random)
+    vectors, strengths, _ = np.linalg.svd(found, full_matrices=False)
     kept = (vectors * (strengths > 1e-4 * strengths[0]))[:, :AUDIENCE_WIDTH]
     return np.ascontiguousarray(kept, np.float32)
 

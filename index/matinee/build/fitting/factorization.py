@@ -1,165 +1,174 @@
-"""Fitting `Factorization` by Gibbs sampling, which leaves no penalty or step size to tune."""
+"""Fitting `Factorization` by Gibbs sampling, which leaves no step size to tune."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from matinee.build.fitting.gibbs import Draw, Side
+from matinee.build.fitting.matrices import grouped, sketch, times
+from matinee.build.parallel import spread
 from matinee.build.progress import Report
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Floats, Rows, offsets
+from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.dataset import Dataset
+from matinee.index.sparse import SparseRows
 from matinee.index.vectors import VectorIndex
-from matinee.models.factorization import Factorization, as_movies, posterior
-from matinee.models.layers import Dense
+from matinee.models.factorization import Factorization, as_movies, credit
 
-CHUNK = 1000  # rows to a thread at a time
 SVD_WIDTH = 48
+MAX_LABELS = 64  # the commonest, that are evidence
+USER_STEADINESS, MOVIE_STEADINESS = 5.0, 10.0
+SETTLING = 5  # sweeps
+EFFECTS_EVERY = 2  # sweeps
+PROBES = 20_000  # ratings, that measure the noise
 MIN_VARIANCE = 0.05  # of a rating, in stars squared: keeps uniform ratings from dividing by 0
 
 
-class _Side:
-    """The users or the movies: their factors, and the regression that gives those a prior."""
+class Hints(NamedTuple):
+    """What is known of each user and movie, besides their ratings. A label of 0 is none."""
 
-    def __init__(
-        self,
-        blocks: list[tuple[Floats, float]],
-        own: Rows,
-        others: Rows,
-        stars: Floats,
-        size: int,
-        random: np.random.Generator,
-    ) -> None:
-        """`blocks` are the kinds of evidence, each with how far it is trusted at first.
-
-        `size` is the number of factors, and 1 for the bias.
-        """
-        evidence = np.hstack([block for block, _ in blocks], dtype=np.float32)
-        order = np.argsort(own, kind="stable")
-        self.starts = offsets(own, len(evidence))
-        self.others, self.stars, self.random = others[order], stars[order], random
-        # On the evidence's principal axes, each of the regression's weights is independent.
-        # In float32, a constant column would not centre to 0, and so would be a second intercept.
-        self.center = evidence.mean(axis=0, dtype=np.float64).astype(np.float32)
-        centered = evidence - self.center
-        scale = np.concatenate([np.full(b.shape[1], trust / _deviation(b)) for b, trust in blocks])
-        self.spreads, axes = np.linalg.eigh((centered.T @ centered) * np.outer(scale, scale))
-        self.axes = (scale[:, None] * axes).astype(np.float32)
-        self.inputs = centered @ self.axes
-        self.weights = np.zeros((len(self.center), size), np.float32)
-        self.mean = np.zeros(size, np.float32)
-        self.shrinkage = np.full(size, 100.0)
-        self.precision = np.ones(size)
-        self.priors = np.zeros((len(centered), size), np.float32)
-        self.factors = 0.1 * random.standard_normal((len(centered), size), np.float32)
-
-    def draw(self, known: Floats, variance: float) -> None:
-        random, factors = self.random, self.factors
-        count, width = self.inputs.shape
-        errors = factors - self.priors
-        self.precision = random.gamma((count + 1) / 2, 2 / ((errors**2).sum(axis=0) + 0.05))
-        self.mean = factors.mean(axis=0)
-        certainty = np.outer(self.spreads.clip(0), self.precision) + self.shrinkage
-        # The mean must be left out, or the priors count it twice and grow with every sweep.
-        expected = self.precision * (self.inputs.T @ (factors - self.mean)) / certainty
-        weights = expected + random.standard_normal(expected.shape) / np.sqrt(certainty)
-        self.weights = expected.astype(np.float32)  # 0 where the evidence never varies
-        self.shrinkage = random.gamma((width + 1) / 2, 2 / ((weights**2).sum(axis=0) + 1e-3))
-        noise = random.standard_normal(factors.shape, np.float32) * np.float32(variance**0.5)
-        self.priors = priors = self.inputs @ weights.astype(np.float32) + self.mean
-        prior_precision = (self.precision * variance).astype(np.float32)
-
-        def solve(rows: slice) -> None:
-            starts = self.starts[rows.start : rows.stop + 1]
-            self.factors[rows] = posterior(
-                starts, self.others, self.stars, known, priors[rows], prior_precision, noise[rows]
-            )
-
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(solve, (slice(row, row + CHUNK) for row in range(0, count, CHUNK))))
-
-    def prior(self, weights: Floats, mean: Floats) -> Dense:
-        """The regression, on the evidence as it was given."""
-        weight = self.axes @ weights
-        return Dense(weight, mean - self.center @ weight)
+    user_evidence: Floats
+    traits: Rows  # (users, 3)
+    trait_values: int  # the most that any trait can take
+    movie_vectors: Floats
+    movie_labels: Rows  # (movies, any number)
 
 
 def fit_factorization(
     dataset: Dataset,
-    user_evidence: Floats,
-    movie_vectors: Floats,
+    hints: Hints,
     rank: int,
     sweeps: int,
     random: np.random.Generator,
     report: Report,
 ) -> Factorization:
     """The posterior means over the last two thirds of `sweeps`."""
-    measured = dataset.ratings.evidence >= Evidence.STOPPED
-    ratings = dataset.ratings.where(measured) if measured.any() else dataset.ratings
+    chosen, counts = dataset.ratings, dataset.rating_counts
+    measured = chosen.evidence >= Evidence.STOPPED
+    ratings = chosen.where(measured) if measured.any() and not measured.all() else chosen
     overall = ratings.stars.mean()
     stars = ratings.stars - overall
-    width = movie_vectors.shape[1]
-    pooled, tower, length = np.split(user_evidence, [width, -1], axis=1)
-    counts = np.log1p(dataset.rating_counts[:, None], dtype=np.float32)
-    user_blocks = [(pooled, 1.0), (tower, 0.5), (length, 3.0)]
-    movie_blocks = [(movie_vectors, 0.5), (_rater_embeddings(dataset, random), 1.0), (counts, 3.0)]
     # Only those with ratings are sampled. The rest are their prior.
-    (raters, rater), (rated, movie) = _compact(ratings.users), _compact(ratings.movies)
-    users = _Side(
-        [(b[raters], trust) for b, trust in user_blocks], rater, movie, stars, rank + 1, random
-    )
-    movies = _Side(
-        [(b[rated], trust) for b, trust in movie_blocks], movie, rater, stars, rank + 1, random
-    )
-    probe = random.permutation(len(ratings))[:50_000]
-    variance, kept = 0.8, sweeps - sweeps // 3
-    means: list[Floats] = []
-    for sweep in range(sweeps):
-        users.draw(as_movies(movies.factors), variance)
-        movies.draw(as_movies(users.factors), variance)
-        left, right = users.factors[rater[probe]], movies.factors[movie[probe]]
-        guesses = np.einsum("ij,ij->i", left[:, :-1], right[:, :-1]) + left[:, -1] + right[:, -1]
-        variance = max(float(np.mean((guesses - stars[probe]) ** 2)), MIN_VARIANCE)
-        if sweep >= sweeps - kept:
-            state = [movies.factors, movies.weights, movies.mean, users.weights, users.mean]
-            state.append((users.precision * variance).astype(np.float32))
-            shares = [part / kept for part in state]
-            means = [a + b for a, b in zip(means, shares, strict=True)] if means else shares
-        report((sweep + 1) / sweeps, "")
+    raters, rated = ratings.lengths > 0, np.bincount(ratings.movies, minlength=len(counts)) > 0
+    rater, movie = _places(raters)[ratings.users], _places(rated)[ratings.movies]
 
-    sampled, movie_weights, movie_mean, user_weights, user_mean, prior_precision = means
-    lift = np.append(np.zeros(rank, np.float32), overall)  # the movies' biases carry the mean
-    movie_prior = movies.prior(movie_weights, movie_mean + lift)
-    factors = movie_prior(np.hstack([block for block, _ in movie_blocks]))
-    factors[rated] = sampled + lift
+    credits = np.array([credit(count) for count in range(counts.max() + 1)], np.float32)[counts]
+    vectors = (hints.movie_vectors - hints.movie_vectors[rated].mean(axis=0)) * credits[:, None]
+    audiences, width = _rater_embeddings(dataset, random), vectors.shape[1]
+    described = np.hstack((vectors, audiences))
+    movie_blocks = [
+        (described[:, :width], 0.5),
+        (described[:, width:], 1.0),
+        (np.log1p(counts[:, None], dtype=np.float32), 3.0),
+        (_indicators(hints.movie_labels, rated)[0], 1.0),
+    ]
+    # A trait's label tells both its value and which of the three it is.
+    traits, trait_labels = _indicators((3 * hints.traits + np.arange(3)) * (hints.traits > 0), raters)
+
+    def user_side(random: np.random.Generator) -> Side:
+        history = SparseRows(chosen.starts, chosen.movies, _share(chosen.lengths)[chosen.users])
+        pooled, evidence = times(history, described)[raters], hints.user_evidence[raters]
+        blocks = [(pooled[:, :width], 1.0), (pooled[:, width:], 1.0), (traits[raters], 1.0)]
+        blocks += [(evidence[:, :2], 3.0), (evidence[:, 2:], 0.5)]
+        links = _links(chosen.movies, len(counts), chosen.users, raters)
+        return Side(blocks, links, (rater, movie, stars), rank + 1, USER_STEADINESS, random)
+
+    def movie_side(random: np.random.Generator) -> Side:
+        blocks = [(block[rated], belief) for block, belief in movie_blocks]
+        links = _links(chosen.users, len(raters), chosen.movies, rated)
+        return Side(blocks, links, (movie, rater, stars), rank + 1, MOVIE_STEADINESS, random)
+
+    makers = zip((user_side, movie_side), random.spawn(2), strict=True)
+    users, movies = spread(lambda each: each[0](each[1]), makers)
+    probes = random.choice(len(stars), min(PROBES, len(stars)), replace=False)
+    user_means, movie_means, variance = _sample(
+        users, movies, (rater[probes], movie[probes], stars[probes]), sweeps, report
+    )
+
+    factors = movies.regression(movie_means)(np.hstack([block for block, _ in movie_blocks]))
+    factors[rated] = movie_means.factors
+    factors[:, -1] += overall  # The movies' biases carry the mean.
+    # Doubt about a movie's factors is, to whoever is folded in, more noise in its rating.
+    exposure = np.append(user_means.squares[:, :-1].mean(axis=0), 1)
+    doubt = (movie_means.squares - movie_means.factors**2).clip(0) @ exposure
+    trust = np.ones(len(counts), np.float32)
+    trust[rated] = 1 / (1 / movie_means.trust + doubt / variance)
+    prior = users.regression(user_means)
+    by_pooled, by_label, by_evidence = np.split(
+        prior.weight, np.cumsum([described.shape[1], len(trait_labels)])
+    )
+    by_traits = np.zeros((3, hints.trait_values, rank + 1), np.float32)
+    by_traits[trait_labels % 3, trait_labels // 3] = by_label
+    by_traits[0] += prior.bias
     return Factorization(
         VectorIndex.of(as_movies(factors)),
         as_movies(factors[rated]).mean(axis=0),
-        users.prior(user_weights, user_mean),
-        prior_precision,
+        trust,
+        user_means.effects + described @ by_pooled,
+        by_traits,
+        by_evidence,
+        user_means.precision,
     )
 
 
-def _deviation(block: Floats) -> float:
-    """At least a tenth of its size, or evidence that hardly varies would be greatly magnified."""
-    variance, square = block.var(axis=0, dtype=np.float64).mean(), np.square(block).mean()
-    return float(np.sqrt(max(variance, square / 100) + 1e-6))
+def _sample(
+    users: Side, movies: Side, probes: tuple[Rows, Rows, Floats], sweeps: int, report: Report
+) -> tuple[Draw, Draw, float]:
+    """The mean of each side, and the variance of a rating's noise."""
+    (rater, movie, stars), variance, kept = probes, 0.8, sweeps - sweeps // 3
+    totals = [Draw(*map(np.zeros_like, side.state(variance))) for side in (users, movies)]
+    for sweep in range(sweeps):
+        spread(partial(Side.draw_prior, effects=sweep % EFFECTS_EVERY == 0), (users, movies))
+        users.draw_rows(movies, variance, settled=sweep >= SETTLING)
+        movies.draw_rows(users, variance, settled=sweep >= SETTLING)
+        left, right = users.factors[rater], movies.known[movie]
+        errors = np.einsum("ij,ij->i", left, right[:, :-1]) + right[:, -1] - stars
+        weights = users.trust[rater] * movies.trust[movie]
+        variance = max(float(np.mean(weights * errors**2)), MIN_VARIANCE)
+        if sweep >= sweeps - kept:
+            for side, own in zip((users, movies), totals, strict=True):
+                for total, part in zip(own, side.state(variance), strict=True):
+                    np.add(total, part, out=total)
+        report((sweep + 1) / sweeps, "")
+    user_means, movie_means = (Draw(*(total / kept for total in own)) for own in totals)
+    return user_means, movie_means, variance
 
 
-def _compact(rows: Rows) -> tuple[Rows, Rows]:
-    """The distinct rows, and the place of each of `rows` among them."""
-    present = np.bincount(rows) > 0
-    return np.flatnonzero(present), (present.cumsum(dtype=np.int32) - 1)[rows]
+def _places(present: Mask) -> Rows:
+    """Of each row, among those that are present."""
+    return present.cumsum(dtype=np.int32) - 1
+
+
+def _share(counts: Rows) -> Floats:
+    """Of each term, in a sum of so many."""
+    return np.asarray((counts + 1) ** -0.5, np.float32)
+
+
+def _links(sources: Rows, count: int, rows: Rows, sampled: Mask) -> SparseRows:
+    """From each of `count` sources to the places of the sampled rows that it is paired with."""
+    amounts = _share(np.bincount(rows, minlength=len(sampled)))
+    if not (kept := sampled[rows]).all():
+        sources, rows = sources[kept], rows[kept]
+    starts, order = grouped(sources, count)
+    rows = rows[order]
+    return SparseRows(starts, _places(sampled)[rows], amounts[rows])
+
+
+def _indicators(labels: Rows, sampled: Mask) -> tuple[Floats, Rows]:
+    """Whether each row has each of the commonest labels, and those labels."""
+    uses = np.bincount(labels[sampled].ravel())[1:]
+    common = 1 + np.argsort(-uses, kind="stable")[: min(MAX_LABELS, np.count_nonzero(uses))]
+    columns = np.zeros(labels.max() + 1, np.int32)
+    columns[common] = 1 + np.arange(len(common))
+    table = np.zeros((len(labels), 1 + len(common)), np.float32)
+    np.put_along_axis(table, columns[labels], 1, axis=1)
+    return table[:, 1:], common
 
 
 def _rater_embeddings(dataset: Dataset, random: np.random.Generator) -> Floats:
-    """Who rated each movie, in a few dimensions: a randomised SVD of the users x movies table."""
+    """Who rated each movie, in a few dimensions."""
     ratings, counts = dataset.ratings, dataset.rating_counts
-    weights = (ratings.lengths[ratings.users] + 1) ** -0.25 * (counts[ratings.movies] + 1) ** -0.5
-    shape = len(ratings.lengths), len(counts)
-    table = sparse.csr_array((weights.astype(np.float32), ratings.movies, ratings.starts), shape)
-    sketch = random.standard_normal((len(counts), SVD_WIDTH), np.float32)
-    for _ in range(5):
-        sketch = table.T @ np.linalg.qr(np.asarray(table @ sketch)).Q
-    return sketch
+    weights = np.sqrt(_share(ratings.lengths))[ratings.users] * _share(counts)[ratings.movies]
+    table = SparseRows(ratings.starts, ratings.movies, weights)
+    return sketch(table, len(counts), SVD_WIDTH, 5, random)

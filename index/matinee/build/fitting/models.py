@@ -6,7 +6,8 @@ import numpy as np
 
 from matinee.build.fitting.content import fit_audiences, fit_content
 from matinee.build.fitting.ease import EaseSettings, fit_ease
-from matinee.build.fitting.factorization import fit_factorization
+from matinee.build.fitting.factorization import Hints, fit_factorization
+from matinee.build.fitting.gibbs import ROW_COST
 from matinee.build.fitting.indexes import QUERIES, fit_index
 from matinee.build.fitting.item_stats import fit_item_stats
 from matinee.build.fitting.live_ranker import UNFITTED
@@ -14,24 +15,24 @@ from matinee.build.fitting.rankers import BLENDS
 from matinee.build.fitting.transitions import fit_transitions
 from matinee.build.fitting.trends import fit_trends
 from matinee.build.fitting.user_cf import fit_user_cf
+from matinee.build.parallel import shares, spread, threads
 from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
 from matinee.core.arrays import Floats
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.settings import Settings
-from matinee.core.user import UserContext, user_context, user_contexts
+from matinee.core.user import user_context
 from matinee.index.vectors import VectorIndex
 from matinee.models.content import Placement
 from matinee.models.embeddings import item_embeddings
-from matinee.models.factorization import user_evidence
+from matinee.models.factorization import MEMORISED, user_evidence
 from matinee.models.model import Model
 from matinee.models.towers import Towers
 from matinee.models.vocabulary import MovieFeatures
 
-SWEEPS = 30, 90  # of Gibbs sampling, as many as make SWEPT ratings
-SWEPT = 400_000_000
-ROW_COST = 50  # a user or a movie takes as long to sample as this many ratings
+SWEEPS = 21, 180  # of Gibbs sampling, as many as make SWEPT ratings
+SWEPT = 320_000_000
 
 
 def gibbs_sweeps(dataset: Dataset) -> int:
@@ -53,22 +54,24 @@ def fit_models(
     vectors = towers.movie(features, towers.movie_slots)
     table = np.column_stack((vectors, log_prior(counts)))
     queries = _sample_queries(dataset, towers, table, random)
-    evidence = np.vstack([_evidence(towers, table, user) for user in user_contexts(dataset)])
-    report(0.1, "")
-    factorization = fit_factorization(
-        dataset,
-        evidence,
-        vectors,
-        towers.architecture.factors,
-        sweeps,
-        random,
-        part(report, 0.1, 0.7),
-    )
-    factors = factorization.movies.table
+    # These need only the ratings. Beside the rest, their serial steps leave no core idle.
+    with threads() as pool:
+        own = random.spawn(2)
+        fitted_ease = pool.submit(fit_ease, dataset, ease)
+        fitted_audiences = pool.submit(fit_audiences, dataset, own[0])
+        user_cf = pool.submit(fit_user_cf, dataset, settings.neighbors, own[1])
+        short = pool.submit(fit_transitions, dataset, within=3, half_life=1.5)
+        long = pool.submit(fit_transitions, dataset, within=20, half_life=8)
+        trends = pool.submit(fit_trends, dataset)
+        item_stats = pool.submit(lambda: fit_item_stats(dataset, trends.result()))
+        hints = _hints(dataset, towers, features, table)
+        report(0.1, "")
+        factorization = fit_factorization(
+            dataset, hints, towers.architecture.factors, sweeps, random, part(report, 0.1, 0.9)
+        )
+    factors, audiences = factorization.movies.table, fitted_audiences.result()
     embeddings = item_embeddings(vectors, factors, towers.movie.genre_vectors(features), counts > 0)
-    audiences = fit_audiences(dataset, random)
     content = fit_content(dataset, Placement(table, factors, embeddings, audiences))
-    trends = fit_trends(dataset)
     return Model(
         dataset=dataset,
         search_keys=[],
@@ -79,12 +82,12 @@ def fit_models(
         item_embeddings=VectorIndex.of(embeddings),
         audiences=VectorIndex.unindexed(audiences),
         content=content,
-        user_cf=fit_user_cf(dataset, settings.neighbors, random),
-        ease=fit_ease(dataset, ease),
-        short_transitions=fit_transitions(dataset, within=3, half_life=1.5),
-        long_transitions=fit_transitions(dataset, within=20, half_life=8),
-        item_stats=fit_item_stats(dataset, trends),
-        trends=trends,
+        user_cf=user_cf.result(),
+        ease=fitted_ease.result(),
+        short_transitions=short.result(),
+        long_transitions=long.result(),
+        item_stats=item_stats.result(),
+        trends=trends.result(),
         head_rankers=BLENDS,
         tail_rankers=BLENDS,
         live_ranker=UNFITTED,
@@ -101,6 +104,20 @@ def _sample_queries(
     return np.array([each.query(in_session=bool(n % 2)) for n, each in enumerate(heads)])
 
 
-def _evidence(towers: Towers, table: Floats, user: UserContext) -> Floats:
-    history = table[user.movies]
-    return user_evidence(towers.user_vectors(user, history), history)
+def _hints(dataset: Dataset, towers: Towers, features: MovieFeatures, table: Floats) -> Hints:
+    users, lengths, vocabulary = dataset.users, dataset.ratings.lengths, towers.vocabulary
+    ignored = np.zeros(towers.architecture.rating_width + 1, np.float32)
+    evidence = np.array([user_evidence(ignored, count) for count in range(MEMORISED + 1)])
+    evidence, heavy = evidence[lengths.clip(max=MEMORISED)], np.flatnonzero(lengths > MEMORISED)
+
+    def read(rows: slice) -> None:
+        for row in heavy[rows].tolist():
+            user = user_context(dataset, row)
+            head = towers.user_vectors(user, table[user.movies]).rating
+            evidence[row] = user_evidence(head, len(user.movies))
+
+    spread(read, shares(lengths[heavy]))
+    traits = list(map(vocabulary.traits, users.genders, users.ages.tolist(), users.occupations))
+    eras = (features.eras + len(vocabulary.genres)) * (features.eras > 0)
+    labels = np.column_stack((features.genres, eras))
+    return Hints(evidence, np.array(traits), max(vocabulary.trait_sizes), table[:, :-1], labels)

@@ -2,28 +2,55 @@
 
 import numpy as np
 
-from matinee.build.fitting.pruning import strongest
-from matinee.core.arrays import offsets
+from matinee.build.fitting.matrices import Packed, grouped, joined
+from matinee.build.fitting.pruning import KEPT, strongest
+from matinee.build.parallel import shares, spread
+from matinee.core.arrays import Floats, Offsets, Rows
+from matinee.core.compiled import compiled
 from matinee.core.dataset import Dataset
-from matinee.index.sparse import EMPTY_ROW, SparseRows
 from matinee.models.transitions import Transitions
 
 
 def fit_transitions(dataset: Dataset, within: int, half_life: float) -> Transitions:
     """How often B comes at most `within` movies after A, discounted by how common each is."""
     ratings, counts = dataset.ratings, dataset.rating_counts
-    entries, starts = (
-        np.argsort(ratings.movies, kind="stable"),
-        offsets(ratings.movies, len(counts)),
+    movies = np.require(ratings.movies, None, "W")
+    starts, entries = grouped(movies, len(counts))
+    ends = ratings.starts[1:].astype(np.int32)[ratings.users]
+    rarity, rated = (counts + np.float32(10)) ** -0.5, np.flatnonzero(counts)
+    parts = spread(
+        lambda part: _follow(rated[part], starts, entries, ends, movies, rarity, within),
+        shares(counts[rated] + KEPT),
     )
-    ends, lags = ratings.starts[1:], np.arange(1, within + 1)
-    rarity = (counts + 10.0) ** -0.5
-    rows = [EMPTY_ROW] * len(counts)
-    for movie in np.flatnonzero(counts):
-        own = entries[starts[movie] : starts[movie + 1], None]
-        after = own + lags
-        targets, times = np.unique(
-            ratings.movies[after[after < ends[ratings.users[own]]]], return_counts=True
-        )
-        rows[movie] = strongest(targets, times * rarity[targets] * rarity[movie])
-    return Transitions(SparseRows.of(rows), half_life)
+    return Transitions(joined(parts, rated, len(counts)), half_life)
+
+
+@compiled(nogil=True)
+def _follow(
+    rows: Rows,
+    starts: Offsets,
+    entries: Rows,
+    ends: Rows,
+    movies: Rows,
+    rarity: Floats,
+    within: int,
+) -> Packed:
+    """`entries` are the ratings by movie, and `ends` tell where each rating's user's end."""
+    times, met = np.zeros(len(rarity), np.int32), np.empty(len(rarity) + 1, np.int32)
+    lengths, used = np.empty(len(rows), np.int32), 0
+    targets, weights = np.empty(len(rows) * KEPT, np.int32), np.empty(len(rows) * KEPT, np.float32)
+    for place, movie in enumerate(rows):
+        size = 0
+        for entry in entries[starts[movie] : starts[movie + 1]]:
+            for later in range(entry + 1, min(entry + 1 + within, ends[entry])):
+                target = np.uint32(movies[np.uint32(later)])
+                met[np.uint32(size)] = target
+                size += times[target] == 0
+                times[target] += 1
+        own = met[:size]
+        strengths = (times[own] * rarity[own] * rarity[movie]).astype(np.float32)
+        times[own] = 0
+        lengths[place] = len(kept := strongest(strengths))
+        for each in kept:
+            targets[used], weights[used], used = own[each], strengths[each], used + 1
+    return lengths, targets[:used].copy(), weights[:used].copy()

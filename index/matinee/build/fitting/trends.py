@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from matinee.build.parallel import spread
 from matinee.core.aggregation import DAY
 from matinee.core.arrays import Floats, Rows, Times
 from matinee.core.compiled import compiled
 from matinee.core.dataset import Dataset
-from matinee.models.trends import Trends, established, votes_of
+from matinee.models.trends import Pace, Trends, established, votes_of
 
 HALF_LIVES = DAY * 2.0 ** np.arange(-2, 10)
 DEFAULT_HALF_LIFE = 2.0 * DAY
@@ -36,7 +37,7 @@ def fit_trends(dataset: Dataset) -> Trends:
         return Trends(counts, DEFAULT_HALF_LIFE * paces, floors, 0.0, *thresholds)
     latest = slice(-MAX_LIKES, None)
     half_lives = paces * _half_life(movies[latest], times[latest], public[latest], size)
-    found = [_decayed(movies, times, *each, size) for each in zip(weights, half_lives, strict=True)]
+    found = spread(lambda n: _decayed(movies, times, weights[n], half_lives[n], size), Pace)
     counts, floors, _ = map(np.array, zip(*found, strict=True))
     return Trends(counts.astype(np.float32), half_lives, floors, times.item(-1), *thresholds)
 
@@ -45,7 +46,7 @@ def _half_life(movies: Rows, times: Times, weights: Floats, size: int) -> float:
     """The one with which the likes so far best predict each next one."""
     if JUDGED * len(movies) < MIN_JUDGED:
         return DEFAULT_HALF_LIFE
-    likelihoods = [_decayed(movies, times, weights, each, size)[2] for each in HALF_LIVES]
+    likelihoods = spread(lambda each: _decayed(movies, times, weights, each, size)[2], HALF_LIVES)
     return float(HALF_LIVES[np.argmax(likelihoods)])
 
 
@@ -60,7 +61,7 @@ def _decayed(
     return counts, floor, likelihood
 
 
-@compiled()
+@compiled(nogil=True)
 def _count(
     movies: Rows,
     times: Times,

@@ -1,0 +1,41 @@
+"""Work on every core, by threads. It pays where the work is compiled, or is NumPy's, and large.
+
+The parts never depend on how many cores there are, so neither do the results.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from matinee.core.arrays import Rows
+
+PARTS = 64  # enough to keep many cores busy to the end
+LEAST = 20_000  # entries, or work of that size, that are worth handing to a thread
+
+_Part, _Result = TypeVar("_Part"), TypeVar("_Result")
+
+
+def threads() -> ThreadPoolExecutor:
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return ThreadPoolExecutor(len(usable) or os.cpu_count())
+
+
+def spread(work: Callable[[_Part], _Result], parts: Iterable[_Part]) -> list[_Result]:
+    """The results, in the order of the parts."""
+    if len(parts := list(parts)) < 2:
+        return list(map(work, parts))
+    with threads() as pool:
+        return list(pool.map(work, parts))
+
+
+def shares(costs: Rows) -> list[slice]:
+    """Runs of rows, of about equal cost, that cover them all. There is at least one."""
+    totals = np.cumsum(costs)
+    whole = int(totals[-1]) if len(totals) else 0
+    step = max(whole // PARTS + 1, LEAST)
+    cuts = np.unique(totals.searchsorted(np.arange(step, whole, step)))
+    return [slice(*ends) for ends in pairwise([0, *cuts[cuts > 0].tolist(), len(costs)])]
