@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,15 +15,12 @@ from matinee.core.arrays import Rows
 PARTS = 64  # enough to keep many cores busy to the end
 LEAST = 20_000  # entries, or work of that size, that are worth handing to a thread
 
-_Part, _Result = TypeVar("_Part"), TypeVar("_Result")
-
 
 def threads() -> ThreadPoolExecutor:
-    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-    return ThreadPoolExecutor(len(usable) or os.cpu_count())
+    return ThreadPoolExecutor(os.process_cpu_count())
 
 
-def spread(work: Callable[[_Part], _Result], parts: Iterable[_Part]) -> list[_Result]:
+def spread[Part, Result](work: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
     """The results, in the order of the parts."""
     if len(parts := list(parts)) < 2:
         return list(map(work, parts))

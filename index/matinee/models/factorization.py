@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Codes, Floats, Rows, freeze
+from matinee.core.arrays import Codes, Floats, Rows, read_only
 from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
@@ -53,15 +53,12 @@ class Factorization:
 
     def fold_in(self, user: UserContext, traits: tuple[int, int, int], head: Floats) -> Floats:
         """The user's (factors, bias, 1): what to search `movies` for."""
-        movies = user.movies.copy()  # A version's are read-only, and Numba would compile for both.
-        return _fold_in(movies, user.stars, user.evidence, head, *traits, *self._tables)
+        return _fold_in(user.movies, user.stars, user.evidence, head, *traits, *self._tables)
 
     @cached_property
     def _tables(self) -> tuple[Floats, ...]:
         priors = self.by_history, self.by_traits, self.by_evidence, self.prior_precision
-        views = [each.view() for each in (self.movies.table, self.movies.added, self.trust, *priors)]
-        freeze(*views)
-        return tuple(views)
+        return *self.movies.arrays, *map(read_only, (self.trust, *priors))
 
 
 def as_movies(factors: Floats) -> Floats:

@@ -103,7 +103,8 @@ def _tile_code(context: Any, builder: Any, signature: Any, arguments: Any) -> No
         for i, total in zip(rows, tile, strict=True):
             one = builder.load(at(left, loop.index, i, lanes.element))
             one = builder.insert_element(lanes(None), one, row.type(0))
-            term = builder.fmul(builder.shuffle_vector(one, one, first_lane), values, flags=["fast"])
+            repeated = builder.shuffle_vector(one, one, first_lane)
+            term = builder.fmul(repeated, values, flags=["fast"])
             builder.store(builder.fadd(builder.load(total), term, flags=["fast"]), total)
     for i, total in zip(rows, tile, strict=True):
         place = at(sums, i, column, lanes)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,9 @@ from matinee.index.top_k import top_k
 SHORTLIST = 4  # times as many candidates as are asked for, where the search is approximate
 WORD = 16  # users to each word of a row of bits
 
-Bits: TypeAlias = NDArray[np.uint16]
-Counts: TypeAlias = NDArray[np.unsignedinteger[Any]]
-Search: TypeAlias = tuple[Offsets, Rows, Offsets, Rows, Rows, Bits, Floats, int, int]
+type Bits = NDArray[np.uint16]
+type Counts = NDArray[np.unsignedinteger[Any]]
+type Search = tuple[Offsets, Rows, Offsets, Rows, Rows, Bits, Floats, int, int]
 """What a search reads of a `UserCF`, for compiled code."""
 
 
@@ -192,7 +192,7 @@ def _contenders(shared: Counts, lengths: Floats, count: int) -> Rows:
         overlaps, own = shared[first : first + piles], lengths[first : first + piles]
         for j in range(len(own)):
             square = _square(overlaps[j], own[j])
-            tops[j] = square if square > tops[j] else tops[j]
+            tops[j] = max(tops[j], square)
     bar = max(top_k(np.arange(piles, dtype=np.int32), tops, piles // 8)[1][-1], np.float32(1e-30))
     open_ = np.flatnonzero(tops >= bar)
     users, size = np.empty(len(open_) * (len(lengths) // piles + 1) + 1, np.int32), 0

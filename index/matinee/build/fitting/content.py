@@ -8,7 +8,6 @@ import numpy as np
 from scipy import linalg, sparse
 
 from matinee.build.fitting.matrices import sketch
-from matinee.build.parallel import spread
 from matinee.core.arrays import Floats, Rows, offsets
 from matinee.core.dataset import Dataset
 from matinee.core.movies import Listing

@@ -81,7 +81,7 @@ def _table(ratings: Ratings, weights: Floats, size: int) -> sparse.csr_array[np.
     return sparse.csr_array((weights.astype(np.float32), ratings.movies, ratings.starts), shape)
 
 
-def _gram(table: "sparse.csr_array[np.float32]") -> Floats:
+def _gram(table: sparse.csr_array[np.float32]) -> Floats:
     """The lower triangle of `table.T @ table`."""
     users, size = table.shape
     rows = SparseRows(table.indptr.astype(np.int64), table.indices.astype(np.int32), table.data)

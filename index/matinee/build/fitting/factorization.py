@@ -53,8 +53,8 @@ def fit_factorization(
     raters, rated = ratings.lengths > 0, np.bincount(ratings.movies, minlength=len(counts)) > 0
     rater, movie = _places(raters)[ratings.users], _places(rated)[ratings.movies]
 
-    credits = np.array([credit(count) for count in range(counts.max() + 1)], np.float32)[counts]
-    vectors = (hints.movie_vectors - hints.movie_vectors[rated].mean(axis=0)) * credits[:, None]
+    credited = np.array([credit(count) for count in range(counts.max() + 1)], np.float32)[counts]
+    vectors = (hints.movie_vectors - hints.movie_vectors[rated].mean(axis=0)) * credited[:, None]
     audiences, width = _rater_embeddings(dataset, random), vectors.shape[1]
     described = np.hstack((vectors, audiences))
     movie_blocks = [
@@ -64,7 +64,8 @@ def fit_factorization(
         (_indicators(hints.movie_labels, rated)[0], 1.0),
     ]
     # A trait's label tells both its value and which of the three it is.
-    traits, trait_labels = _indicators((3 * hints.traits + np.arange(3)) * (hints.traits > 0), raters)
+    labels = (3 * hints.traits + np.arange(3)) * (hints.traits > 0)
+    traits, trait_labels = _indicators(labels, raters)
 
     def user_side(random: np.random.Generator) -> Side:
         history = SparseRows(chosen.starts, chosen.movies, _share(chosen.lengths)[chosen.users])

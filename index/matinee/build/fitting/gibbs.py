@@ -105,7 +105,7 @@ class Side:
         # The expected weights are 0 where the evidence never varies.
         self.weights, self.drawn = (self.axes @ w.astype(np.float32) for w in (expected, drawn))
 
-    def draw_rows(self, other: "Side", variance: float, *, settled: bool) -> None:
+    def draw_rows(self, other: Side, variance: float, *, settled: bool) -> None:
         """`variance` is that of a rating's noise. Until it is `settled`, draws do not overshoot."""
         precision, overshoot = (self.precision * variance).astype(np.float32), OVERSHOOT * settled
         freeze(precision)

@@ -1,7 +1,6 @@
 """The ratings as a sparse matrix, and what is done to one on every core."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from matinee.core.compiled import compiled
 from matinee.index.sparse import SparseRows
 from matinee.models.content import product
 
-Packed: TypeAlias = tuple[Rows, Rows, Floats]
+type Packed = tuple[Rows, Rows, Floats]
 """Some sparse rows: the length of each, then all their targets and weights."""
 
 

@@ -1,6 +1,7 @@
 """From ratings and trained towers to a model: everything that is cheap enough to fit twice."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -117,7 +118,8 @@ def _hints(dataset: Dataset, towers: Towers, features: MovieFeatures, table: Flo
             evidence[row] = user_evidence(head, len(user.movies))
 
     spread(read, shares(lengths[heavy]))
-    traits = list(map(vocabulary.traits, users.genders, users.ages.tolist(), users.occupations))
+    profiles = users.genders, users.ages.tolist(), users.occupations
+    traits = list(map(cache(vocabulary.traits), *profiles, strict=True))
     eras = (features.eras + len(vocabulary.genres)) * (features.eras > 0)
     labels = np.column_stack((features.genres, eras))
     return Hints(evidence, np.array(traits), max(vocabulary.trait_sizes), table[:, :-1], labels)
