@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from matinee.build.fitting.factorization import fit_factorization
+from matinee.build.fitting.factorization import Hints, fit_factorization
 from matinee.build.pipeline import fit
 from matinee.core.events import Event
 from matinee.core.settings import Settings
@@ -74,9 +74,11 @@ def test_evidence_that_never_varies_neither_diverges_nor_sways_a_newcomer(length
             for movie in random.choice(150, length, replace=False)
         ]
     )
-    evidence = random.standard_normal((240, 8 + 4 + 1), np.float32)
-    evidence[:, -1] = np.log1p(length)
+    evidence = random.standard_normal((240, 2 + 4), np.float32)
+    evidence[:, :2] = np.log1p(length), 0.5
     vectors = random.standard_normal((len(dataset.movies.ids), 8), np.float32)
-    model = fit_factorization(dataset, evidence, vectors, 31, 90, random, lambda *_: None)
+    traits, labels = np.zeros((240, 3), np.int32), np.zeros((len(vectors), 1), np.int32)
+    hints = Hints(evidence, traits, 1, vectors, labels)
+    model = fit_factorization(dataset, hints, 31, 90, random, lambda *_: None)
     assert np.abs(model.movies.table).max() < 6
-    assert np.abs(model.user_prior.weight[-1]).max() < 1e-3
+    assert np.abs(model.by_evidence[:2]).max() < 1e-3

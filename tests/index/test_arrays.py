@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from matinee.build.fitting import indexes
 from matinee.build.fitting import user_cf as fitting
-from matinee.core.arrays import normalize
+from matinee.core.arrays import freeze, normalize
 from matinee.core.user import user_context
 from matinee.data.simulator import invented_movies, simulate
 from matinee.index import sums
@@ -15,7 +15,7 @@ from matinee.index.sparse import SparseRows
 from matinee.index.sums import DENSE
 from matinee.index.top_k import IN_ORDER, top_k, top_k_allowed
 from matinee.index.vectors import VectorIndex
-from matinee.models.factorization import posterior
+from matinee.models.gaussian import posterior
 from tables import brute_user_cf
 
 tied = st.lists(st.tuples(st.integers(-2, 2), st.booleans()), min_size=1, max_size=60)
@@ -37,16 +37,23 @@ def test_ties_go_to_the_lower_row(entries, count):
         )
 
 
-def test_the_posterior_mean_is_a_ridge_regression_towards_the_prior():
-    random, size = np.random.default_rng(0), 32
-    known = random.standard_normal((50, size + 1), np.float32)
-    stars, prior = random.random(50, np.float32), random.random((1, size), np.float32)
-    precision = 1 + random.random(size, np.float32)
-    rows = np.arange(50, dtype=np.int32)
-    solved = posterior(np.array([0, 50]), rows, stars, known, prior, precision, 0 * prior)
-    x, y = known[:, :size], stars - known[:, size]
-    expected = np.linalg.solve(x.T @ x + np.diag(precision), x.T @ y + precision * prior[0])
-    assert solved[0] == pytest.approx(expected, abs=1e-4)
+@pytest.mark.parametrize(("size", "count"), [(48, 0), (48, 5), (48, 150), (7, 50), (18, 64)])
+def test_the_posterior_is_that_of_a_weighted_ridge_regression(size, count):
+    random = np.random.default_rng(0)
+    known, trust = random.standard_normal((200, size + 1), np.float32), random.random(200, "f")
+    rows, stars = random.permutation(200)[:count].astype(np.int32), random.random(count, "f")
+    prior, precision = random.random(size, "f"), 1 + random.random(size, "f")
+    freeze(precision)
+    means, draws = np.tile(prior, (size, 1)), np.eye(size, dtype=np.float32)
+    for mean, noise in zip(means, draws, strict=True):
+        misfit = posterior(known, trust, rows, stars, precision, mean, noise)
+    x, y, weights = known[rows, :size], stars - known[rows, size], trust[rows]
+    covariance = np.linalg.inv(x.T * weights @ x + np.diag(precision))
+    expected = covariance @ (x.T * weights @ y + precision * prior)
+    assert means[0] == pytest.approx(expected, abs=1e-4)
+    assert draws.T @ draws == pytest.approx(covariance, abs=1e-4)
+    left = weights @ (y - x @ expected) ** 2 + precision @ (expected - prior) ** 2
+    assert misfit == pytest.approx(left, abs=1e-2)
 
 
 @given(st.lists(st.floats(width=32, allow_nan=False), max_size=80), st.integers(1, 90))

@@ -91,7 +91,7 @@ def _fold_in(
         for j in range(size):
             factors[j] += amount * by_evidence[i, j]
     known = np.empty((len(movies), size + 1), np.float32)
-    weights, given = np.ones(len(movies), np.float32), np.empty(len(movies), np.float32)
+    weights, given = np.empty(len(movies), np.float32), np.empty(len(movies), np.float32)
     for place in range(len(movies)):
         movie = np.uint32(movies[place])
         if movie < len(built):
@@ -101,7 +101,9 @@ def _fold_in(
             for j in range(size + 1):
                 known[count, j] = built[movie, j]
         else:
-            weights[count], known[count] = 1, added[movie - len(built)]
+            weights[count] = 1
+            for j in range(size + 1):
+                known[count, j] = added[movie - len(built), j]
         given[count] = stars[place]
         count += kinds[place] >= _STOPPED
     rows = np.arange(count, dtype=np.int32)

@@ -112,8 +112,8 @@ def _add_products(
         sums = gram[movie]
         for place in range(rater_starts[movie], rater_starts[movie + 1]):
             amount, entry = amounts[place], np.uint64(starts[raters[place]])
-            while (other := movies[entry]) < movie:
-                sums[np.uint32(other)] += amount * weights[entry]
+            while movies[entry] < movie:
+                sums[np.uint32(movies[entry])] += amount * weights[entry]
                 entry += np.uint64(1)
             sums[movie] += amount * amount
 
@@ -122,8 +122,10 @@ def _add_products(
 def _prune(table: Floats, movies: Rows, discounts: Floats) -> Packed:
     lengths, used, most = np.empty(len(table), np.int32), 0, len(table) * KEPT
     targets, weights = np.empty(most, np.int32), np.empty(most, np.float32)
+    columns = np.arange(len(movies), dtype=np.int32)
     for place, row in enumerate(table):
-        lengths[place] = len(kept := strongest(row))
+        kept = strongest(columns, row)
+        lengths[place] = len(kept)
         for each in kept:
             targets[used], weights[used], used = movies[each], row[each] * discounts[each], used + 1
     return lengths, targets[:used], weights[:used]

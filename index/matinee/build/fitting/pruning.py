@@ -10,9 +10,13 @@ KEPT = 200  # weights for each movie
 
 
 @compiled(nogil=True)
-def strongest(weights: Floats) -> Rows:
-    """The places of the weights to keep, ascending."""
-    places = np.flatnonzero(weights).astype(np.int32)
-    if len(places) > KEPT:
-        places = np.sort(top_k(places, np.abs(weights[places]), KEPT)[0])
-    return places
+def strongest(movies: Rows, weights: Floats) -> Rows:
+    """The `movies` whose `weights`, which are by movie, are worth keeping."""
+    sizes = np.empty(len(movies), np.float32)
+    for place, movie in enumerate(movies):
+        sizes[place] = abs(weights[movie])
+    kept, sizes = top_k(movies, sizes, KEPT)
+    count = len(kept)
+    while count and not sizes[count - 1]:
+        count -= 1
+    return kept[:count]

@@ -17,7 +17,7 @@ def fit_transitions(dataset: Dataset, within: int, half_life: float) -> Transiti
     movies = np.require(ratings.movies, None, "W")
     starts, entries = grouped(movies, len(counts))
     ends = ratings.starts[1:].astype(np.int32)[ratings.users]
-    rarity, rated = (counts + np.float32(10)) ** -0.5, np.flatnonzero(counts)
+    rarity, rated = (counts.astype(np.float32) + 10) ** -0.5, np.flatnonzero(counts)
     parts = spread(
         lambda part: _follow(rated[part], starts, entries, ends, movies, rarity, within),
         shares(counts[rated] + KEPT),
@@ -36,7 +36,7 @@ def _follow(
     within: int,
 ) -> Packed:
     """`entries` are the ratings by movie, and `ends` tell where each rating's user's end."""
-    times, met = np.zeros(len(rarity), np.int32), np.empty(len(rarity) + 1, np.int32)
+    sums, met = np.zeros(len(rarity), np.float32), np.empty(len(rarity) + 1, np.int32)
     lengths, used = np.empty(len(rows), np.int32), 0
     targets, weights = np.empty(len(rows) * KEPT, np.int32), np.empty(len(rows) * KEPT, np.float32)
     for place, movie in enumerate(rows):
@@ -45,12 +45,14 @@ def _follow(
             for later in range(entry + 1, min(entry + 1 + within, ends[entry])):
                 target = np.uint32(movies[np.uint32(later)])
                 met[np.uint32(size)] = target
-                size += times[target] == 0
-                times[target] += 1
-        own = met[:size]
-        strengths = (times[own] * rarity[own] * rarity[movie]).astype(np.float32)
-        times[own] = 0
-        lengths[place] = len(kept := strongest(strengths))
-        for each in kept:
-            targets[used], weights[used], used = own[each], strengths[each], used + 1
+                size += sums[target] == 0
+                sums[target] += 1
+        for target in met[:size]:
+            sums[target] *= rarity[target] * rarity[movie]
+        kept = strongest(met[:size], sums)
+        lengths[place] = len(kept)
+        for target in kept:
+            targets[used], weights[used], used = target, sums[target], used + 1
+        for target in met[:size]:
+            sums[target] = 0
     return lengths, targets[:used].copy(), weights[:used].copy()
