@@ -10,12 +10,13 @@ from matinee.build import parallel
 from matinee.build.evaluation.measure import measure_ratings
 from matinee.build.fitting import user_cf
 from matinee.build.fitting.ease import EaseSettings, fit_ease
+from matinee.build.fitting.factorization import Hints, fit_factorization
 from matinee.build.fitting.models import fit_models
 from matinee.build.fitting.transitions import fit_transitions
 from matinee.build.pipeline import fit
 from matinee.core.aggregation import Evidence
 from matinee.core.settings import Settings
-from matinee.core.user import user_context
+from matinee.core.user import user_context, user_contexts
 from matinee.data.simulator import invented_movies, simulate
 from matinee.models.factorization import user_evidence
 from matinee.store.model_files import parts
@@ -41,13 +42,38 @@ def dense(matrix):
     return table
 
 
-def test_with_a_few_ratings_a_user_predictions_beat_each_movies_mean():
-    """The towers learn such ratings by heart, so what they say must not count as more evidence."""
-    whole = simulate(invented_movies(1500, 0), 2500, 50_000, 0)
+@pytest.fixture(scope="module")
+def thinned():
+    """About three ratings a user, and the rest."""
+    whole = simulate(invented_movies(1000, 0), 1500, 30_000, 0)
     ratings, random = whole.ratings, np.random.default_rng(0)
     kept = random.random(len(ratings)) < 3 / ratings.lengths[ratings.users]
-    model = fit(whole.where(kept), Settings(epochs=8))
-    ours, means = measure_ratings(as_built(model), ratings.where(~kept))
+    return whole.where(kept), ratings.where(~kept)
+
+
+def test_towers_that_learned_a_few_ratings_by_heart_do_not_make_them_count_twice(thinned):
+    (dataset, held_out), random = thinned, np.random.default_rng(0)
+    ratings, counts = dataset.ratings, dataset.rating_counts
+    errors = ratings.stars - ratings.stars.mean()
+    heads = (np.bincount(ratings.users, errors, 1500) / ratings.lengths.clip(1)).astype("f")
+    vectors = (np.bincount(ratings.movies, errors, 1000) / counts.clip(1)).astype("f")
+    evidence = np.array([*map(user_evidence, heads[:, None], ratings.lengths, strict=True)])
+    traits, labels, rmses = np.zeros((1500, 3), np.int32), np.zeros((1000, 1), np.int32), []
+    for recall in (0, 1):
+        told = evidence * np.float32([1, 1, recall])
+        hints = Hints(told, traits, 1, recall * vectors[:, None], labels)
+        fitted = fit_factorization(dataset, hints, 15, 45, random, lambda *_: None)
+        users = zip(user_contexts(dataset), recall * heads[:, None], strict=True)
+        factors = np.array([fitted.fold_in(user, (0, 0, 0), head) for user, head in users])
+        stars = np.vecdot(factors[held_out.users], fitted.movies[held_out.movies])
+        rmses.append(np.sqrt(np.mean((stars - held_out.stars) ** 2)))
+    assert rmses[1] < rmses[0] + 0.01
+
+
+@pytest.mark.slow
+def test_with_a_few_ratings_a_user_predictions_beat_each_movies_mean(thinned):
+    dataset, held_out = thinned
+    ours, means = measure_ratings(as_built(fit(dataset, Settings())), held_out)
     assert ours["value"] < means["value"] - 0.02
 
 
