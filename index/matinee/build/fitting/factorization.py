@@ -21,7 +21,6 @@ MAX_LABELS = 64  # the commonest, that are evidence
 USER_STEADINESS, MOVIE_STEADINESS = 5.0, 10.0
 SETTLING = 5  # sweeps
 EFFECTS_EVERY = 2  # sweeps
-PROBES = 20_000  # ratings, that measure the noise
 MIN_VARIANCE = 0.05  # of a rating, in stars squared: keeps uniform ratings from dividing by 0
 
 
@@ -82,10 +81,7 @@ def fit_factorization(
 
     makers = zip((user_side, movie_side), random.spawn(2), strict=True)
     users, movies = spread(lambda each: each[0](each[1]), makers)
-    probes = random.choice(len(stars), min(PROBES, len(stars)), replace=False)
-    user_means, movie_means, variance = _sample(
-        users, movies, (rater[probes], movie[probes], stars[probes]), sweeps, report
-    )
+    user_means, movie_means, variance = _sample(users, movies, sweeps, report)
 
     factors = movies.regression(movie_means)(np.hstack([block for block, _ in movie_blocks]))
     factors[rated] = movie_means.factors
@@ -113,20 +109,14 @@ def fit_factorization(
     )
 
 
-def _sample(
-    users: Side, movies: Side, probes: tuple[Rows, Rows, Floats], sweeps: int, report: Report
-) -> tuple[Draw, Draw, float]:
+def _sample(users: Side, movies: Side, sweeps: int, report: Report) -> tuple[Draw, Draw, float]:
     """The mean of each side, and the variance of a rating's noise."""
-    (rater, movie, stars), variance, kept = probes, 0.8, sweeps - sweeps // 3
+    variance, kept = 0.8, sweeps - sweeps // 3
     totals = [Draw(*map(np.zeros_like, side.state(variance))) for side in (users, movies)]
     for sweep in range(sweeps):
         spread(partial(Side.draw_prior, effects=sweep % EFFECTS_EVERY == 0), (users, movies))
-        users.draw_rows(movies, variance, settled=sweep >= SETTLING)
-        movies.draw_rows(users, variance, settled=sweep >= SETTLING)
-        left, right = users.factors[rater], movies.known[movie]
-        errors = np.einsum("ij,ij->i", left, right[:, :-1]) + right[:, -1] - stars
-        weights = users.trust[rater] * movies.trust[movie]
-        variance = max(float(np.mean(weights * errors**2)), MIN_VARIANCE)
+        for side, other in ((users, movies), (movies, users)):
+            variance = max(side.draw_rows(other, variance, settled=sweep >= SETTLING), MIN_VARIANCE)
         if sweep >= sweeps - kept:
             for side, own in zip((users, movies), totals, strict=True):
                 for total, part in zip(own, side.state(variance), strict=True):

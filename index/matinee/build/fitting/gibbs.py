@@ -105,12 +105,15 @@ class Side:
         # The expected weights are 0 where the evidence never varies.
         self.weights, self.drawn = (self.axes @ w.astype(np.float32) for w in (expected, drawn))
 
-    def draw_rows(self, other: Side, variance: float, *, settled: bool) -> None:
-        """`variance` is that of a rating's noise. Until it is `settled`, draws do not overshoot."""
+    def draw_rows(self, other: Side, variance: float, *, settled: bool) -> float:
+        """`variance` is that of a rating's noise, and the result is a new estimate of it.
+
+        Until it is `settled`, draws do not overshoot.
+        """
         precision, overshoot = (self.precision * variance).astype(np.float32), OVERSHOOT * settled
         freeze(precision)
 
-        def draw(part: tuple[slice, np.random.Generator]) -> None:
+        def draw(part: tuple[slice, np.random.Generator]) -> float:
             rows, random = part
             starts, factors = self.starts[rows.start : rows.stop + 1], self.factors[rows]
             priors = self.inputs[rows] @ self.drawn + self.mean + self.linked[rows]
@@ -125,8 +128,9 @@ class Side:
             swing = overshoot * swing + math.sqrt(variance * (1 - overshoot**2)) * noise
             factors[:], self.trust[rows] = means + swing / np.sqrt(trust)[:, None], trust
             self.errors[rows], self.known[rows] = factors - priors, as_movies(factors)
+            return float(trust @ misfits)
 
-        spread(draw, zip(self.parts, self.randoms, strict=True))
+        return sum(spread(draw, zip(self.parts, self.randoms, strict=True))) / len(self.stars)
 
     def state(self, variance: float) -> Draw:
         factors, precision = self.factors, (self.precision * variance).astype(np.float32)
@@ -143,7 +147,7 @@ class Side:
         errors, effects = self.errors[:, columns].copy(), self.effects[:, columns].copy()
         noise = random.standard_normal(effects.shape, np.float32)
         noise /= np.sqrt(self.precision[columns], dtype=np.float32)
-        _draw_effects(links.starts, links.targets, links.weights, errors, effects, noise)
+        _draw_effects(links.starts, links.targets, links.weights, errors, effects, noise, float(LINK_SHRINKAGE))
         self.linked[:, columns] += self.errors[:, columns] - errors
         self.effects[:, columns] = effects
 
@@ -185,13 +189,13 @@ def _posteriors(
 
 @compiled(nogil=True, fastmath=True, error_model="numpy")
 def _draw_effects(
-    starts: Offsets, rows: Rows, amounts: Floats, errors: Floats, effects: Floats, noise: Floats
+    starts: Offsets, rows: Rows, amounts: Floats, errors: Floats, effects: Floats, noise: Floats, shrink: float
 ) -> None:
     """One after another, keeping `errors` up to date."""
     width = effects.shape[1]
     change = np.empty(width, np.float32)
     for link in range(len(effects)):
-        certainty = np.float32(LINK_SHRINKAGE)
+        certainty = np.float32(shrink)
         for j in range(width):
             change[j] = -certainty * effects[link, j]
         for entry in range(starts[link], starts[link + 1]):
