@@ -74,11 +74,10 @@ def test_evidence_that_never_varies_neither_diverges_nor_sways_a_newcomer(length
             for movie in random.choice(150, length, replace=False)
         ]
     )
-    evidence = random.standard_normal((240, 2 + 4), np.float32)
-    evidence[:, :2] = np.log1p(length), 0.5
+    heads = random.standard_normal((240, 4), np.float32)
     vectors = random.standard_normal((len(dataset.movies.ids), 8), np.float32)
     traits, labels = np.zeros((240, 3), np.int32), np.zeros((len(vectors), 1), np.int32)
-    hints = Hints(evidence, traits, 1, vectors, labels)
+    hints = Hints(heads.__getitem__, traits, 1, vectors, labels)
     model = fit_factorization(dataset, hints, 31, 90, random, lambda *_: None)
     assert np.abs(model.movies.table).max() < 6
-    assert np.abs(model.by_evidence[:2]).max() < 1e-3
+    assert np.abs(model.by_length).max() < 1e-3

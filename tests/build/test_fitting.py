@@ -18,7 +18,7 @@ from matinee.core.aggregation import Evidence
 from matinee.core.settings import Settings
 from matinee.core.user import user_context, user_contexts
 from matinee.data.simulator import invented_movies, simulate
-from matinee.models.factorization import user_evidence
+from matinee.models.factorization import TOWER_HALVED, TOWER_SHARE
 from matinee.store.model_files import parts
 from tables import as_built, brute_user_cf
 
@@ -57,13 +57,12 @@ def test_towers_that_learned_a_few_ratings_by_heart_do_not_make_them_count_twice
     errors = ratings.stars - ratings.stars.mean()
     heads = (np.bincount(ratings.users, errors, 1500) / ratings.lengths.clip(1)).astype("f")
     vectors = (np.bincount(ratings.movies, errors, 1000) / counts.clip(1)).astype("f")
-    evidence = np.array([*map(user_evidence, heads[:, None], ratings.lengths, strict=True)])
     traits, labels, rmses = np.zeros((1500, 3), np.int32), np.zeros((1000, 1), np.int32), []
     for recall in (0, 1):
-        told = evidence * np.float32([1, 1, recall])
-        hints = Hints(told, traits, 1, recall * vectors[:, None], labels)
+        own = recall * heads[:, None]
+        hints = Hints(own.__getitem__, traits, 1, recall * vectors[:, None], labels)
         fitted = fit_factorization(dataset, hints, 15, 45, random, lambda *_: None)
-        users = zip(user_contexts(dataset), recall * heads[:, None], strict=True)
+        users = zip(user_contexts(dataset), own, strict=True)
         factors = np.array([fitted.fold_in(user, (0, 0, 0), head) for user, head in users])
         stars = np.vecdot(factors[held_out.users], fitted.movies[held_out.movies])
         rmses.append(np.sqrt(np.mean((stars - held_out.stars) ** 2)))
@@ -77,19 +76,21 @@ def test_with_a_few_ratings_a_user_predictions_beat_each_movies_mean(thinned):
     assert ours["value"] < means["value"] - 0.02
 
 
-def test_folding_in_is_a_ridge_regression_towards_the_prior(model):
+def test_folding_in_is_a_ridge_regression_averaged_with_the_tower(model):
     fitted, user = model.factorization, user_context(model.dataset, 0)
     user.evidence[:3] = Evidence.CLICKED  # These move the prior, but are no ratings.
     vectors, factors = model.encode(user)
     prior = (
         fitted.by_history[user.movies].sum(axis=0) / np.sqrt(len(user.movies) + 1)
         + fitted.by_traits[range(3), model.towers.traits(user.profile)].sum(axis=0)
-        + user_evidence(vectors.rating, len(user.movies)) @ fitted.by_evidence
+        + fitted.by_length * np.log1p(len(user.movies))
     )
     movies, precision = user.movies[3:], fitted.prior_precision
     x, y = fitted.movies[movies][:, :-1], user.stars[3:] - fitted.movies[movies][:, -1]
     weighted = x.T * fitted.trust[movies]
     expected = np.linalg.solve(weighted @ x + np.diag(precision), weighted @ y + precision * prior)
+    share = TOWER_SHARE / (1 + len(movies) / TOWER_HALVED)
+    expected += share * (fitted.by_head(vectors.rating) - expected)
     assert factors == pytest.approx([*expected, 1], abs=1e-4)
 
 

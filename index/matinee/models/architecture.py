@@ -8,7 +8,7 @@ from dataclasses import dataclass
 class Architecture:
     width: int = 64  # of a movie's vector, and of the queries that are matched with it
     rating_width: int = 32  # of the towers' rating heads, besides a bias
-    factors: int = 47  # of the factorization; with its bias, that fills whole vector registers
+    factors: int = 31  # of the factorization; with its bias, that fills whole vector registers
     history: int = 200  # the steps that the user tower reads
     hidden: int = 192  # units in the user tower's hidden layer
     half_lives: Sequence[float] = (1.0, 4.0, 25.0, 200.0)  # in steps, of the sums before training

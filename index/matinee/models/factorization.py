@@ -1,8 +1,11 @@
-"""Predicted ratings: Bayesian matrix factorization, with priors from the towers.
+"""Predicted ratings: Bayesian matrix factorization, with priors from who chose what.
 
-The towers, and who chose what, say what a user or a movie is probably like. That is the mean of a
-Gaussian prior on its factors, which its own ratings then move as far as they warrant. A build
-learns the priors and the movies' factors; a user's are solved for when they are needed.
+A user's movies and profile say what they are probably like. That is the mean of a Gaussian prior on
+their factors, which their ratings then move as far as they warrant. A build learns the priors and
+the movies' factors; a user's are solved for when they are needed.
+
+The user tower's rating head has read those same ratings. In the prior it would count them twice, so
+it is averaged with the result.
 """
 
 from dataclasses import dataclass
@@ -16,26 +19,11 @@ from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.index.vectors import VectorIndex
 from matinee.models.gaussian import posterior
+from matinee.models.layers import Dense
 
-MEMORISED = 10  # ratings. With no more, what a tower says of a user or a movie only repeats them.
+TOWER_SHARE, TOWER_HALVED = 0.4, 10  # its share of the average, and the ratings that halve that
 
 _STOPPED = np.uint8(Evidence.STOPPED)
-
-
-@compiled()
-def credit(count: int) -> float:
-    """How far the towers' view of one with so many ratings is evidence beside those ratings."""
-    return 1 - MEMORISED / max(count, MEMORISED)
-
-
-@compiled()
-def user_evidence(head: Floats, count: int) -> Floats:
-    """From the user tower's rating head, and how many movies the user has."""
-    evidence = np.empty(2 + len(head), np.float32)
-    evidence[0], evidence[1] = np.log1p(count), credit(count)
-    for i in range(len(head)):
-        evidence[2 + i] = evidence[1] * head[i]
-    return evidence
 
 
 @dataclass(frozen=True)
@@ -48,8 +36,9 @@ class Factorization:
     # The mean of the prior on a user's factors and bias is the sum of three parts:
     by_history: Floats  # a row for each of their movies, over the root of one more than their count
     by_traits: Floats  # (3, values, size): a row for their gender, their age and their occupation
-    by_evidence: Floats  # `user_evidence` times this
+    by_length: Floats  # times the log of one more than their count
     prior_precision: Floats  # over the precision of one rating
+    by_head: Dense  # from the rating head to the factors and bias that it stands for
 
     def fold_in(self, user: UserContext, traits: tuple[int, int, int], head: Floats) -> Floats:
         """The user's (factors, bias, 1): what to search `movies` for."""
@@ -57,8 +46,9 @@ class Factorization:
 
     @cached_property
     def _tables(self) -> tuple[Floats, ...]:
-        priors = self.by_history, self.by_traits, self.by_evidence, self.prior_precision
-        return *self.movies.arrays, *map(read_only, (self.trust, *priors))
+        prior = self.by_history, self.by_traits, self.by_length, self.prior_precision
+        others = self.trust, *prior, self.by_head.weight, self.by_head.bias
+        return *self.movies.arrays, *map(read_only, others)
 
 
 def as_movies(factors: Floats) -> Floats:
@@ -80,16 +70,17 @@ def _fold_in(
     trust: Floats,
     by_history: Floats,
     by_traits: Floats,
-    by_evidence: Floats,
+    by_length: Floats,
     precision: Floats,
+    head_weight: Floats,
+    head_bias: Floats,
 ) -> Floats:
     size, count = len(precision), 0
     factors, share = np.ones(size + 1, np.float32), np.float32((len(movies) + 1) ** -0.5)
+    length = np.float32(np.log1p(len(movies)))
     for j in range(size):
         factors[j] = by_traits[0, gender, j] + by_traits[1, age, j] + by_traits[2, occupation, j]
-    for i, amount in enumerate(user_evidence(head, len(movies))):
-        for j in range(size):
-            factors[j] += amount * by_evidence[i, j]
+        factors[j] += length * by_length[j]
     known = np.empty((len(movies), size + 1), np.float32)
     weights, given = np.empty(len(movies), np.float32), np.empty(len(movies), np.float32)
     for place in range(len(movies)):
@@ -108,4 +99,11 @@ def _fold_in(
         count += kinds[place] >= _STOPPED
     rows = np.arange(count, dtype=np.int32)
     posterior(known, weights, rows, given[:count], precision, factors[:size], factors[:0])
+    share = np.float32(TOWER_SHARE / (1 + count / TOWER_HALVED))
+    for j in range(size):
+        factors[j] += share * (head_bias[j] - factors[j])
+    for i in range(len(head)):
+        amount = share * head[i]
+        for j in range(size):
+            factors[j] += amount * head_weight[i, j]
     return factors

@@ -46,7 +46,7 @@ PARTS: dict[type, str] = {
     Vocabulary: "words genres genders occupations title_length genres_length eras age_bands",
     MovieTower: "ids genres eras words convolution content",
     UserTower: "ids genders ages occupations ties gates shifts decays admits hidden heads",
-    Factorization: "movies typical trust by_history by_traits by_evidence prior_precision",
+    Factorization: "movies typical trust by_history by_traits by_length prior_precision by_head",
     UserCF: "count votes raters bit_rows bits reach recall nearest",
     AttributeIndex: "keys listings numbers ordered names types genres",
     Content: "encoder weights bias sharing widths cold log_share",

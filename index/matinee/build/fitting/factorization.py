@@ -1,5 +1,6 @@
 """Fitting `Factorization` by Gibbs sampling, which leaves no step size to tune."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,20 +15,23 @@ from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.dataset import Dataset
 from matinee.index.sparse import SparseRows
 from matinee.index.vectors import VectorIndex
-from matinee.models.factorization import Factorization, as_movies, credit
+from matinee.models.factorization import Factorization, as_movies
+from matinee.models.layers import Dense
 
 SVD_WIDTH = 48
 MAX_LABELS = 64  # the commonest, that are evidence
 USER_STEADINESS, MOVIE_STEADINESS = 5.0, 10.0
 SETTLING = 5  # sweeps
 EFFECTS_EVERY = 2  # sweeps
+MEMORISED = 10  # ratings. With no more, a movie's vector mostly repeats them.
+HEADS, HEAD_PENALTY = 3000, 10.0  # users, whose rating heads are matched with their factors
 MIN_VARIANCE = 0.05  # of a rating, in stars squared: keeps uniform ratings from dividing by 0
 
 
 class Hints(NamedTuple):
     """What is known of each user and movie, besides their ratings. A label of 0 is none."""
 
-    user_evidence: Floats
+    rating_heads: Callable[[Rows], Floats]  # of some users
     traits: Rows  # (users, 3)
     trait_values: int  # the most that any trait can take
     movie_vectors: Floats
@@ -52,13 +56,12 @@ def fit_factorization(
     raters, rated = ratings.lengths > 0, np.bincount(ratings.movies, minlength=len(counts)) > 0
     rater, movie = _places(raters)[ratings.users], _places(rated)[ratings.movies]
 
-    credited = np.array([credit(count) for count in range(counts.max() + 1)], np.float32)[counts]
+    credited = (1 - MEMORISED / counts.clip(MEMORISED)).astype(np.float32)
     vectors = (hints.movie_vectors - hints.movie_vectors[rated].mean(axis=0)) * credited[:, None]
     audiences, width = _rater_embeddings(dataset, random), vectors.shape[1]
     described = np.hstack((vectors, audiences))
     movie_blocks = [
-        (described[:, :width], 0.5),
-        (described[:, width:], 1.0),
+        (audiences, 1.0),
         (np.log1p(counts[:, None], dtype=np.float32), 3.0),
         (_indicators(hints.movie_labels, rated)[0], 1.0),
     ]
@@ -68,9 +71,9 @@ def fit_factorization(
 
     def user_side(random: np.random.Generator) -> Side:
         history = SparseRows(chosen.starts, chosen.movies, _share(chosen.lengths)[chosen.users])
-        pooled, evidence = times(history, described)[raters], hints.user_evidence[raters]
+        pooled = times(history, described)[raters]
         blocks = [(pooled[:, :width], 1.0), (pooled[:, width:], 1.0), (traits[raters], 1.0)]
-        blocks += [(evidence[:, :2], 3.0), (evidence[:, 2:], 0.5)]
+        blocks.append((np.log1p(chosen.lengths[raters, None], dtype=np.float32), 3.0))
         links = _links(chosen.movies, len(counts), chosen.users, raters)
         return Side(blocks, links, (rater, movie, stars), rank + 1, USER_STEADINESS, random)
 
@@ -92,21 +95,33 @@ def fit_factorization(
     trust = np.ones(len(counts), np.float32)
     trust[rated] = 1 / (1 / movie_means.trust + doubt / variance)
     prior = users.regression(user_means)
-    by_pooled, by_label, by_evidence = np.split(
+    by_pooled, by_label, (by_length,) = np.split(
         prior.weight, np.cumsum([described.shape[1], len(trait_labels)])
     )
     by_traits = np.zeros((3, hints.trait_values, rank + 1), np.float32)
     by_traits[trait_labels % 3, trait_labels // 3] = by_label
     by_traits[0] += prior.bias
+    some = random.permutation(np.count_nonzero(raters))[:HEADS]
+    heads = hints.rating_heads(np.flatnonzero(raters)[some])
     return Factorization(
         VectorIndex.of(as_movies(factors)),
         as_movies(factors[rated]).mean(axis=0),
         trust,
         user_means.effects + described @ by_pooled,
         by_traits,
-        by_evidence,
+        by_length,
         user_means.precision,
+        _ridge(heads, user_means.factors[some]),
     )
+
+
+def _ridge(inputs: Floats, outputs: Floats) -> Dense:
+    center = inputs.mean(axis=0, dtype=np.float64)
+    penalty = HEAD_PENALTY * (np.mean(inputs**2) + 1e-6) * np.eye(len(center))
+    centered = inputs - center
+    weight = np.linalg.solve(centered.T @ centered + penalty, centered.T @ outputs)
+    bias = outputs.mean(axis=0) - center @ weight
+    return Dense(weight.astype(np.float32), bias.astype(np.float32))
 
 
 def _sample(users: Side, movies: Side, sweeps: int, report: Report) -> tuple[Draw, Draw, float]:

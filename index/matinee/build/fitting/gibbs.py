@@ -10,15 +10,16 @@ from matinee.build.parallel import shares, spread
 from matinee.core.arrays import Floats, Offsets, Rows, freeze
 from matinee.core.compiled import compiled
 from matinee.index.sparse import SparseRows
-from matinee.models.factorization import MEMORISED, as_movies
+from matinee.models.factorization import as_movies
 from matinee.models.gaussian import WIDE, posterior
 from matinee.models.layers import Dense
 
-ROW_COST = 80  # a user or a movie takes as long to draw as this many ratings
+ROW_COST = 60  # a user or a movie takes as long to draw as this many ratings
 # Factors start small, and grow where they are needed. A small bias would stay so on sparse data.
 FIRST_FACTOR, FIRST_BIAS = 0.1, 0.4
 USUAL_VARIANCE, USUAL_ROWS = 0.05, 20  # a factor's prior variance starts with this many rows' vote
-LINK_SHRINKAGE = 3.0
+LINK_SHRINKAGE = 2.0
+FEW = 10  # ratings: a row with no more keeps the usual scale
 OVERSHOOT = 0.7  # Adler's over-relaxation: draws swing about the mean, so fewer are needed
 
 
@@ -123,7 +124,7 @@ class Side:
             )
             counts, steadiness = np.diff(starts), self.steadiness
             trust = random.gamma(steadiness + counts / 2, 1 / (steadiness + misfits / variance / 2))
-            trust = np.where(counts > MEMORISED, trust, 1).astype(np.float32)
+            trust = np.where(counts > FEW, trust, 1).astype(np.float32)
             swing = np.sqrt(self.trust[rows])[:, None] * (means - factors)
             swing = overshoot * swing + math.sqrt(variance * (1 - overshoot**2)) * noise
             factors[:], self.trust[rows] = means + swing / np.sqrt(trust)[:, None], trust
@@ -147,7 +148,7 @@ class Side:
         errors, effects = self.errors[:, columns].copy(), self.effects[:, columns].copy()
         noise = random.standard_normal(effects.shape, np.float32)
         noise /= np.sqrt(self.precision[columns], dtype=np.float32)
-        _draw_effects(links.starts, links.targets, links.weights, errors, effects, noise, float(LINK_SHRINKAGE))
+        _draw_effects(links.starts, links.targets, links.weights, errors, effects, noise)
         self.linked[:, columns] += self.errors[:, columns] - errors
         self.effects[:, columns] = effects
 
@@ -189,13 +190,13 @@ def _posteriors(
 
 @compiled(nogil=True, fastmath=True, error_model="numpy")
 def _draw_effects(
-    starts: Offsets, rows: Rows, amounts: Floats, errors: Floats, effects: Floats, noise: Floats, shrink: float
+    starts: Offsets, rows: Rows, amounts: Floats, errors: Floats, effects: Floats, noise: Floats
 ) -> None:
     """One after another, keeping `errors` up to date."""
     width = effects.shape[1]
     change = np.empty(width, np.float32)
     for link in range(len(effects)):
-        certainty = np.float32(shrink)
+        certainty = np.float32(LINK_SHRINKAGE)
         for j in range(width):
             change[j] = -certainty * effects[link, j]
         for entry in range(starts[link], starts[link + 1]):

@@ -1,7 +1,7 @@
 """From ratings and trained towers to a model: everything that is cheap enough to fit twice."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from matinee.build.fitting.rankers import BLENDS
 from matinee.build.fitting.transitions import fit_transitions
 from matinee.build.fitting.trends import fit_trends
 from matinee.build.fitting.user_cf import fit_user_cf
-from matinee.build.parallel import shares, spread, threads
+from matinee.build.parallel import threads
 from matinee.build.progress import Report, part
 from matinee.build.training.batches import log_prior
-from matinee.core.arrays import Floats
+from matinee.core.arrays import Floats, Rows
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.settings import Settings
@@ -27,9 +27,8 @@ from matinee.core.user import user_context
 from matinee.index.vectors import VectorIndex
 from matinee.models.content import Placement
 from matinee.models.embeddings import item_embeddings
-from matinee.models.factorization import MEMORISED, user_evidence
 from matinee.models.model import Model
-from matinee.models.towers import Towers
+from matinee.models.towers import Towers, UserVectors
 from matinee.models.vocabulary import MovieFeatures
 
 SWEEPS = 21, 180  # of Gibbs sampling, as many as make SWEPT ratings
@@ -95,31 +94,26 @@ def fit_models(
     )
 
 
+def _heads(dataset: Dataset, towers: Towers, table: Floats, rows: Rows) -> list[UserVectors]:
+    users = map(partial(user_context, dataset), rows.tolist())
+    return [towers.user_vectors(user, table[user.movies]) for user in users]
+
+
 def _sample_queries(
     dataset: Dataset, towers: Towers, table: Floats, random: np.random.Generator
 ) -> Floats:
     """Typical searches of the movies' vectors: half within a session, and half not."""
-    rows = random.choice(len(dataset.users.ids), QUERIES).tolist()
-    users = (user_context(dataset, row) for row in rows)
-    heads = (towers.user_vectors(user, table[user.movies]) for user in users)
+    heads = _heads(dataset, towers, table, random.choice(len(dataset.users.ids), QUERIES))
     return np.array([each.query(in_session=bool(n % 2)) for n, each in enumerate(heads)])
 
 
 def _hints(dataset: Dataset, towers: Towers, features: MovieFeatures, table: Floats) -> Hints:
-    users, lengths, vocabulary = dataset.users, dataset.ratings.lengths, towers.vocabulary
-    ignored = np.zeros(towers.architecture.rating_width + 1, np.float32)
-    evidence = np.array([user_evidence(ignored, count) for count in range(MEMORISED + 1)])
-    evidence, heavy = evidence[lengths.clip(max=MEMORISED)], np.flatnonzero(lengths > MEMORISED)
+    def heads(rows: Rows) -> Floats:
+        return np.array([each.rating for each in _heads(dataset, towers, table, rows)])
 
-    def read(rows: slice) -> None:
-        for row in heavy[rows].tolist():
-            user = user_context(dataset, row)
-            head = towers.user_vectors(user, table[user.movies]).rating
-            evidence[row] = user_evidence(head, len(user.movies))
-
-    spread(read, shares(lengths[heavy]))
+    users, vocabulary = dataset.users, towers.vocabulary
     profiles = users.genders, users.ages.tolist(), users.occupations
     traits = list(map(cache(vocabulary.traits), *profiles, strict=True))
     eras = (features.eras + len(vocabulary.genres)) * (features.eras > 0)
     labels = np.column_stack((features.genres, eras))
-    return Hints(evidence, np.array(traits), max(vocabulary.trait_sizes), table[:, :-1], labels)
+    return Hints(heads, np.array(traits), max(vocabulary.trait_sizes), table[:, :-1], labels)
