@@ -4,9 +4,9 @@ The parts never depend on how many cores there are, so neither do the results.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import batched, pairwise
 
 import numpy as np
 
@@ -26,6 +26,14 @@ def spread[Part, Result](work: Callable[[Part], Result], parts: Iterable[Part]) 
         return list(map(work, parts))
     with threads() as pool:
         return list(pool.map(work, parts))
+
+
+def stream[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The same, for many small items, such as users: each result is given as soon as it can be."""
+    with threads() as pool:
+        parts = batched(items, PARTS, strict=False)
+        for results in pool.map(lambda part: list(map(work, part)), parts, buffersize=PARTS):
+            yield from results
 
 
 def shares(costs: Rows) -> list[slice]:
