@@ -21,7 +21,6 @@ from matinee.models.layers import Dense
 SVD_WIDTH = 48
 MAX_LABELS = 64  # the commonest, that are evidence
 USER_STEADINESS, MOVIE_STEADINESS = 5.0, 10.0
-SETTLING = 5  # sweeps
 EFFECTS_EVERY = 2  # sweeps
 MEMORISED = 10  # ratings. With no more, a movie's vector mostly repeats them.
 HEADS, HEAD_PENALTY = 3000, 10.0  # users, whose rating heads are matched with their factors
@@ -34,7 +33,7 @@ class Hints(NamedTuple):
     rating_heads: Callable[[Rows], Floats]  # of some users
     traits: Rows  # (users, 3)
     trait_values: int  # the most that any trait can take
-    movie_vectors: Floats
+    movie_vectors: Floats  # from the movie tower
     movie_labels: Rows  # (movies, any number)
 
 
@@ -131,7 +130,7 @@ def _sample(users: Side, movies: Side, sweeps: int, report: Report) -> tuple[Dra
     for sweep in range(sweeps):
         spread(partial(Side.draw_prior, effects=sweep % EFFECTS_EVERY == 0), (users, movies))
         for side, other in ((users, movies), (movies, users)):
-            variance = max(side.draw_rows(other, variance, settled=sweep >= SETTLING), MIN_VARIANCE)
+            variance = max(side.draw_rows(other, variance), MIN_VARIANCE)
         if sweep >= sweeps - kept:
             for side, own in zip((users, movies), totals, strict=True):
                 for total, part in zip(own, side.state(variance), strict=True):

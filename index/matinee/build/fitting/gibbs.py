@@ -16,7 +16,7 @@ from matinee.models.layers import Dense
 
 ROW_COST = 60  # a user or a movie takes as long to draw as this many ratings
 # Factors start small, and grow where they are needed. A small bias would stay so on sparse data.
-FIRST_FACTOR, FIRST_BIAS = 0.1, 0.4
+FIRST_FACTOR, FIRST_BIAS = 0.14, 0.4
 USUAL_VARIANCE, USUAL_ROWS = 0.05, 20  # a factor's prior variance starts with this many rows' vote
 LINK_SHRINKAGE = 2.0
 FEW = 10  # ratings: a row with no more keeps the usual scale
@@ -106,12 +106,9 @@ class Side:
         # The expected weights are 0 where the evidence never varies.
         self.weights, self.drawn = (self.axes @ w.astype(np.float32) for w in (expected, drawn))
 
-    def draw_rows(self, other: Side, variance: float, *, settled: bool) -> float:
-        """`variance` is that of a rating's noise, and the result is a new estimate of it.
-
-        Until it is `settled`, draws do not overshoot.
-        """
-        precision, overshoot = (self.precision * variance).astype(np.float32), OVERSHOOT * settled
+    def draw_rows(self, other: Side, variance: float) -> float:
+        """`variance` is that of a rating's noise, and the result is a new estimate of it."""
+        precision = (self.precision * variance).astype(np.float32)
         freeze(precision)
 
         def draw(part: tuple[slice, np.random.Generator]) -> float:
@@ -126,7 +123,7 @@ class Side:
             trust = random.gamma(steadiness + counts / 2, 1 / (steadiness + misfits / variance / 2))
             trust = np.where(counts > FEW, trust, 1).astype(np.float32)
             swing = np.sqrt(self.trust[rows])[:, None] * (means - factors)
-            swing = overshoot * swing + math.sqrt(variance * (1 - overshoot**2)) * noise
+            swing = OVERSHOOT * swing + math.sqrt(variance * (1 - OVERSHOOT**2)) * noise
             factors[:], self.trust[rows] = means + swing / np.sqrt(trust)[:, None], trust
             self.errors[rows], self.known[rows] = factors - priors, as_movies(factors)
             return float(trust @ misfits)

@@ -31,7 +31,7 @@ from matinee.models.model import Model
 from matinee.models.towers import Towers, UserVectors
 from matinee.models.vocabulary import MovieFeatures
 
-SWEEPS = 21, 180  # of Gibbs sampling, as many as make SWEPT ratings
+SWEEPS = 18, 180  # of Gibbs sampling, as many as make SWEPT ratings
 SWEPT = 320_000_000
 
 
