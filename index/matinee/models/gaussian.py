@@ -1,6 +1,7 @@
 """The Gaussian posterior of a linear regression: the inner loop of fitting and of folding in."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
@@ -111,11 +112,13 @@ def _tile_code(context: Any, builder: Any, signature: Any, arguments: Any) -> No
         builder.store(builder.fadd(builder.load(place, align=4), builder.load(total)), place, 4)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_tile(_typing, sums, row, column, left, right, count):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+def _tile_types(_typing, sums, row, column, left, right, count):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
     """Add to `sums` the tile at (`row`, `column`) of `left[:count].T @ right[:count]`.
 
     It is written for LLVM, since Numba would keep the tile in memory and take over twice as long.
     """
     matrix = types.float32[:, ::1]
     return types.void(matrix, types.intp, types.intp, matrix, matrix, types.intp), _tile_code
+
+
+_add_tile = cast("Callable[[Floats, int, int, Floats, Floats, int], None]", intrinsic(_tile_types))

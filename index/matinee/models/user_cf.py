@@ -199,5 +199,5 @@ def _contenders(shared: Counts, lengths: Floats, count: int) -> Rows:
     for pile in open_:
         for other in range(pile, len(lengths), piles):
             users[size] = other
-            size += _square(shared[other], lengths[other]) >= bar
+            size += int(_square(shared[other], lengths[other]) >= bar)
     return users[:size]

@@ -64,7 +64,7 @@ def tune_ease(dataset: Dataset, validation: Validation) -> EaseSettings:
         for power in DISCOUNT_POWERS:
             best = np.argsort(-scores * _relative(counts) ** -power, axis=1)[:, :CUT]
             gain = np.sum(np.take_along_axis(gains, best, 1) @ DISCOUNTS)
-            found.append((trial._replace(discount=power), gain))
+            found.append((trial._replace(discount=power), float(gain)))
         return found
 
     judged = dict(chain.from_iterable(spread(judge, PENALTIES)))

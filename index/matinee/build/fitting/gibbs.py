@@ -77,7 +77,8 @@ class Side:
         self.axes = (scale[:, None] * axes).astype(np.float32)
 
         self.weights, self.drawn = np.zeros((2, width, size), np.float32)
-        self.mean, self.shrinkage = np.zeros(size, np.float32), np.full(size, 100.0)
+        self.mean: Floats = np.zeros(size, np.float32)
+        self.shrinkage: Floats = np.full(size, 100.0)
         self.effects = np.zeros((len(links), size), np.float32)
         self.linked = np.zeros((count, size), np.float32)  # the sum of each row's effects
         self.trust = np.ones(count, np.float32)
@@ -161,8 +162,8 @@ def _scales(blocks: list[tuple[Floats, float]], variances: Floats, means: Floats
         np.bincount(block, each)[block] / np.repeat(widths, widths)
         for each in (variances, variances + means**2)
     )
-    deviations: Floats = np.sqrt(np.maximum(variance, square / 100) + 1e-6)
-    return np.repeat([belief for _, belief in blocks], widths) / deviations
+    deviations = np.sqrt(np.maximum(variance, square / 100) + 1e-6)
+    return np.asarray(np.repeat([belief for _, belief in blocks], widths) / deviations)
 
 
 @compiled(nogil=True)

@@ -52,7 +52,8 @@ def fit_user_cf(dataset: Dataset, count: int, random: np.random.Generator) -> Us
 
 def with_neighbors(user_cf: UserCF, users: Rows) -> UserCF:
     """With those of `users` stored. A search grows with the data, so all would be quadratic."""
-    users, lengths, search = np.sort(users), np.diff(user_cf.votes.starts), user_cf.search
+    users = np.sort(users).astype(np.int64)  # as a live search gives one, so Numba compiles once
+    lengths, search = np.diff(user_cf.votes.starts), user_cf.search
     longest = int(lengths.max())
     parts = spread(
         lambda part: _find_each(search, users[part], user_cf.count, user_cf.scratch(longest)),
@@ -84,7 +85,7 @@ def _find_each(search: Search, users: Rows, count: int, scratch: Counts) -> Pack
     found, values = np.empty(len(users) * count, np.int32), np.empty(len(users) * count, np.float32)
     for place, user in enumerate(users):
         own = movies[starts[user] : starts[user + 1]].copy()
-        others, similarities = find_nearest(search, own, np.int64(user), nobody, count, scratch)
+        others, similarities = find_nearest(search, own, user, nobody, count, scratch)
         lengths[place] = len(others)
         for each, other in enumerate(others):
             found[used], values[used], used = other, similarities[each], used + 1
