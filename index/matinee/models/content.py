@@ -171,13 +171,16 @@ def _pull(
                     if not shared[movies[other]]:
                         found.append(movies[other])
                     shared[movies[other]] += amounts[entry] * weights[other]
-        rows, total = np.array(found, np.int32), 1.0
-        nearest, overlaps = top_k(rows, shared[rows], NEAREST)
+        rows, sums = np.array(found, np.int32), np.empty(len(found), np.float32)
+        for place, movie in enumerate(rows):
+            sums[place], shared[movie] = shared[movie], 0
+        nearest, overlaps = top_k(rows, sums, NEAREST)
+        own, total = embeddings[row], 1.0
         for place, movie in enumerate(nearest):
-            embeddings[row] += PULL * overlaps[place] ** 2 * known[movie]
-            total += PULL * overlaps[place] ** 2
-        embeddings[row] /= total
-        shared[rows] = 0
+            pull = PULL * overlaps[place] ** 2
+            total += pull
+            for column in range(len(own)):  # a running mean
+                own[column] += pull / total * (known[movie, column] - own[column])
 
 
 @compiled(fastmath=True, nogil=True)
