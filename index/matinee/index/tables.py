@@ -48,7 +48,8 @@ def take(table: Table, rows: Rows) -> Floats:
             for column in range(width):
                 found[place, column] = built[row, column]
         elif row < len(built) + len(added):
-            found[place, :width] = added[row - len(built)]
+            for column in range(width):
+                found[place, column] = added[row - len(built), column]
     return found
 
 

@@ -31,7 +31,7 @@ from matinee.models.user_cf import UserCF
 from matinee.models.vocabulary import Vocabulary
 from matinee.store.files import map_array, write_array, write_json
 
-MODEL_FORMAT = 4
+MODEL_FORMAT = 5
 """Raise it when a part is added, dropped, moved or given a new meaning. Stores then rebuild."""
 
 # The name on disk of each field of each class, in the fields' order.

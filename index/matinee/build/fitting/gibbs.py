@@ -11,9 +11,10 @@ from matinee.core.arrays import Floats, Offsets, Rows, freeze
 from matinee.core.compiled import compiled
 from matinee.index.sparse import SparseRows
 from matinee.models.factorization import as_movies
-from matinee.models.gaussian import WIDE, posterior
+from matinee.models.gaussian import posterior
 from matinee.models.layers import Dense
 
+BLOCK = 16  # factors whose effects one thread draws
 ROW_COST = 60  # a user or a movie takes as long to draw as this many ratings
 # Factors start small, and grow where they are needed. A small bias would stay so on sparse data.
 FIRST_FACTOR, FIRST_BIAS = 0.14, 0.4
@@ -94,7 +95,7 @@ class Side:
             (count + USUAL_ROWS) / 2, 2 / (squares + USUAL_ROWS * USUAL_VARIANCE)
         )
         if effects:
-            columns = [slice(first, first + WIDE) for first in range(0, len(self.mean), WIDE)]
+            columns = [slice(first, first + BLOCK) for first in range(0, len(self.mean), BLOCK)]
             spread(self._draw_effects, zip(columns, random.spawn(len(columns)), strict=True))
         rest = self.factors - self.linked
         # The mean must be left out, or the priors count it twice and grow with every sweep.
