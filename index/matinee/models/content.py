@@ -121,7 +121,7 @@ class Content:
         return placed
 
     def regress(self, rows: SparseRows) -> Placement:
-        outputs = _product(rows.starts, rows.targets, rows.weights, self.weights) + self.bias
+        outputs = product(rows.starts, rows.targets, rows.weights, self.weights) + self.bias
         return Placement(*np.split(outputs, np.cumsum(self.widths[:-1]), axis=1))
 
     def is_cold(self, movies: Rows) -> Mask:
@@ -171,17 +171,20 @@ def _pull(
                     if not shared[movies[other]]:
                         found.append(movies[other])
                     shared[movies[other]] += amounts[entry] * weights[other]
-        rows, total = np.array(found, np.int32), 1.0
-        nearest, overlaps = top_k(rows, shared[rows], NEAREST)
+        rows, sums = np.array(found, np.int32), np.empty(len(found), np.float32)
+        for place, movie in enumerate(rows):
+            sums[place], shared[movie] = shared[movie], 0
+        nearest, overlaps = top_k(rows, sums, NEAREST)
+        own, total = embeddings[row], 1.0
         for place, movie in enumerate(nearest):
-            embeddings[row] += PULL * overlaps[place] ** 2 * known[movie]
-            total += PULL * overlaps[place] ** 2
-        embeddings[row] /= total
-        shared[rows] = 0
+            pull = PULL * overlaps[place] ** 2
+            total += pull
+            for column in range(len(own)):  # a running mean
+                own[column] += pull / total * (known[movie, column] - own[column])
 
 
 @compiled(fastmath=True, nogil=True)
-def _product(starts: Offsets, terms: Rows, amounts: Floats, weights: Floats) -> Floats:
+def product(starts: Offsets, terms: Rows, amounts: Floats, weights: Floats) -> Floats:
     outputs = np.zeros((len(starts) - 1, weights.shape[1]), np.float32)
     for row, output in enumerate(outputs):
         for entry in range(starts[row], starts[row + 1]):

@@ -16,7 +16,7 @@ from matinee.index.tables import Table
 from matinee.index.vectors import VectorIndex
 from matinee.models.content import Content
 from matinee.models.ease import Ease
-from matinee.models.factorization import Factorization, user_evidence
+from matinee.models.factorization import Factorization
 from matinee.models.item_stats import ItemStats
 from matinee.models.ranker import Rankers
 from matinee.models.reports import Epoch, Metric
@@ -77,9 +77,8 @@ class Model:
 
     def encode(self, user: UserContext) -> tuple[UserVectors, Floats]:
         """The user tower's heads, and the user's factors."""
-        history = self.movie_vectors[user.movies]
-        vectors = self.towers.user_vectors(user, history)
-        return vectors, self.factorization.fold_in(user, user_evidence(vectors, history))
+        vectors, traits = self.user_vectors(user), self.towers.traits(user.profile)
+        return vectors, self.factorization.fold_in(user, traits, vectors.rating)
 
     @cached_property
     def movie_tables(self) -> MovieTables:

@@ -31,7 +31,7 @@ from matinee.models.user_cf import UserCF
 from matinee.models.vocabulary import Vocabulary
 from matinee.store.files import map_array, write_array, write_json
 
-MODEL_FORMAT = 4
+MODEL_FORMAT = 5
 """Raise it when a part is added, dropped, moved or given a new meaning. Stores then rebuild."""
 
 # The name on disk of each field of each class, in the fields' order.
@@ -46,8 +46,8 @@ PARTS: dict[type, str] = {
     Vocabulary: "words genres genders occupations title_length genres_length eras age_bands",
     MovieTower: "ids genres eras words convolution content",
     UserTower: "ids genders ages occupations ties gates shifts decays admits hidden heads",
-    Factorization: "movies typical user_prior prior_precision",
-    UserCF: "count votes raters reach recall nearest",
+    Factorization: "movies typical trust by_history by_traits by_length prior_precision by_head",
+    UserCF: "count votes raters bit_rows bits reach recall nearest",
     AttributeIndex: "keys listings numbers ordered names types genres",
     Content: "encoder weights bias sharing widths cold log_share",
     Encoder: "numbers quantiles idf common",
