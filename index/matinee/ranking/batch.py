@@ -25,7 +25,7 @@ class Batch:
         self.distinct, self.now = distinct, time.time()
         self._rankings: dict[Hashable, Ranking] = {}
         self._taken: list[str] = []
-        self._masks: dict[Catalog, tuple[Mask, int]] = {}  # and how many of those each one has
+        self._masks: dict[Catalog, Mask] = {}  # of the others
         self._rows: dict[str, tuple[list[str], list[str], list[str]]] = {}  # by their tokens
         for token in filter(None, tokens) if distinct else ():
             with suppress(InvalidRequestError):  # That entry will fail by itself.
@@ -40,9 +40,9 @@ class Batch:
 
     def free(self, catalog: Catalog, own: list[int]) -> Mask:
         """The movies that no other row has taken, given those of a row's `own` earlier pages."""
-        mask, done = self._masks.get(catalog) or (np.ones(len(catalog), bool), 0)
-        mask.put(catalog.known(self._taken[done:]), False)
-        self._masks[catalog] = mask, len(self._taken)
+        if (mask := self._masks.get(catalog)) is None:
+            mask = self._masks[catalog] = np.ones(len(catalog), bool)
+            mask.put(catalog.known(self._taken), False)
         return ~without(~mask, own) if own else mask
 
     def take(
@@ -50,7 +50,10 @@ class Batch:
     ) -> None:
         """A row, whose token has `served` and `elsewhere`. Its promotions have `held` some back."""
         self._rows[token] = served, elsewhere, held
-        self._taken += shown + held * bool(token)
+        self._taken += (taken := shown + held * bool(token))
+        for catalog, mask in self._masks.items():
+            for row in catalog.known(taken):
+                mask[row] = False
 
     def widened(self, token: str, rows: int) -> str:
         """Once all the `rows` are known: one's token, with the other rows' movies."""

@@ -21,14 +21,27 @@ MIN_COSINE = 0.3  # the cosine from which two movies bear on each other
 
 def hated(model: Model, user: UserContext, factors: Floats, movies: Rows) -> Mask:
     """Those that the user disliked, that are like such movies, or that they would rate as low."""
-    own = penalties(model.item_embeddings.arrays, user.movies, user.stars, movies)
-    found = own >= DISLIKE_WEIGHT * (3 - DISLIKED)
-    if len(disliked := user.movies[user.stars <= DISLIKED]):
-        found |= (movies[:, None] == disliked).any(axis=1)
-    if model.dataset.stars_differ:
-        # Someone who rates everything low still has a better half.
-        limit = min(DISLIKED, float(model.factorization.typical @ factors))
-        found |= model.factorization.movies.scores(factors, movies) < limit
+    _, rated, _, embeddings = model.movie_tables
+    # Someone who rates everything low still has a better half.
+    typical = float(model.factorization.typical @ factors)
+    limit = min(DISLIKED, typical) if model.dataset.stars_differ else -np.inf
+    return _hated(embeddings, rated, user.movies, user.stars, factors, limit, movies)
+
+
+@compiled()
+def _hated(
+    embeddings: Table,
+    rated: Table,
+    history: Rows,
+    stars: Floats,
+    factors: Floats,
+    limit: float,
+    movies: Rows,
+) -> Mask:
+    found: Mask = penalties(embeddings, history, stars, movies) >= DISLIKE_WEIGHT * (3 - DISLIKED)
+    predicted, disliked = tables.dots(rated, movies, factors), history[stars <= DISLIKED]
+    for place, movie in enumerate(movies):
+        found[place] |= predicted[place] < limit or movie in disliked
     return found
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.ranking.paging import DEPTH
-from matinee.ranking.strategies import Order, in_tiers
+from matinee.ranking.strategies import RULED_OUT, Order, in_tiers
 
 SHORTLIST = 100  # What all of them have among their best this many comes first.
 ROUNDS = 3  # of each one's next DEPTH movies, that are searched for any that nobody would hate
@@ -24,7 +24,7 @@ def together(orders: Sequence[Order], hated: Callable[[Rows], Mask]) -> Order:
         logs = np.concatenate([np.log1p(np.arange(len(own))) for own in lists]) / np.log1p(depth)
         costs = (np.bincount(places, logs, len(movies)) + len(lists) - votes) / len(lists)
         movies, costs = movies[votes >= quorum], costs[votes >= quorum]
-        return movies, np.where(hated(movies), np.inf, costs)
+        return movies, np.where(hated(movies), RULED_OUT, costs).astype(np.float32)
 
     return in_tiers(
         [partial(merged, SHORTLIST, len(orders)), *[partial(merged, DEPTH, 1)] * ROUNDS]

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-
-import numpy as np
+from functools import cached_property, partial, reduce
+from operator import or_
 
 from matinee.core import filters
 from matinee.core.arrays import Floats, Mask, Rows, without
@@ -263,4 +262,4 @@ def _has_trials(query: Query, members: list[Ranking]) -> bool:
 
 def _hated(members: Sequence[Ranking], movies: Rows) -> Mask:
     """By any of them."""
-    return np.logical_or.reduce([member.hated(movies) for member in members])  # type: ignore[no-any-return]
+    return reduce(or_, [member.hated(movies) for member in members])

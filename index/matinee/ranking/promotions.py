@@ -45,8 +45,9 @@ def insert(
 def _best(order: Order, allowed: Mask, hated: Callable[[Rows], Mask]) -> tuple[int, float] | None:
     for count in (FIRST_LOOK, DEPTH) if allowed.any() else ():
         movies, scores = order(allowed, count)
-        if len(fine := np.flatnonzero(~hated(movies))):
-            return movies.item(fine[0]), scores.item(fine[0])
+        for place, unwelcome in enumerate(hated(movies).tolist()):
+            if not unwelcome:
+                return movies.item(place), scores.item(place)
         if len(movies) < count:
             break
     return None

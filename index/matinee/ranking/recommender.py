@@ -64,6 +64,9 @@ class Recommender:
         self.recommend(Query(user_id, MAX_COUNT))
         self.recommend(Query(user_id, strategy=Strategy.USER_CF, diversity=1, explain=True))
         self.recommend(Query(user_id, explain=True))
+        for movie in self.recommend(Query(size=1)).movies.tolist():
+            like = self.catalog.ids[movie]
+            self.recommend(Query(user_id, like_movie_id=like, with_user_ids=[""]))
         self.model.content([self.catalog[0]], self.model.item_embeddings.table)
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))

@@ -9,7 +9,7 @@ from matinee.core.arrays import Floats, Mask, Rows, without
 from matinee.core.user import Profile, UserContext
 from matinee.index import sums
 from matinee.index.sparse import EMPTY_ROW
-from matinee.index.top_k import top_k
+from matinee.index.top_k import LOWEST, top_k, top_k_allowed
 from matinee.models.item_stats import first_allowed
 from matinee.models.model import Model
 from matinee.models.trends import Fallback, Pace
@@ -20,28 +20,27 @@ type Order = Callable[[Mask, int], tuple[Rows, Floats]]
 """Gives the best `count` allowed movies, best first, and their scores."""
 
 FAVORITE_GENRE_BONUS = 3.0  # in log odds
+RULED_OUT = -LOWEST
 
 
 def only(movies: Rows, size: int) -> Mask:
     mask = np.zeros(size, bool)
-    mask[movies] = True
+    mask.put(movies, True)
     return mask
 
 
 def in_tiers(tiers: Sequence[Callable[[Mask], tuple[Rows, Floats]]]) -> Order:
     """Each tier's movies come before the next one's, which is worked out only if it is needed.
 
-    A tier gives some allowed movies, each with a cost from 0 to 1, or of inf to rule it out.
+    A tier gives some allowed movies, each with a cost from 0 to 1, or of `RULED_OUT` to rule it out.
     """
 
     def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
         best, scores = EMPTY_ROW
         for number, tier in enumerate(tiers):
             movies, costs = tier(allowed)
-            kept = costs < np.inf
-            values = (1 - number - costs[kept]).astype(np.float32)
-            own, values = top_k(movies[kept], values, count - len(best))
-            best, scores = np.concatenate((best, own)), np.concatenate((scores, values))
+            found = top_k_allowed(movies, 1 - number - costs, allowed, count - len(best), LOWEST)
+            best, scores = map(np.append, (best, scores), found, strict=True) if number else found
             if len(best) == count or not (allowed := without(allowed, movies)).any():
                 break
         return best, scores

@@ -7,6 +7,7 @@ from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.events import Kind, Records
 from matinee.core.scale import DISLIKED
 from matinee.core.user import UserContext
+from matinee.index.sparse import EMPTY_ROW
 from matinee.ranking.query import Reason
 
 BEGUN = np.float32(0.03).item()  # progress. Less is a preview, or a play by mistake.
@@ -28,9 +29,11 @@ class Unfinished:
                 self._furthest[movie] = max(progress, self._furthest.get(movie, 0))
 
     def __call__(self, allowed: Mask, count: int) -> tuple[Rows, Floats]:
-        movies = np.array([row for row, own in self._furthest.items() if own >= BEGUN], np.int32)
-        places = np.flatnonzero(allowed[movies])[:count]
-        return movies[places], (1 / (1 + places)).astype(np.float32)
+        begun = [movie for movie, reached in self._furthest.items() if reached >= BEGUN]
+        if not begun:
+            return EMPTY_ROW
+        places = np.flatnonzero(allowed[begun])[:count]
+        return np.array(begun, np.int32)[places], (1 / (1 + places)).astype(np.float32)
 
     def reason(self, movie: int) -> Reason:
         return Reason(f"you watched {self._furthest[movie]:.0%}")
