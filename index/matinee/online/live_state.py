@@ -23,7 +23,7 @@ from matinee.ranking.sources import Live
 # Refreshing takes this share of the time, saved up to a burst, so a quiet server is always current.
 SHARE, BURST = 0.01, 0.05
 MAX_DELAY = 2.0  # seconds after which it refreshes whatever that costs
-MAX_PENDING = 2000  # users, past which the log's follower counts them, and not the next reader
+MAX_PENDING = 200  # users, past which the log's follower counts them, and not the next reader
 TICKS = 50  # to a half-life. Time moves in these steps, which are the same on every replica.
 MAX_MOMENTS = 4
 TRIAL_INTERVAL = 60.0  # seconds between looks for trials that have run out of time

@@ -7,8 +7,9 @@ left out of each page.
 """
 
 import zlib
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
+from weakref import proxy
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Audiences:
 
     def __init__(self, model: Model, users: UserSource) -> None:
         self._model, self._users = model, users
-        self._ranked = lru_cache(CACHED)(self._rank)
+        self._ranked = lru_cache(CACHED)(partial(Audiences._rank, proxy(self)))  # with no cycle
 
     def page(self, catalog: Catalog, movie: int, taste: Floats, size: int, token: str) -> UserPage:
         """`taste` is the movie's embedding."""

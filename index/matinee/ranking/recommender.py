@@ -67,6 +67,7 @@ class Recommender:
         for movie in self.recommend(Query(size=1)).movies.tolist():
             like = self.catalog.ids[movie]
             self.recommend(Query(user_id, like_movie_id=like, with_user_ids=[""]))
+            self.recommend_users(like, 1)
         self.model.content([self.catalog[0]], self.model.item_embeddings.table)
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))

@@ -32,15 +32,17 @@ def only(movies: Rows, size: int) -> Mask:
 def in_tiers(tiers: Sequence[Callable[[Mask], tuple[Rows, Floats]]]) -> Order:
     """Each tier's movies come before the next one's, which is worked out only if it is needed.
 
-    A tier gives some allowed movies, each with a cost from 0 to 1, or of `RULED_OUT` to rule it out.
+    A tier gives some allowed movies, each with a cost from 0 to 1, or else `RULED_OUT`.
     """
 
     def order(allowed: Mask, count: int) -> tuple[Rows, Floats]:
         best, scores = EMPTY_ROW
         for number, tier in enumerate(tiers):
             movies, costs = tier(allowed)
-            found = top_k_allowed(movies, 1 - number - costs, allowed, count - len(best), LOWEST)
-            best, scores = map(np.append, (best, scores), found, strict=True) if number else found
+            own, values = top_k_allowed(
+                movies, 1 - number - costs, allowed, count - len(best), LOWEST
+            )
+            best, scores = np.concatenate((best, own)), np.concatenate((scores, values))
             if len(best) == count or not (allowed := without(allowed, movies)).any():
                 break
         return best, scores
