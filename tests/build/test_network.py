@@ -12,10 +12,10 @@ import pytest
     [
         pytest.param("every_part_learns", marks=pytest.mark.slow),
         "numpy_agrees",
-        "stopped_and_unordered_movies",
-        "sums_gradient",
+        pytest.param("stopped_and_unordered_movies", marks=pytest.mark.slow),
+        pytest.param("sums_gradient", marks=pytest.mark.slow),
         "softmax_gradient",
-        "an_unusable_gpu",
+        pytest.param("an_unusable_gpu", marks=pytest.mark.slow),
     ],
 )
 def test_in_torch(check):

@@ -165,6 +165,7 @@ def test_sync_makes_the_catalogue_equal_to_the_file(client, cli):
     assert differences(table(1, 2, 3)) == [["m3"], [], []]
 
 
+@pytest.mark.slow
 def test_a_listing_in_pages_starts_again_with_a_new_version(client, small):
     first = client.list_movies(5)
     rest = client.list_movies(99, page_token=first.next_page_token)
@@ -175,6 +176,7 @@ def test_a_listing_in_pages_starts_again_with_a_new_version(client, small):
     assert client.list_movies(5, page_token=first.next_page_token).movies == first.movies
 
 
+@pytest.mark.slow
 def test_a_movie_that_the_table_lacks_is_learned_from_but_not_offered(small, caplog):
     edits = [Listing("m0"), Listing("m1", "Edited"), Listing("extra", "Extra")]
     small.any_log().append([MovieChanges(edits, ["m2"])])

@@ -98,6 +98,7 @@ def test_each_arm_gets_its_own_lists_and_some_calls_stay_outside(small):
             client.get_experiment("other")
 
 
+@pytest.mark.slow
 def test_outcomes_count_once_from_the_first_list_and_outlast_everything(anywhere, tmp_path):
     anywhere.start_experiment(POPULAR)
     with connected(anywhere) as client:

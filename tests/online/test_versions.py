@@ -74,6 +74,7 @@ def test_events_during_a_rebuild_count_once_and_survive_a_rollback(anywhere):
         assert not anywhere.pointer().rolled_back
 
 
+@pytest.mark.slow
 def test_a_rollback_during_a_rebuild_stands(anywhere):
     first = anywhere.current()
     republish(anywhere)

@@ -181,6 +181,7 @@ def test_tls_with_keys(small, pem):
     assert all(json.loads(line) for line in server.log)
 
 
+@pytest.mark.slow
 def test_mutual_tls(small, pem):
     options = "--tls-cert", pem.cert, "--tls-key", pem.key, "--tls-client-ca", pem.ca
     with Server(small, *options, "--http-port", 0) as server:

@@ -70,6 +70,7 @@ def test_a_prediction_says_when_the_user_is_unknown(client, target):
     assert "user is unknown" in matinee("predict", "x", "id:1", "--target", target).stderr
 
 
+@pytest.mark.slow
 def test_exported_vectors_compare_as_the_server_does(copy, tmp_path):
     with connected(copy) as client:
         client.update_movies({"movie_id": "new", "title": "New"}, withdraw_movie_ids="2")

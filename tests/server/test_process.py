@@ -73,11 +73,12 @@ def test_sigterm_finishes_the_calls_in_flight(store, workers):
         ThreadPoolExecutor() as pool,
     ):
         client.get_model()
-        call = pool.submit(client.batch_recommend, range(1, 301), explain=True)
+        heavy = {"history": range(1, 200), "explain": True, "diversity": 1}
+        call = pool.submit(client.batch_recommend, range(1000), **heavy)
         time.sleep(0.2)
         assert not call.done()
         server.process.send_signal(signal.SIGTERM)
-        assert len(call.result().responses) == 300
+        assert len(call.result().responses) == 1000
         assert server.process.wait(30) == 0
 
 

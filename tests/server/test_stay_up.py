@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import grpc
 import psutil
 import pytest
+from google.protobuf.json_format import MessageToJson
 
 from matinee.client import Client, ResourceExhaustedError
 from matinee.core import arrays
@@ -26,9 +27,10 @@ from matinee.v1.recommender_pb2_grpc import RecommenderStub
 from servers import Server, connected, eventually, matinee
 from transports import JSON, post, scrape
 
+HISTORY = [{"movie_id": str(number)} for number in range(1, 40)]
 HEAVY = pb.BatchRecommendRequest(
     requests=[
-        {"user_id": str(n % 600 + 1), "count": 20, "explain": True, "diversity": 0.5}
+        {"user_id": str(n), "count": 20, "explain": True, "diversity": 1, "history": HISTORY}
         for n in range(1000)
     ]
 )
@@ -96,9 +98,7 @@ def test_heavy_batches_give_way_and_stop_when_their_callers_go(own):
 
 def test_a_batch_over_http_stops_when_its_caller_goes(own):
     server, _ = own
-    body = json.dumps(
-        {"requests": [{"user_id": "1", "explain": True, "diversity": 1, "count": 20}] * 1000}
-    )
+    body = MessageToJson(HEAVY, indent=None)
     with socket.create_connection(("127.0.0.1", ports(server)[1])) as connection:
         connection.sendall(raw_post("BatchRecommend", body))
         time.sleep(0.3)

@@ -56,6 +56,7 @@ def test_a_model_of_another_format_is_not_called_damaged(small):
     assert len(small.read_data(small.current())[1].ratings) == 32
 
 
+@pytest.mark.slow
 def test_versions_of_different_sizes_are_served_side_by_side(small):
     architecture = Architecture(20, 4, 5, 3, 2, (2.0, 9.0), (1, 2), 3)
     usual, model = (
