@@ -70,3 +70,18 @@ def test_asking_again_runs_no_model_and_the_cache_is_bounded(model, monkeypatch)
     assert len(runs) == len(users)
     live.recommender.recommend(Query(users[0]))
     assert len(runs) == len(users) + 1
+
+
+def test_a_first_write_during_a_call_does_not_outlive_an_erasure(model, monkeypatch):
+    live, now = LiveModel(model), time.time()
+    context = live.users.context
+
+    def overtaken(*args):
+        monkeypatch.undo()
+        live.apply(writes(("like", "new", "1"), model.dataset.scale, now))
+        return context(*args)
+
+    monkeypatch.setattr(live.users, "context", overtaken)
+    assert live.recommender.recommend(Query("new")).personalized
+    live.apply(writes(("erase", "new", ""), model.dataset.scale, now + 1))
+    assert not live.recommender.recommend(Query("new")).personalized

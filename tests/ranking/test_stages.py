@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from matinee.build.pipeline import fit
+from matinee.core.events import Event, Kind
 from matinee.core.filters import Filter, allowed
 from matinee.core.settings import Settings
 from matinee.core.user import user_context
 from matinee.data.simulator import invented_movies, simulate
 from matinee.models.model import NOTHING_PRECOMPUTED
+from matinee.online.user_state import UserState
 from matinee.ranking import dislikes, stages
 from matinee.ranking.query import Query
 from matinee.ranking.stages import Ranking
@@ -102,3 +104,12 @@ def test_a_callers_own_list_is_scored_whole_by_one_ranker_however_long(wide):
             Query("1", count, Filter(movie_ids=[wide.dataset.movies.ids[row] for row in movies]))
         )
         assert page.scores == pytest.approx(np.sort(scores)[::-1][:count], abs=1e-5)
+
+
+def test_a_thumb_down_is_no_step_for_the_tower_to_follow(model):
+    users, catalog = UserState(model.dataset), as_built(model).catalog
+    plain, thumbed = (
+        model.user_vectors(users.context(catalog, "", 0, [Event("1"), *more]))
+        for more in ([], [Event("200", Kind.DISLIKE)])
+    )
+    assert thumbed.next == pytest.approx(plain.next)

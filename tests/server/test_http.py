@@ -57,6 +57,7 @@ def test_an_empty_body_or_a_marked_one(server, body):
         ("Recommend", {"\ud800": 1}, 400, "not Unicode"),
         pytest.param("Recommend", {"x" * 100_000: 1}, 400, "no field", id="long name"),
         ("Recommend", "[]", 400, "JSON object"),
+        ("Recommend", {"as_of_time": "2020-01-01T00:00:00.1e999Z"}, 400, ""),
         ("Recommend", "{", 400, "line 1"),
         ("Recommend", b"\xff", 400, "UTF-8"),
         pytest.param("Recommend", "[" * 1_000_000, 400, "ordinary JSON", id="deep"),

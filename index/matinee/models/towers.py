@@ -10,6 +10,7 @@ from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Rows, Times, freeze
 from matinee.core.compiled import compiled
 from matinee.core.events import TICK
+from matinee.core.scale import DISLIKED
 from matinee.core.user import Profile, UserContext
 from matinee.models.architecture import Architecture
 from matinee.models.layers import Dense
@@ -24,6 +25,7 @@ RMS_FLOOR = 1e-6
 
 _ONE, _STOPPED = np.ones(1, np.float32), np.uint8(Evidence.STOPPED)
 _ORDERED = np.zeros(0, np.int64)
+_THUMBED = np.uint8(Evidence.THUMBED)
 
 
 @dataclass(frozen=True)
@@ -171,8 +173,8 @@ def _user_heads(
     heads_bias: Floats,
 ) -> Floats:
     """The three heads, end to end. `unordered` is empty, or else lists the movies by their rows."""
-    # The last few movies count for most, so a run of abandoned ones would take over the list.
-    order = np.flatnonzero(evidence != _STOPPED)
+    # The last few movies count for most, so abandoned or disliked ones would take over the list.
+    order = np.flatnonzero((evidence != _STOPPED) & ((evidence != _THUMBED) | (stars > DISLIKED)))
     if not len(order):
         order = np.arange(len(stars))
     order = order[-max_steps - TIES :]

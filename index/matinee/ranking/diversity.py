@@ -14,8 +14,7 @@ _RELEVANCE = (1 - np.log1p(np.arange(DEPTH)) / np.log(DEPTH)).astype(np.float32)
 SHALLOW, SHALLOW_PICKS, MODERATE = 100, 13, 0.5
 """Up to a moderate `diversity`, a list's first picks come from this many of the best movies.
 
-An order gives those far more cheaply than `DEPTH`, and a higher penalty finds as much variety in
-them. Past that `diversity`, no penalty does.
+An order gives those far more cheaply than `DEPTH`.
 """
 _DROP = 3  # more than the range of the first picks' scores, and taken off those of the rest
 
@@ -37,9 +36,7 @@ def diversify(
     first = min(max(SHALLOW_PICKS - len(taken), 0), count) if moderate else 0
     pool = order(allowed, SHALLOW if first == count else DEPTH)[0]
     movies = np.concatenate((np.array(taken, np.int32), pool), dtype=np.int32)
-    penalties = np.full(count, 2 * diversity, np.float32)
-    penalties[:first] *= 1 + 2 * diversity**2
-    ranks, scores = _pick(movies, embeddings[movies], len(taken), penalties, first)
+    ranks, scores = _pick(movies, embeddings[movies], len(taken), count, 2.0 * diversity, first)
     if moderate:
         scores[first:] -= _DROP
     return pool[ranks], scores, ranks
@@ -47,20 +44,20 @@ def diversify(
 
 @compiled(nogil=True)
 def _pick(
-    movies: Rows, vectors: Floats, taken: int, penalties: Floats, shallow: int
+    movies: Rows, vectors: Floats, taken: int, count: int, weight: float, shallow: int
 ) -> tuple[Rows, Floats]:
     """`movies` are those taken, and then the pool. The first `shallow` picks are of its best.
 
     A margin only falls, so a movie is compared with the picks only while it could still win.
     """
-    size, count = len(movies) - taken, len(penalties)
+    size, penalty = len(movies) - taken, np.float32(weight)
     picks, scores = np.arange(taken + count), np.empty(count, np.float32)
     nearest, compared = np.zeros(size, np.float32), np.zeros(size, np.int32)
     gone = np.zeros(size, np.bool_)
     for movie in movies[:taken]:
         for rank in range(size):
             gone[rank] |= movies[taken + rank] == movie
-    for turn, penalty in enumerate(penalties):
+    for turn in range(count):
         best, high = -1, np.float32(-np.inf)
         for rank in range(min(size, SHALLOW) if turn < shallow else size):
             if _RELEVANCE[rank] <= high:

@@ -39,13 +39,15 @@ class HeadCache:
         return None
 
     def put(self, user_id: str, stamp: Hashable, now: float, ranking: Ranking) -> None:
-        """Take the `stamp` before reading the user, so that a write in between outdates this."""
         last = ranking.user.times.item(-1)
         self._add(user_id, _Entry(stamp, last, in_session(last, now), ranking.light()))
 
     def _add(self, user_id: str, entry: _Entry) -> None:
         if self._size > MAX_BYTES // 2:
             self._older, self._newer, self._size = self._newer, {}, 0
-        if user_id not in self._newer:
-            self._size += _ENTRY_BYTES + _MOVIE_BYTES * len(entry.ranking.user.movies)
+        self._size += _size(entry) - _size(self._newer.get(user_id))
         self._newer[user_id] = entry
+
+
+def _size(entry: _Entry | None) -> int:
+    return _ENTRY_BYTES + _MOVIE_BYTES * len(entry.ranking.user.movies) if entry else 0

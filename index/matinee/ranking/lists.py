@@ -30,7 +30,7 @@ class Lists:
 
     def __init__(self, model: Model, catalog: Catalog, users: UserSource, live: LiveSource) -> None:
         self._model, self._catalog, self._users, self._live = model, catalog, users, live
-        self._heads = HeadCache()
+        self.heads = HeadCache()
 
     def page(self, query: Query, batch: Batch | None = None) -> Page:
         check(query)
@@ -113,12 +113,13 @@ class Lists:
             key = self, user_id, now, tuple(history), profile
             return batch.ranking(key, partial(self._member, query, now, None))
         stamp = None if history or profile else self._users.stamp(user_id)
-        if stamp and (ranking := self._heads.get(user_id, stamp, now)):
+        if stamp and (ranking := self.heads.get(user_id, stamp, now)):
             return ranking
         user = self._users.context(self._catalog, user_id, now, history, profile)
         ranking = Ranking(self._model, user)
-        if stamp and len(user.movies) and not query.strategy:
-            self._heads.put(user_id, stamp, now, ranking)
+        # A write that came meanwhile would file this under a stamp that an erasure could restore.
+        if len(user.movies) and not query.strategy and stamp == self._users.stamp(user_id):
+            self.heads.put(user_id, stamp, now, ranking)
         return ranking
 
     def _scored(

@@ -53,6 +53,8 @@ class Recommender:
             model = model.with_movies(rows, map(catalog.__getitem__, rows.tolist()))
         changed = Recommender(model, self._users, catalog, self._live)
         changed._audiences = self._audiences  # which keeps its orders
+        if model is self.model:
+            changed._lists.heads = self._lists.heads
         return changed
 
     def warm(self) -> None:

@@ -36,7 +36,7 @@ def request(rpc: Rpc, body: bytes | bytearray) -> Message:
         raise InvalidRequestError(f"the request is not JSON: see {place}") from None
     except ValueError, RecursionError:
         raise InvalidRequestError("the request is not ordinary JSON in UTF-8") from None
-    with suppress(KeyError, TypeError, ValueError):
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
         return rpc.request(**_arguments(_readers(rpc.request.DESCRIPTOR), fields))
     message = rpc.request()
     try:

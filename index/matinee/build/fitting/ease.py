@@ -84,7 +84,8 @@ def _table(ratings: Ratings, weights: Floats, size: int) -> sparse.csr_array[np.
 def _gram(table: sparse.csr_array[np.float32]) -> Floats:
     """The lower triangle of `table.T @ table`."""
     users, size = table.shape
-    rows = SparseRows(table.indptr.astype(np.int64), table.indices.astype(np.int32), table.data)
+    own = table.indptr.astype(np.int64), table.indices.astype(np.int32), table.data.copy()
+    rows = SparseRows(*own)  # which makes them read-only
     columns = transposed(rows, size)
     rows, gram = transposed(columns, users), np.zeros((size, size), np.float32)
     both = [(each.starts, each.targets, each.weights) for each in (columns, rows)]
