@@ -18,7 +18,10 @@ from servers import Server, eventually
 from transports import scrape
 
 HEAVY = pb.BatchRecommendRequest(
-    requests=[{"user_id": str(n), "explain": True} for n in range(1, 11)]
+    requests=[  # With a history, nothing that is cached can answer.
+        {"user_id": str(n), "history": [{"movie_id": "1"}], "explain": True, "diversity": 1}
+        for n in range(1, 26)
+    ]
 )
 
 
