@@ -19,7 +19,7 @@ from matinee.store.event_log import EventLog
 from matinee.store.experiment_tables import Exposure
 
 MAX_PENDING = 1_000_000  # lists that wait to be recorded, while the database is down
-SHARE, MAX_DELAY = 0.02, 5.0  # of the time that recording takes, unless that is seconds too late
+SHARE, MAX_DELAY = 0.01, 5.0  # of the time that recording takes, unless that is seconds too late
 STEP = 2000  # users to a transaction
 
 _CHOSEN = Kind.CLICK, Kind.SAVE, Kind.PLAY, Kind.AMOUNT
