@@ -32,7 +32,7 @@ class RunningExperiment:
         """`tailer` has the treatment's version, if it is one."""
         self.experiment, self.tailer, self._log = experiment, tailer, log
         self._prefix = f"{experiment.number}-"
-        self._ids = map(f"{self._prefix}{secrets.token_hex(6)}{{:x}}".format, itertools.count())
+        self._ids = map((self._prefix + secrets.token_hex(6)).__add__, map(str, itertools.count()))
         self._lists: deque[tuple[str, Arm, float]] = deque(maxlen=MAX_PENDING)
         self._unsaved: dict[str, Exposure] = {}
         self._lock, self._due = threading.Lock(), 0.0

@@ -61,17 +61,18 @@ class ArmReplies:
         self._experiment = experiment = running.experiment
         # An outside system's users get a plain list, for when that system fails.
         own = None if experiment.version else Strategy.named(experiment.strategy or "popular")
-        self._strategies, self._labels = (None, own), [arm.label for arm in Arm]
+        self._strategies = None, own
+        self._labels = [pb.RecommendResponse(arm=arm.label).SerializeToString() for arm in Arm]
 
     def answer(
         self, request: pb.RecommendRequest, batch: Batch | None = None
     ) -> tuple[bytes, pb.RecommendResponse]:
         user_id, experiment = request.user_id, self._experiment
         # A group's members may be in different arms.
-        exempt = not user_id or request.with_user_ids or request.skip_experiment
+        exempt = not user_id or request.skip_experiment or len(request.with_user_ids)
         if exempt or (request.strategy and not experiment.version):
             return self.arms[Arm.CONTROL].answer(request, batch)
         arm = experiment.arm(user_id)
         results, rest = self.arms[arm].answer(request, batch, arm, self._strategies[arm])
-        rest.arm, rest.recommendation_id = self._labels[arm], self.running.listed(user_id, arm)
-        return results, rest
+        rest.recommendation_id = self.running.listed(user_id, arm)
+        return results + self._labels[arm], rest
