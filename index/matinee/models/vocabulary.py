@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -62,6 +62,11 @@ class Vocabulary:
             bisect_right(self.age_bands, age),
             self.occupations.get(occupation.casefold(), 0),
         )
+
+    def encode_users(self, users: Users) -> Rows:
+        """Each one's `traits`."""
+        profiles = users.genders, users.ages.tolist(), users.occupations
+        return np.array(list(map(cache(self.traits), *profiles, strict=True)), np.int32)
 
     def encode(self, movies: Movies) -> MovieFeatures:
         eras = np.where(movies.years > 0, ((movies.years - 1900) // 3).clip(1, self.eras - 1), 0)

@@ -118,7 +118,8 @@ class Lists:
         user = self._users.context(self._catalog, user_id, now, history, profile)
         ranking = Ranking(self._model, user)
         # A write that came meanwhile would file this under a stamp that an erasure could restore.
-        if len(user.movies) and not query.strategy and stamp == self._users.stamp(user_id):
+        kept = stamp and len(user.movies) and not query.strategy
+        if kept and stamp == self._users.stamp(user_id):
             self.heads.put(user_id, stamp, now, ranking)
         return ranking
 

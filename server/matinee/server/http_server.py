@@ -19,7 +19,7 @@ from grpc import StatusCode
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from matinee.core.errors import ServeError, quoted
-from matinee.server import protojson
+from matinee.server import json_writer, protojson
 from matinee.server.bulk import caller
 from matinee.server.dispatcher import SHUTDOWN_TIMEOUT, Dispatcher
 from matinee.server.http_connections import Connections, flushed
@@ -161,7 +161,7 @@ class _Routes:
         held = ExitStack()
 
         def send(serialized: bytes) -> bytes:
-            if len(reply := protojson.response(rpc, serialized)) > SMALL:
+            if len(reply := json_writer.to_json(rpc.response, serialized)) > SMALL:
                 drop = partial(loop.call_soon_threadsafe, transport.abort)
                 held.callback(self._dispatcher.unread.hold(len(reply), drop, done=rpc.writes))
             return reply

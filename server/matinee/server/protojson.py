@@ -1,4 +1,4 @@
-"""Requests and responses as proto JSON."""
+"""Reading requests from proto JSON."""
 
 import json
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from matinee.core.errors import InvalidRequestError
-from matinee.server.json_writer import is_ordinary, to_json
+from matinee.server.json_writer import is_ordinary
 from matinee.server.rpcs import Rpc
 
 MAX_VALUES = 200_000  # JSON is slow to read, so a body with more is refused unread
@@ -47,10 +47,6 @@ def request(rpc: Rpc, body: bytes | bytearray) -> Message:
         raise InvalidRequestError(cause) from None
     except SystemError:  # what protobuf raises for a name with half of a surrogate pair
         raise InvalidRequestError("the request has a name that is not Unicode text") from None
-
-
-def response(rpc: Rpc, serialized: bytes) -> bytes:
-    return to_json(rpc.response, serialized)
 
 
 def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -88,9 +88,8 @@ def _gram(table: sparse.csr_array[np.float32]) -> Floats:
     rows = SparseRows(*own)  # which makes them read-only
     columns = transposed(rows, size)
     rows, gram = transposed(columns, users), np.zeros((size, size), np.float32)
-    both = [(each.starts, each.targets, each.weights) for each in (columns, rows)]
     spread(
-        lambda part: _add_products(gram, part.start, part.stop, *both[0], *both[1]),
+        lambda part: _add_products(gram, part.start, part.stop, *columns.arrays, *rows.arrays),
         shares(np.diff(columns.starts)),
     )
     return gram

@@ -1,7 +1,7 @@
 """From ratings and trained towers to a model: everything that is cheap enough to fit twice."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -111,9 +111,8 @@ def _hints(dataset: Dataset, towers: Towers, features: MovieFeatures, table: Flo
     def heads(rows: Rows) -> Floats:
         return np.array([each.rating for each in _heads(dataset, towers, table, rows)])
 
-    users, vocabulary = dataset.users, towers.vocabulary
-    profiles = users.genders, users.ages.tolist(), users.occupations
-    traits = list(map(cache(vocabulary.traits), *profiles, strict=True))
+    vocabulary = towers.vocabulary
+    traits = vocabulary.encode_users(dataset.users)
     eras = (features.eras + len(vocabulary.genres)) * (features.eras > 0)
     labels = np.column_stack((features.genres, eras))
-    return Hints(heads, np.array(traits), max(vocabulary.trait_sizes), table[:, :-1], labels)
+    return Hints(heads, traits, max(vocabulary.trait_sizes), table[:, :-1], labels)

@@ -46,9 +46,6 @@ class TrainingInputs:
         users, followed = dataset.users, dataset.ratings.evidence != Evidence.STOPPED
         followed |= not (followed & train).any()
         vocabulary = Vocabulary.of(dataset.movies, users)
-        traits = map(
-            vocabulary.traits, users.genders, users.ages.tolist(), users.occupations, strict=True
-        )
         return cls(
             dataset.ratings if followed.all() else dataset.ratings.where(followed),
             train[followed],
@@ -56,7 +53,7 @@ class TrainingInputs:
             architecture,
             vocabulary,
             vocabulary.encode(dataset.movies),
-            np.array(list(traits), np.int32),
+            vocabulary.encode_users(users),
             _slots(dataset.rating_counts),
             _slots(dataset.ratings.lengths.astype(np.int32)),
             epochs,

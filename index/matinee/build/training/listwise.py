@@ -1,12 +1,10 @@
 """Fitting a ranker with a listwise softmax loss. Runs in the torch process."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import torch
 from torch import nn
 
+from matinee.build.parallel import threads
 from matinee.build.progress import Report
 from matinee.build.training.inputs import RankerInputs
 from matinee.core.arrays import Floats
@@ -21,7 +19,7 @@ PULL = 20.0  # towards the starting blend, as a Gaussian prior's precision on ea
 def fit(tasks: list[RankerInputs], report: Report) -> list[Ranker]:
     """Side by side, since one fit's steps are too small to share among cores."""
     torch.set_num_threads(1)
-    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+    with threads() as pool:
         rankers = list[Ranker]()
         for ranker in pool.map(_fit, tasks):
             rankers.append(ranker)
