@@ -127,3 +127,31 @@ def test_a_newer_log_is_refused(connect, database):
     database.each("UPDATE matinee_log SET format = ?", [[99]])
     with pytest.raises(NewerStoreError, match="upgrade Matinee"):
         connect()
+
+
+def test_own_writes_come_from_memory_until_another_process_writes(connect):
+    log, other = connect(), connect()
+    token = log.notifier.token
+    first = token()
+    assert log.append([feedback("a")], "once")
+    assert not log.append([feedback("a")], "once")
+    assert log.append([feedback("b"), feedback("c")])
+    assert log.own_writes(0, first, token()).entries == entries(log, 0)
+    assert log.own_writes(2, first, token()).entries == [(3, feedback("c"))]
+    assert log.furthest == 3
+
+    second = token()
+    other.append([feedback("d")])
+    assert log.own_writes(3, second, token()) is None
+    log.append([feedback("e")])
+    assert log.own_writes(3, second, token()) is None
+
+
+def test_own_writes_leave_no_gap_for_another_machine(connect, url, tmp_path):
+    log = connect()
+    first = log.notifier.token()
+    elsewhere = EventLog(urls.database(tmp_path, url), CommitNotifier(tmp_path / "elsewhere"))
+    for writer in (log, elsewhere, log):
+        writer.append([feedback("a")])
+    assert log.own_writes(0, first, log.notifier.token()) is None
+    assert log.own_writes(2, first, log.notifier.token()).entries == [(3, feedback("a"))]

@@ -62,7 +62,7 @@ class LogTailer:
             with self._lock:
                 if (token := self._token()) != self._seen:
                     with suppress(LogError, TimeoutError):  # Reads go on; `catch_up` reports it.
-                        self._advance_promptly()
+                        self._advance_promptly(token)
                     self._seen = token
         catalog = (snapshot := self._snapshot).recommender.catalog
         if catalog.outdated(time.time()):
@@ -91,9 +91,13 @@ class LogTailer:
         self._live.state.note_arrivals(arrivals, self._live.recommender.catalog)
         return position
 
-    def _advance_promptly(self) -> None:
-        """The log may hang, or be locked by a purge, so another thread asks it."""
-        read = self._snapshot.log.read(self._position).__next__
+    def _advance_promptly(self, token: bytes) -> None:
+        log = self._snapshot.log
+        if page := log.own_writes(self._position, self._seen, token):
+            self._advance(page)
+            return
+        # The log may hang, or be locked by a purge, so another thread asks it.
+        read = log.read(self._position).__next__
         while True:
             self._advance(page := self._executor.submit(read).result(READ_TIMEOUT))
             if page.last:

@@ -23,6 +23,7 @@ from matinee.store import event_codec, event_table, experiment_tables, late_even
 from matinee.store.backends.database import ERASURE_INDEX, FORMAT, Database
 from matinee.store.commit_notifier import CommitNotifier
 from matinee.store.event_table import Row
+from matinee.store.recent_commits import RecentCommits
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +81,7 @@ class EventLog:
             raise NewerStoreError(f"{database.name} has format {found}: upgrade Matinee")
         self.furthest, self._stamp = 0, None
         """The last position that this process has seen."""
-        self.notifier = notifier
+        self.notifier, self._recent = notifier, RecentCommits()
 
     def append(
         self,
@@ -134,6 +135,13 @@ class EventLog:
                 )
             yield LogSlice(entries, unread, reached, reached == end)
             unread = []
+
+    def own_writes(self, after: int, first: bytes, last: bytes) -> LogSlice | None:
+        """As `read`, from memory, if only this process has written between the two tokens."""
+        if (rows := self._recent.between(first, last, after)) is None:
+            return None
+        entries = [(row.position, write) for row in rows if (write := row.decode().write)]
+        return LogSlice(entries, [], after + len(rows), last=True)
 
     def pages(
         self, after: int, end: int, *, blanks: bool = False
@@ -224,6 +232,7 @@ class EventLog:
 
     def _commit(self, requests: list[_Request]) -> None:
         outcomes: list[bool | LogError] = []
+        rows: list[Row] = []
         try:
             with self._db.transaction():
                 end, sql = self._end(), "SELECT request FROM matinee_events WHERE request IN (...)"
@@ -233,12 +242,13 @@ class EventLog:
                     outcomes.append(fresh := request.key not in seen)
                     if fresh:
                         writes = late_events.redirect(self._db, request.writes)
-                        _insert(self._db, writes, end, request.key)
+                        rows += _insert(self._db, writes, end + len(rows), request.key)
                         if request.also:
                             request.also(self._db)
-                        end += len(writes)
                         seen.add(request.key or b"")
-            self.notifier.notify()
+            if rows:
+                self.furthest, self._stamp = rows[-1].position, rows[-1].stamp
+            self._recent.add(*self.notifier.notify(), rows)
         except LogError as error:
             outcomes = [error] * len(requests)
         for request, outcome in zip(requests, outcomes, strict=True):
@@ -253,7 +263,7 @@ def set_identity(database: Database, name: str) -> None:
     database.each("UPDATE matinee_log SET identity = ?", [(name,)])
 
 
-def _insert(database: Database, writes: list[Write], end: int, key: bytes | None) -> None:
+def _insert(database: Database, writes: list[Write], end: int, key: bytes | None) -> list[Row]:
     """The first row remembers the request."""
     stamp = int.from_bytes(os.urandom(8), signed=True)
     rows = [
@@ -274,3 +284,4 @@ def _insert(database: Database, writes: list[Write], end: int, key: bytes | None
             event_table.move_subject(database, merged, subject(write), position)
         elif isinstance(write, Erasure):
             event_table.blank_subject(database, write.tombstone, position)
+    return rows
