@@ -53,26 +53,38 @@ def _converter(descriptor: Any) -> _Convert:  # noqa: ANN401
         for field in descriptor.fields
     ):
         return _by_protobuf
-    fields = [
-        (each.name, each.has_presence, each.is_repeated, _of(each)) for each in descriptor.fields
-    ]
+    fields = {each: (each.name, _of(each)) for each in descriptor.fields}
+    unset = {
+        name: None
+        if field.has_presence
+        else own(field.default_value)
+        if own
+        else field.default_value
+        for field, (name, own) in fields.items()
+    }
+    optional = [field.name for field in fields if field.has_presence]
 
     def convert(message: Message) -> dict[str, object]:
-        found = {}
-        for name, optional, repeated, own in fields:
-            if not optional or message.HasField(name):
-                value = getattr(message, name)
-                if repeated:
-                    value = list(map(own, value[:]) if own else value) if value else ()
-                elif own:
-                    value = own(value)
-                found[name] = value
+        found = unset.copy()  # which keeps the fields in order
+        for field, value in message.ListFields():
+            name, own = fields[field]
+            found[name] = own(value) if own else value
+        for name in optional:
+            if found[name] is None:
+                del found[name]
         return found
 
     return convert
 
 
 def _of(field: Any) -> _Convert | None:  # noqa: ANN401
+    each = _of_value(field)
+    if field.is_repeated:
+        return (lambda values: list(map(each, values[:]))) if each else list
+    return each
+
+
+def _of_value(field: Any) -> _Convert | None:  # noqa: ANN401
     """For one of its values, if that needs any change."""
     if field.message_type:
         return _converter(field.message_type) if is_ordinary(field) else _by_protobuf
