@@ -76,7 +76,7 @@ $(SPEED_PEER)/.installed: | $(BIN)/python
 	@IMPLICIT_DISABLE_CUDA=1 $(BIN)/python -m pip install --no-deps --target $(SPEED_PEER) implicit==0.7.3 tqdm >&2
 	@touch $@
 
-# For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles, events, catalog or "overload STORE"
+# For example: make bench-speed ARGS="serving path/to/ml-1m", or ARGS=ratings, users, titles, events, catalog, search or "overload STORE"
 .PHONY: bench-speed
 bench-speed: $(INSTALLED) $(if $(filter serving,$(ARGS)),$(SPEED_PEER)/.installed)
 	@$(BIN)/python -m benchmarks.speed $(or $(ARGS),--help)

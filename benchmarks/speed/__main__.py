@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import catalog, events, large, overload, report, serving
+from benchmarks.speed import catalog, events, large, overload, report, search, serving
 from benchmarks.speed.processes import BenchmarkError
 from matinee.core.errors import MatineeError
 
@@ -33,6 +33,7 @@ def arguments() -> argparse.Namespace:
     titles = parts.add_parser("titles", help="build and serve a million titles")
     logs = parts.add_parser("events", help="import a million events, and read 100 million")
     movies = parts.add_parser("catalog", help="sync 100,000 titles with plots, and add to them")
+    lookups = parts.add_parser("search", help="search a million titles")
     flood = parts.add_parser("overload", help="heavy batches, and a flood of calls")
     flood.add_argument("store", type=Path)
     count, amount = positive(int), positive(float)
@@ -47,7 +48,7 @@ def arguments() -> argparse.Namespace:
     for part in (ratings, users, titles):
         part.add_argument("--scale", type=amount, default=1, help="multiplies every size")
         part.add_argument("--keep", type=Path, help="keep stores here, and reuse those that are")
-    for part in (logs, movies):
+    for part in (logs, movies, lookups):
         part.add_argument("--scale", type=amount, default=1, help="multiplies every size")
     logs.add_argument("--only", choices=["importing", "reading"])
     for part in (ratings, users):
@@ -77,6 +78,9 @@ def main() -> None:
         return
     if options.part == "overload":
         overload.measure(options.store.resolve(), options.seconds)
+        return
+    if options.part == "search":
+        search.measure(options.scale)
         return
     if options.part == "catalog":
         with TemporaryDirectory() as scratch:

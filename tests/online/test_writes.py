@@ -167,6 +167,7 @@ def test_a_new_movie_is_at_once_found_rated_and_recommended(client):
         }
     )
     assert client.search_movies("toy story 9").results[0].movie.year == 2026
+    assert ids(client.search_movies("toy story nine")) == ["ts9"]
     assert "ts9" in ids(client.similar_items(find(client, "toy story"), 40))
     assert all(
         "Children" in result.movie.genres for result in client.similar_items("ts9", 5).results

@@ -10,8 +10,8 @@ from matinee.v1 import recommender_pb2 as pb
 _ID_PREFIX = "id:"
 
 # The bands of SearchMovies' scores.
-_WHOLE_TITLE = 1.0
-_EVERY_WORD = 0.5
+WHOLE_TITLE = 1.0
+EVERY_WORD = 0.5
 
 
 def find_movie(client: Client, text: str, *, whole_title: bool = False) -> pb.Movie:
@@ -27,8 +27,8 @@ def find_movie(client: Client, text: str, *, whole_title: bool = False) -> pb.Mo
         return by_id or pb.Movie(movie_id=movie_id)
 
     results = client.search_movies(text).results
-    whole = [result.movie for result in results if result.score >= _WHOLE_TITLE]
-    words = [result.movie for result in results if result.score >= _EVERY_WORD]
+    whole = [result.movie for result in results if result.score >= WHOLE_TITLE]
+    words = [result.movie for result in results if result.score >= EVERY_WORD]
     if by_id is not None:
         matches = [by_id, *(movie for movie in whole if movie.movie_id != movie_id)]
     elif whole_title or text.isdecimal():

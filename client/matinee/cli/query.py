@@ -7,7 +7,7 @@ from typer import Argument, Option
 from matinee.cli import options, show, terminal
 from matinee.cli.filters import Narrowing
 from matinee.cli.groups import calling, filtering
-from matinee.cli.lookup import catalog, find_ids, find_movie
+from matinee.cli.lookup import EVERY_WORD, catalog, find_ids, find_movie
 from matinee.client import Client
 from matinee.core.errors import MatineeError, NotFoundError
 from matinee.v1 import recommender_pb2 as pb
@@ -125,8 +125,10 @@ def search(
     )
     if json:
         terminal.json(response)
-    else:
-        show.movies(response.results)
+        return
+    if response.results and response.results[0].score < EVERY_WORD:
+        terminal.line("No title has those words. These are spelt nearly the same:")
+    show.movies(response.results)
 
 
 @calling

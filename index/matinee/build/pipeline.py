@@ -21,11 +21,11 @@ from matinee.build.precompute import precompute
 from matinee.build.progress import Progress, silent
 from matinee.build.training.inputs import Trained, TrainingInputs
 from matinee.build.training.worker import TorchProcess
-from matinee.core import titles
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.errors import BuildError, DataError
 from matinee.core.settings import Settings
+from matinee.core.title_index import TitleIndex
 from matinee.models.architecture import Architecture
 from matinee.models.model import Model
 from matinee.store.model_files import parts
@@ -84,12 +84,10 @@ def _fit(
         model, head_rankers=head, tail_rankers=tail, live_ranker=live or model.live_ranker
     )
     _check_finite(model)
-    keys = list(
-        map(titles.search_key, dataset.movies.titles, dataset.movies.years.tolist(), strict=True)
-    )
+    titles = zip(dataset.movies.titles, dataset.movies.years.tolist(), strict=True)
     model = replace(
         model,
-        search_keys=keys,
+        title_index=TitleIndex.of(titles),
         attribute_index=AttributeIndex.of(dataset.movies),
         quality=quality,
         case_scores=scores,

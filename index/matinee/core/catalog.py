@@ -15,12 +15,13 @@ from typing import Self
 
 import numpy as np
 
-from matinee.core import titles
-from matinee.core.arrays import Mask, Rows, Times, appended
+from matinee.core.arrays import Codes, Mask, Rows, Times, appended
 from matinee.core.attribute_index import TYPES, AttributeIndex, Condition
 from matinee.core.dataset import Dataset
 from matinee.core.errors import NotFoundError, quoted
 from matinee.core.movies import Listing, decode_attributes, encode_attributes
+from matinee.core.title_index import TitleIndex
+from matinee.core.title_search import TitleSearch
 from matinee.core.writes import MovieChanges, Write
 
 
@@ -37,15 +38,18 @@ class Catalog:
     """
 
     def __init__(
-        self, dataset: Dataset, index: AttributeIndex | None = None, search_keys: Iterable[str] = ()
+        self,
+        dataset: Dataset,
+        index: AttributeIndex | None = None,
+        titles: TitleIndex | None = None,
     ) -> None:
-        """A build's `index` saves making it here. With no `search_keys`, it cannot be searched."""
+        """A build's `index` saves making it here. With no `titles`, it cannot be searched."""
         self._built = movies = dataset.movies
         self._given_index = index
-        # These four are shared, so they may hold movies that came after this catalogue.
+        self._titles = None if titles is None else TitleSearch((titles,))  # by revision
+        # These three are shared, so they may hold movies that came after this catalogue.
         self.ids = list(movies.ids)
         self.rows = {movie_id: row for row, movie_id in enumerate(movies.ids)}
-        self._search_keys = list(search_keys) or [""] * len(self.ids)
         self._changes: list[tuple[Listing, bytes]] = []  # with the attributes apart, as JSON
         self._changed_index, self._changed_windows = AttributeIndex.empty(), np.zeros((0, 2))
         self._changed_rows: Rows = np.zeros(0, np.int32)
@@ -177,8 +181,11 @@ class Catalog:
         changed = self._changed_index.passing(condition, len(self._changed_rows))
         return np.concatenate((built, changed)).take(self._revisions)
 
-    def search(self, query: str, allowed: Mask) -> dict[int, float]:
-        return titles.matches(query, self._search_keys[: len(self)], allowed)
+    def search(self, query: str, allowed: Mask) -> Codes:
+        """Each movie's score, in hundredths."""
+        assert self._titles
+        revisions = self._revisions if len(self._changed_rows) else slice(None)
+        return self._titles.scores(query, revisions, allowed)
 
     @cached_property
     def _index(self) -> AttributeIndex:
@@ -188,16 +195,15 @@ class Catalog:
         for listing in listings:
             if listing.movie_id not in self.rows:
                 self.ids.append(listing.movie_id)
-                self._search_keys.append("")
                 self.rows[listing.movie_id] = len(self.ids) - 1
-            key = titles.search_key(listing.title, listing.year)
-            self._search_keys[self.rows[listing.movie_id]] = key
             self._changes.append(
                 (listing._replace(attributes=_NONE), encode_attributes(listing.attributes))
             )
         new, first, size = copy(self), len(self._changed_rows), len(self.ids)
         rows = [self.rows[listing.movie_id] for listing in listings]
         new._changed_index = self._changed_index.extended(listings, first)
+        if self._titles and listings:
+            new._titles = self._titles.extended((each.title, each.year) for each in listings)
         new._changed_windows = appended(self._changed_windows, [each.window for each in listings])
         new._changed_rows = appended(self._changed_rows, rows)
         new._revisions = _resized(self._revisions, size)

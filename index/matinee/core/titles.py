@@ -1,38 +1,33 @@
-"""Finding movies by what people type."""
+"""Reading a title: its year, and the words that people may type for it."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from rapidfuzz import fuzz, process
+import regex
+from anyascii import anyascii
 
-from matinee.core.arrays import Mask
+from matinee.core.number_words import with_digits
 
-_YEAR = re.compile(r"\(\d{4}\)\s*$")
+type Words = tuple[str, ...]
+
 _DATED = re.compile(r"\(((?:18|19|20)[0-9]{2})(?:[-\N{EN DASH}][0-9]{0,4})?\)")
 _ALIAS = re.compile(r"\s\((?=[^()]*\)\s*(?:\(|$))")
 _ARTICLES = "the|a|an|le|la|les|l|il|el|los|das|der|die"
 _TRAILING_ARTICLE = re.compile(rf"(.*), ({_ARTICLES})\W*$")
-_LEADING_ARTICLE = re.compile(r"^(the|an?) (?=.)")
-_WORD = re.compile(r"[^\W_]+")
-_MARKS = re.compile("[\u0300-\u036f'\u2019]")
-_NEAR = 75  # the least similarity, of 100, that passes for a misspelling
+_SUBTITLE = re.compile(r": | - ")
+_LEADING_ARTICLES = "the", "a", "an"
 
-
-def _fold(text: str) -> str:
-    return _MARKS.sub("", unicodedata.normalize("NFKD", text).casefold()).replace("&", " and ")
-
-
-def _plain(name: str) -> str:
-    """'lion king, the' and 'the lion king' both give 'lion king'."""
-    name = _TRAILING_ARTICLE.sub(r"\2 \1", name)
-    return _LEADING_ARTICLE.sub("", " ".join(_WORD.findall(name)))
-
-
-def names(title: str) -> list[str]:
-    """A title's main name, then any others that it gives in brackets, reduced to their words."""
-    parts = _ALIAS.split(_YEAR.sub("", _fold(title)).replace("a.k.a.", ""))
-    return [name for part in parts if (name := _plain(part))] or [title.strip().casefold()]
+# Marks that people leave out. Those of Indic scripts, Thai and kana tell words apart, and stay.
+_OPTIONAL = regex.compile(
+    r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}])\p{Mn}+|[\p{Cf}\N{ARABIC TATWEEL}]"
+)
+_TO_ASCII = regex.compile(r"[[\p{Latin}\d\u2019]--\p{ASCII}]+", regex.V1)
+_SUPERSCRIPT = regex.compile(r"(?=\p{No})")
+_UNSPACED = r"[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = r"[\p{L}\p{M}\p{N}]"
+_WORD = regex.compile(rf"([{_LETTER}&&{_UNSPACED}]+)|([{_LETTER}--{_UNSPACED}]+)", regex.V1)
+_INNER_PUNCTUATION = regex.compile(rf"(?<={_LETTER})[^\s{_LETTER}]+(?={_LETTER})", regex.V1)
 
 
 def year(title: str) -> int:
@@ -41,37 +36,44 @@ def year(title: str) -> int:
     return int(years[-1]) if years else 0
 
 
-def search_key(title: str, year: int) -> str:
-    """What `matches` scans, such as '| seven | se7en | 1995'."""
-    return f"| {' | '.join(names(title))} | {year or ''}"
+def names(title: str) -> list[str]:
+    """Folded, and without the year: the main name, then any others that are given in brackets."""
+    parts = _ALIAS.split(_DATED.sub("", _fold(title)).replace("a.k.a.", "").strip())
+    return [_TRAILING_ARTICLE.sub(r"\2 \1", part) if ", " in part else part for part in parts]
 
 
-def matches(query: str, keys: Sequence[str], available: Mask) -> dict[int, float]:
-    """The rows whose key fits `query`, scored as SearchMoviesResponse describes."""
-    asked = names(query)
-    dated = re.search(r"\((\d{4})\)\s*$", query)
-    words = " ".join(asked).split() + ([dated[1]] if dated else [])
-    rarest = max(words, key=len)
-    found = {}
-    for row in [row for row, key in enumerate(keys) if rarest in key and available[row]]:
-        key = keys[row]
-        # Scripts such as Chinese put no spaces between words, so there a word may start anywhere.
-        if all(f" {word}" in key or (not word.isascii() and word in key) for word in words):
-            found[row] = _fit(asked, key)
-    if found:
-        return found
-    near = process.extract(
-        " ".join(asked), keys, scorer=fuzz.ratio, processor=_main, score_cutoff=_NEAR, limit=None
-    )
-    return {row: 0.49 * similarity / 100 for _, similarity, row in near if available[row]}
+def words(name: str) -> Words:
+    """Less an English article in front. A name that is all symbols, such as "$", is one word."""
+    found = list(_split(name)) or name.split()
+    return tuple(found[len(found) > 1 and found[0] in _LEADING_ARTICLES :])
 
 
-def _main(key: str) -> str:
-    return key.removeprefix("| ").partition(" |")[0]
+def equivalents(name: str, own: Words) -> set[Words]:
+    """Other ways to write a name's `own` words: "m*a*s*h" as "mash", and "part ii" as "2"."""
+    joined = _INNER_PUNCTUATION.sub("", name)
+    found = {own, words(joined) if joined != name else own}
+    return found.union(map(with_digits, found)) - {own}
 
 
-def _fit(asked: list[str], key: str) -> float:
-    *known, year = key.removeprefix("| ").split(" | ")
-    if all(name in known or _plain(name.removesuffix(f" {year}")) in known for name in asked):
-        return 1.0
-    return 0.9 if f"{known[0]} ".startswith(f"{asked[0]} ") else 0.7 if asked[0] in key else 0.5
+def short_forms(name: str) -> set[Words]:
+    """A numbered movie goes without its subtitle, as "star trek iii: the search for spock" does."""
+    heads = [words(name[: colon.start()]) for colon in _SUBTITLE.finditer(name)]
+    numbered = [head for head in heads if head and with_digits(head)[-1].isdecimal()]
+    return {*numbered, *map(with_digits, numbered)}
+
+
+def _fold(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", _SUPERSCRIPT.sub(" ", text)).casefold()
+        text = unicodedata.normalize("NFC", _OPTIONAL.sub("", text))
+        text = _TO_ASCII.sub(lambda letters: anyascii(letters[0]), text)
+    return text.lower().replace("'", "").replace("&", " and ")
+
+
+def _split(name: str) -> Iterator[str]:
+    """In a script with no spaces, a word may start anywhere, so each pair of characters is one."""
+    for unspaced, word in _WORD.findall(name):
+        if word:
+            yield word
+        else:
+            yield from (unspaced[start : start + 2] for start in range(len(unspaced)))

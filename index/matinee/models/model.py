@@ -10,6 +10,7 @@ from matinee.core.arrays import Floats, Rows
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.movies import Listing
+from matinee.core.title_index import TitleIndex
 from matinee.core.user import UserContext
 from matinee.index.sparse import Matrix, SparseRows
 from matinee.index.tables import Table
@@ -47,7 +48,7 @@ class Model:
     """The `dataset` is the user's data, and all else is derived from it."""
 
     dataset: Dataset
-    search_keys: list[str]
+    title_index: TitleIndex
     attribute_index: AttributeIndex
     towers: Towers
     movie_vectors: VectorIndex  # to match with users: each from the movie tower, then its log prior

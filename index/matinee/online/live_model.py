@@ -18,7 +18,7 @@ class LiveModel:
     """For one writer at a time. Any number may use its `recommender` meanwhile."""
 
     def __init__(self, model: Model) -> None:
-        catalog = Catalog(model.dataset, model.attribute_index, model.search_keys)
+        catalog = Catalog(model.dataset, model.attribute_index, model.title_index)
         self.users = UserState(model.dataset)
         self.state = LiveState(model, self.users, catalog)
         self.recommender = Recommender(model, self.users, catalog, self.state)

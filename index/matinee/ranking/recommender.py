@@ -20,6 +20,7 @@ from matinee.ranking.batch import Batch
 from matinee.ranking.lists import Lists
 from matinee.ranking.live_trends import LiveTrends
 from matinee.ranking.query import MAX_COUNT, Page, Query, Strategy, list_size
+from matinee.ranking.search import best_matches
 from matinee.ranking.sources import Live, LiveSource, UserSource
 
 
@@ -41,7 +42,7 @@ class Recommender:
     ) -> None:
         self.model, self._users = model, users
         if catalog is None:
-            catalog = Catalog(model.dataset, model.attribute_index, model.search_keys)
+            catalog = Catalog(model.dataset, model.attribute_index, model.title_index)
         self.catalog = catalog
         self._live = live or Live(LiveTrends.as_built(model), None)
         self._lists = Lists(model, catalog, users, self._live)
@@ -70,6 +71,7 @@ class Recommender:
             like = self.catalog.ids[movie]
             self.recommend(Query(user_id, like_movie_id=like, with_user_ids=[""]))
             self.recommend_users(like, 1)
+        self.search("a misspelt title", 1)
         self.model.content([self.catalog[0]], self.model.item_embeddings.table)
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
@@ -128,10 +130,8 @@ class Recommender:
         size = list_size(count)
         if not text.strip():
             raise InvalidRequestError("the query is blank")
-        found = self.catalog.search(text, filters.allowed(self.catalog, wanted))
-        movies, scores = np.array(list(found), np.int32), np.array(list(found.values()), np.float32)
-        best = np.lexsort((movies, -self.model.item_stats.counts[movies], -scores))[:size]
-        return movies[best], scores[best]
+        scores = self.catalog.search(text, filters.allowed(self.catalog, wanted))
+        return best_matches(scores, self.model.item_stats.counts, size)
 
     def _live_favorite(self, user_id: str, allowed: Mask, *, unseen_only: bool) -> Favorite:
         model, user = self.model, self._users.known(self.catalog, user_id)

@@ -79,8 +79,9 @@ class EventLog:
         [(self.identity, found)] = database.query("SELECT identity, format FROM matinee_log")
         if found > FORMAT:
             raise NewerStoreError(f"{database.name} has format {found}: upgrade Matinee")
-        self.furthest, self._stamp = 0, None
+        self.furthest = 0
         """The last position that this process has seen."""
+        self._stamp: int | None = None
         self.notifier, self._recent = notifier, RecentCommits()
 
     def append(

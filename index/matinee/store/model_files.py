@@ -14,6 +14,7 @@ import numpy as np
 
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset, Ratings
+from matinee.core.title_index import TitleIndex
 from matinee.index.sparse import SparseRows
 from matinee.index.vectors import VectorIndex
 from matinee.models.architecture import Architecture
@@ -31,12 +32,12 @@ from matinee.models.user_cf import UserCF
 from matinee.models.vocabulary import Vocabulary
 from matinee.store.files import map_array, write_array, write_json
 
-MODEL_FORMAT = 5
+MODEL_FORMAT = 6
 """Raise it when a part is added, dropped, moved or given a new meaning. Stores then rebuild."""
 
 # The name on disk of each field of each class, in the fields' order.
 PARTS: dict[type, str] = {
-    Model: "data search_keys attribute_index towers movie_vectors factorization item_embeddings "
+    Model: "data title_index attribute_index towers movie_vectors factorization item_embeddings "
     "audiences content "
     "user_cf ease short_transitions long_transitions item_stats trends head_rankers "
     "tail_rankers live_ranker user_embeddings precomputed quality training case_scores",
@@ -49,6 +50,7 @@ PARTS: dict[type, str] = {
     Factorization: "movies typical trust by_history by_traits by_length prior_precision by_head",
     UserCF: "count votes raters bit_rows bits reach recall nearest",
     AttributeIndex: "keys listings numbers ordered names types genres",
+    TitleIndex: "terms posting_starts postings name_starts name_terms name_titles as_written",
     Content: "encoder weights bias sharing widths cold log_share",
     Encoder: "numbers quantiles idf common",
     Ease: "weights",

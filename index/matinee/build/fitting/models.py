@@ -23,6 +23,7 @@ from matinee.core.arrays import Floats, Rows
 from matinee.core.attribute_index import AttributeIndex
 from matinee.core.dataset import Dataset
 from matinee.core.settings import Settings
+from matinee.core.title_index import TitleIndex
 from matinee.core.user import user_context
 from matinee.index.vectors import VectorIndex
 from matinee.models.content import Placement
@@ -74,7 +75,7 @@ def fit_models(
     content = fit_content(dataset, Placement(table, factors, embeddings, audiences))
     return Model(
         dataset=dataset,
-        search_keys=[],
+        title_index=TitleIndex.of([]),
         attribute_index=AttributeIndex.empty(),
         towers=towers,
         movie_vectors=fit_index(table, queries, random),
