@@ -88,3 +88,5 @@ def test_exported_vectors_compare_as_the_server_does(copy, tmp_path):
     assert ("new" in movies, "2" in movies, "2" in users) == (True, False, False)
     refused = matinee("export", tmp_path / "a.csv", "--vectors", "users", "--store", copy.root)
     assert "must end in .parquet" in refused.stderr
+    refused = matinee("export", "--vectors", "users", "-n", 5, "--store", copy.root, cwd=tmp_path)
+    assert "takes no -n" in refused.stderr

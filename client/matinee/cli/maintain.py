@@ -186,6 +186,8 @@ def export(
     from matinee.online.tailer import LogTailer
     from matinee.ranking.query import Query, Strategy
 
+    if vectors and (count, strategy) != (10, "default"):
+        raise InvalidRequestError("--vectors writes no lists, so it takes no -n or --strategy")
     tailer = LogTailer(store, store.current())
     tailer.release()
     _, recommender, users, *_ = tailer.snapshot()
