@@ -22,7 +22,8 @@ test: $(INSTALLED)
 	$(BIN)/pytest -m "not slow"
 
 test-slow: $(INSTALLED)
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m "slow and not alone" -n 2 --dist worksteal
+	$(BIN)/pytest -m "slow and alone"
 
 lint: $(INSTALLED) check-stubs
 	$(BIN)/ruff check

@@ -19,7 +19,9 @@ from servers import eventually
 
 PASSWORD = "the-database-password"
 # Below the range that outgoing connections use, which could take one before its server does.
-_PORTS = iter(range(20_000 + os.getpid() % 100 * 100, 32_000))
+# The two workers of `make test-slow` take the even and the odd ones.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = iter(range(20_000 + os.getpid() % 100 * 100 + _WORKER, 32_000, 2))
 
 
 def program(name, *folders):

@@ -19,7 +19,7 @@ from protocols import ndcg, rmse
 from servers import Server
 from tables import brute_user_cf, find, ids, scores
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 
 @contextmanager

@@ -168,6 +168,7 @@ class NameServer(socketserver.BaseRequestHandler):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_calls_go_on_as_soon_as_a_name_is_back():
     """By then, gRPC's own pause between look-ups has grown to several seconds."""
     with (

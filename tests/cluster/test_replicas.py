@@ -17,7 +17,7 @@ from services import PASSWORD
 from tables import ids
 from transports import scrape
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.alone]
 
 
 @pytest.fixture

@@ -98,6 +98,7 @@ def test_a_read_only_store_refuses_writes_and_reads_go_on(small, tmp_path):
         assert client.recommend("new").personalized
 
 
+@pytest.mark.alone
 def test_a_hundred_swaps_under_load(copy, dataset):
     names = [copy.current(), build(dataset, copy, Settings(epochs=1, seed=1)).manifest.name]
     users, stop, answers = range(1, 6), threading.Event(), set()

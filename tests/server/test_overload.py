@@ -52,6 +52,7 @@ def timed(call):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_ten_times_its_capacity_for_a_minute(store):
     with (
         Server(store) as server,

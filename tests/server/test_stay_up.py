@@ -120,6 +120,7 @@ def test_a_reply_past_the_limit_is_refused_with_advice(own):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("transport", ["grpc", "http"])
+@pytest.mark.alone
 def test_unread_replies_take_bounded_memory(own, transport):
     server, client = own
     client.update_movies({"movie_id": "1", "title": "Long", "attributes": {"plot": "word " * 6000}})
@@ -152,6 +153,7 @@ def test_unread_replies_take_bounded_memory(own, transport):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_idle_sockets_leave_files_for_the_log(copy):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
