@@ -54,6 +54,17 @@ def test_a_staged_version_waits_through_rebuilds_and_is_then_promoted(small, mon
 
 
 @pytest.mark.slow
+def test_a_schedule_stages_a_version_only_when_something_has_happened_since_the_last(small):
+    log = small.log_of(small.manifest(small.current()))
+    for user in ("viewer-1", "viewer-2"):
+        log.append([erasure(user)])
+        staged = rebuild_if_due(small, stage=True).manifest.name
+        assert rebuild_if_due(small, stage=True) is None
+        assert small.pointer().staged == staged
+    assert rebuild_if_due(small).manifest.name == small.current()
+
+
+@pytest.mark.slow
 def test_a_purge_spares_a_staged_version_only_until_it_holds_a_deleted_user(small):
     staged = rebuild(small, stage=True).manifest.name
     rebuild_if_due(small, purge=True)

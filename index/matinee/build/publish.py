@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from operator import attrgetter
 
 from matinee.build import guards
 from matinee.build.apply_log import apply_log
@@ -106,6 +107,8 @@ def rebuild_if_due(
         manifest = store.manifest(pointer.version)
         if pointer.rolled_back and manifest.outdated:
             return _refit(store, pointer.version, progress, device)
+        if stage and pointer.staged and not manifest.outdated:
+            manifest = max(manifest, store.manifest(pointer.staged), key=attrgetter("log.position"))
         if pointer.rolled_back:
             logger.info("Not rebuilding after a rollback. Run a build or rebuild to go on.")
         elif not (stage or manifest.outdated) and (experiment := store.version_experiment()):
