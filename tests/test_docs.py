@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from matinee.data.simulator import play_log
 from servers import Server, eventually
 from services import free_ports, program
 
@@ -55,6 +56,10 @@ def lay_out(folder, dataset, users):
     table.iloc[:, [1, 0, 2, 3]].to_csv(folder / "amazon.csv", index=False, header=False)
     table.rename(columns={"user": "who"}).to_csv(folder / "views.csv", index=False)
     titles.set_axis(["ref", "label", "genres"], axis=1).to_excel(folder / "list.xlsx", index=False)
+    log = play_log(dataset)
+    log[log["user_id"].isin(users[:150])].to_csv(folder / "plays.csv", index=False)
+    certificates = ["G" if "Animation" in each else "R" for each in movies.genres]
+    titles.assign(certificate=certificates).to_csv(folder / "catalogue.csv", index=False)
     (folder / "protos").symlink_to(ROOT / "protos")
 
 
@@ -75,11 +80,10 @@ def test_examples(page, store, dataset, tmp_path, request):
         swaps["s3://films/store"] = f"{request.getfixturevalue('bucket')}/docs"
         swaps["postgresql://matinee@db/matinee"] = request.getfixturevalue("postgres").database()
     text = re.sub("|".join(map(re.escape, swaps)), lambda found: swaps[found[0]], text)
-    # The examples on data start from no store, and build so often that they get only a few users.
+    # The examples on data build so often that they get only a few users.
     lay_out(tmp_path, dataset, dataset.users.ids[: 60 if page.stem == "data" else None])
-    own = shutil.copytree(
-        store.root, tmp_path / ("unused" if page.stem == "data" else "matinee-store")
-    )
+    from_nothing = page.stem in ("data", "guide")
+    own = shutil.copytree(store.root, tmp_path / ("unused" if from_nothing else "matinee-store"))
     env = os.environ | {"MATINEE_TARGET": f"127.0.0.1:{port}"}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
 
@@ -92,14 +96,16 @@ def test_examples(page, store, dataset, tmp_path, request):
 
     def start(line, stack):
         """A command that stays up."""
-        log = tmp_path / "log"
+        log = tmp_path / f"{line.split()[1]}.log"
         with log.open("w") as file:
             process = subprocess.Popen(
                 ["bash", "-c", f"exec {line}"], cwd=tmp_path, env=env, stderr=file
             )
         stack.enter_context(process)
         stack.callback(process.terminate)
-        eventually(lambda: re.search("Serving on|Nothing has happened|Error", log.read_text()))
+        eventually(
+            lambda: re.search("Serving on|Nothing has happened|Training|Error", log.read_text())
+        )
         assert process.poll() is None, log.read_text()
 
     with ExitStack() as serving, ExitStack() as others:

@@ -76,7 +76,7 @@ def evaluate(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Measure every strategy on held-out parts of DATA. Each protocol takes one build."""
+    """Measure every strategy on held-out parts of DATA. All five protocols take four builds."""
     from matinee.build.evaluation.evaluate import evaluate
 
     asked = list(dict.fromkeys(protocols or Protocol))

@@ -50,7 +50,7 @@ def evaluate(
     settings: Settings | None = None,
     **inputs: Unpack[Inputs],
 ) -> pd.DataFrame:
-    """A row for each protocol, strategy and metric. Each protocol takes one build."""
+    """A row for each protocol, strategy and metric. All five protocols take four builds."""
     asked = [Protocol(name) for name in protocols]
     metrics = evaluate_dataset(_read(ratings, inputs), asked, settings or Settings())
     return pd.DataFrame(list(metrics), columns=list(Metric.__annotations__))

@@ -14,6 +14,7 @@ Rules that hold for every call:
   - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
     any other limit stated here, a call is INVALID_ARGUMENT.
   - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
+    So is a call whose response would be over 4 MiB.
   - A server with keys wants the metadata `authorization: Bearer KEY`. A missing or unknown key is
     UNAUTHENTICATED, and a write with a read key is PERMISSION_DENIED.
 """
@@ -102,7 +103,9 @@ class _StrategyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Strategy.Val
     STRATEGY_NEWEST: _Strategy.ValueType  # 5
     """The latest to join the catalogue or to begin its licence; with neither date, by year."""
     STRATEGY_CONTINUE: _Strategy.ValueType  # 6
-    """What the user began and did not finish, the latest first. The list has no other movies."""
+    """What the user began and did not finish, the latest first. The list has no other movies.
+    It takes no `like_movie_id` or `with_user_ids`.
+    """
 
 class Strategy(_Strategy, metaclass=_StrategyEnumTypeWrapper): ...
 
@@ -119,7 +122,9 @@ STRATEGY_TRENDING: Strategy.ValueType  # 4
 STRATEGY_NEWEST: Strategy.ValueType  # 5
 """The latest to join the catalogue or to begin its licence; with neither date, by year."""
 STRATEGY_CONTINUE: Strategy.ValueType  # 6
-"""What the user began and did not finish, the latest first. The list has no other movies."""
+"""What the user began and did not finish, the latest first. The list has no other movies.
+It takes no `like_movie_id` or `with_user_ids`.
+"""
 Global___Strategy: _TypeAlias = Strategy  # noqa: Y015
 
 @_typing.final
@@ -727,8 +732,8 @@ class RecommendUsersRequest(_message.Message):
     """NOT_FOUND if unknown. Its licence need not have begun."""
     count: _builtins.int
     page_token: _builtins.str
-    """A `next_page_token`. It is INVALID_ARGUMENT once a new version has come in, since the pages
-    would then name some users twice.
+    """A `next_page_token`. It is INVALID_ARGUMENT once a new version has come in or the movie's
+    embedding has changed, since the pages would then name some users twice.
     """
     def __init__(
         self,

@@ -14,6 +14,7 @@ Rules that hold for every call:
   - An id, a genre, a `request_id` or a profile's text has at most 256 characters. Past that, or
     any other limit stated here, a call is INVALID_ARGUMENT.
   - A request of over 4 MiB is RESOURCE_EXHAUSTED, as is any call that an overloaded server sheds.
+    So is a call whose response would be over 4 MiB.
   - A server with keys wants the metadata `authorization: Bearer KEY`. A missing or unknown key is
     UNAUTHENTICATED, and a write with a read key is PERMISSION_DENIED.
 """
