@@ -134,7 +134,6 @@ def test_own_writes_come_from_memory_until_another_process_writes(connect):
     token = log.notifier.token
     first = token()
     assert log.append([feedback("a")], "once")
-    assert not log.append([feedback("a")], "once")
     assert log.append([feedback("b"), feedback("c")])
     assert log.own_writes(0, first, token()).entries == entries(log, 0)
     assert log.own_writes(2, first, token()).entries == [(3, feedback("c"))]
@@ -155,3 +154,23 @@ def test_own_writes_leave_no_gap_for_another_machine(connect, url, tmp_path):
         writer.append([feedback("a")])
     assert log.own_writes(0, first, log.notifier.token()) is None
     assert log.own_writes(2, first, log.notifier.token()).entries == [(3, feedback("a"))]
+
+
+def test_a_retry_of_another_machines_write_is_read_from_the_database(connect, url, tmp_path):
+    log = connect()
+    first = log.notifier.token()
+    elsewhere = EventLog(urls.database(tmp_path, url), CommitNotifier(tmp_path / "elsewhere"))
+    assert elsewhere.append([feedback("a")], "once")
+    assert not log.append([feedback("a")], "once")
+    assert log.own_writes(0, first, log.notifier.token()) is None
+
+
+def test_an_erased_users_writes_leave_memory(connect):
+    log = connect()
+    first = log.notifier.token()
+    log.append([feedback("a")])
+    second = log.notifier.token()
+    assert log.own_writes(0, first, second)
+    connect().append([Erasure(tombstone("a"), 2.0)])
+    entries(log, 1)
+    assert log.own_writes(0, first, second) is None

@@ -15,7 +15,7 @@ class CommitNotifier:
     """A few bytes of a mapped file, which a writer changes after each commit."""
 
     def __init__(self, path: Path) -> None:
-        self._file: int | None = None
+        self._file = -1
         try:
             with path.open("ab+") as file:
                 if not file.tell():
@@ -29,17 +29,20 @@ class CommitNotifier:
             self._memory = mmap.mmap(-1, _SIZE)
 
     def notify(self) -> tuple[bytes, bytes]:
-        """The token before and after. No other writer's notice falls between the two."""
+        """The token before and after. If another notice may fall between, the first is made up."""
         after = os.urandom(_SIZE)
-        self._lock(fcntl.LOCK_EX)
+        locked = self._lock(fcntl.LOCK_EX)
         before, self._memory[:] = self._memory[:], after
         self._lock(fcntl.LOCK_UN)
-        return before, after
+        return before if locked else os.urandom(_SIZE), after
 
     def token(self) -> bytes:
         """It differs from an earlier one if there has been a commit since."""
         return self._memory[:]
 
-    def _lock(self, operation: int) -> None:
-        if self._file is not None:
+    def _lock(self, operation: int) -> bool:
+        try:
             fcntl.flock(self._file, operation)
+        except OSError, ValueError:  # There is no file, or its file system has no locks.
+            return False
+        return True

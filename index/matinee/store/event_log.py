@@ -127,6 +127,8 @@ class EventLog:
                     entries.append((row.position, write))
                 if not whole:
                     unread.append(row.position)
+                if isinstance(write, Erasure):
+                    self._recent.clear()
             if unread:
                 logger.warning(
                     "This Matinee cannot read all of %d of the log's events, the first at position "

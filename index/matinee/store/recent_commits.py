@@ -5,6 +5,7 @@ It would wait there for whichever commit is being flushed to disk.
 
 from collections.abc import Sequence
 
+from matinee.store.event_codec import ERASURE
 from matinee.store.event_table import Row
 
 MAX_COMMITS, MAX_BYTES = 64, 2**15  # that are kept, and in each of them
@@ -17,10 +18,18 @@ class RecentCommits:
         self._links: dict[bytes, tuple[bytes, Sequence[Row]]] = {}
 
     def add(self, before: bytes, after: bytes, rows: Sequence[Row]) -> None:
-        if sum([len(row.body or "") for row in rows]) <= MAX_BYTES:
-            self._links[before] = after, rows
-        if len(self._links) > MAX_COMMITS:
-            del self._links[next(iter(self._links))]
+        """A commit with no rows was a retry, of a write that only the database may have.
+
+        An erasure is left to the database too, so that whoever reads it there will `clear` this.
+        """
+        links, size = self._links, sum([len(row.body or "") for row in rows])
+        if 0 < size <= MAX_BYTES and all(row.kind != ERASURE for row in rows):
+            links[before] = after, rows
+        if len(links) > MAX_COMMITS:
+            del links[next(iter(links))]
+
+    def clear(self) -> None:
+        self._links = {}
 
     def between(self, first: bytes, last: bytes, position: int) -> list[Row] | None:
         """The rows past `position`, or None if another process may have written some of them."""
