@@ -46,6 +46,13 @@ TITLES = [
     "Æon Flux (2005)",
     "وَجْدَة (2012)",
     "Ёлки (2010)",
+    "Avventura, L' (1960)",
+    "Fantastic Four (2005)",
+    "Fantastic 4: Rise of the Silver Surfer (2007)",
+    "Banlieue 13 - Ultimatum (2009)",
+    "Wonder Woman 1984 (2020)",
+    "Solaris (1968) (TV)",
+    "❤️",
 ]
 
 
@@ -89,6 +96,9 @@ def test_a_title_names_itself_alone(title):
         ("mash", "M*A*S*H (1970)"),
         ("friday the thirteenth", "Friday the 13th (1980)"),
         ("alien 3", "Alien³ (1992)"),
+        ("alien3", "Alien³ (1992)"),
+        ("l'avventura", "Avventura, L' (1960)"),
+        ("fantastic 4", "Fantastic Four (2005)"),
         ("xmen", "X-Men (2000)"),
         ("nine", "Nine (2009)"),
         ("9", "9 (2009)"),
@@ -107,7 +117,9 @@ def test_whole_titles(query, title):
 def test_what_a_write_must_not_take_for_a_whole_title():
     assert whole("nine", withdrawn=["Nine (2009)"]) == []
     assert whole("7") == []  # It may be the id of a movie that is withdrawn.
-    assert whole("star trek") == []
+    assert whole("fantastic 4", withdrawn=["Fantastic Four (2005)"]) == []
+    for query in ("star trek", "banlieue 13", "wonder woman (1984)", "part 7", "vii", "tv", "✌️"):
+        assert whole(query) == []
     assert found("दिल") == found("コシラ") == found("10 men") == {}
 
 

@@ -17,8 +17,8 @@ _CARDINALS |= {word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)} | 
 
 # Only up to 39: past that, Roman numerals are more often words, such as "li" and "mix".
 _ROMAN_UNITS = "", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"
-_IN_DIGITS = {"x" * (n // 10) + _ROMAN_UNITS[n % 10]: str(n) for n in range(1, 40)}
-_IN_DIGITS |= {
+_ROMAN = {"x" * (n // 10) + _ROMAN_UNITS[n % 10]: str(n) for n in range(1, 40)}
+_IN_DIGITS = _ROMAN | {
     word: f"{n}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(n, 'th') }"
     for n, word in enumerate(_ORDINALS.split(), 1)
 }
@@ -34,11 +34,18 @@ def with_digits(words: tuple[str, ...]) -> tuple[str, ...]:
     while place < len(words):
         value, length = _cardinal(words[place:])
         word = words[place]
-        initial = not place and len(word) == 1  # as in "I, Robot" and "X-Men"
+        initial = not place and word in _ROMAN  # as in "I, Robot", "X-Men" and "xXx"
         found.append(str(value) if length else word if initial else _IN_DIGITS.get(word, word))
         place += length or 1
-    pairs = pairwise([*found, ""])
-    return tuple(word for word, after in pairs if not (word in _PARTS and after.isdecimal()))
+    rest = pairwise([*found[1:], ""])
+    return found[0], *(word for word, after in rest if not (word in _PARTS and after.isdecimal()))
+
+
+def numbers_a_sequel(words: tuple[str, ...]) -> bool:
+    """As the end of "rocky iv" does, but not that of "fantastic four" or "district 13"."""
+    if len(words) < 2 or not (number := with_digits(words)[-1]).isdecimal():
+        return False
+    return words[-2] in _PARTS or (len(number) == 1 and words[-1] not in _CARDINALS)
 
 
 def _cardinal(words: tuple[str, ...]) -> tuple[int, int]:

@@ -21,7 +21,8 @@ from matinee.core.compiled import compiled
 from matinee.core.titles import Words
 
 # Scores, in hundredths. A near spelling has less than `NEAR`, by how many edits it needs.
-WHOLE, EQUIVALENT, FIRST_WORDS, START, PHRASE, EVERY_WORD, NEAR = 100, 95, 90, 80, 70, 50, 49
+WHOLE, EQUIVALENT, SHORT_FORM = 100, 95, 93
+FIRST_WORDS, START, PHRASE, EVERY_WORD, NEAR = 90, 80, 70, 50, 49
 _PER_EDIT, _PARTIAL, _MAX_EDITS = 8, 4, 3
 
 # How a query's word fits a term. With 0 it does not, and each edit takes 1 from `_PREFIX`.
@@ -39,23 +40,23 @@ class TitleIndex:
     name_starts: Offsets
     name_terms: Rows  # each name's words, and then its movie's year or ""
     name_titles: Rows
-    as_written: Mask  # for each name
+    name_scores: Codes  # what a match with the whole of each name gives
 
     def __post_init__(self) -> None:
         freeze(self.posting_starts, self.postings, self.name_starts, self.name_terms)
-        freeze(self.name_titles, self.as_written)
+        freeze(self.name_titles, self.name_scores)
 
     @classmethod
     def of(cls, movies: Iterable[tuple[str, int]]) -> Self:
         """From titles and years."""
         numbers = defaultdict[str, int](count().__next__)
-        entries, starts, rows, written = array("i"), array("q", [0]), array("i"), array("b")
+        entries, starts, rows, scores = array("i"), array("q", [0]), array("i"), array("B")
         for row, (title, year) in enumerate(movies):
-            for name, own in _names(title).items():
+            for name, score in _names(title).items():
                 entries.extend([numbers[word] for word in (*name, str(year or ""))])
                 starts.append(len(entries))
                 rows.append(row)
-                written.append(own)
+                scores.append(score)
         terms, ranks = sorted(numbers), np.empty(len(numbers), np.int32)
         ranks[[numbers[term] for term in terms]] = np.arange(len(terms))
         name_starts, name_terms = np.array(starts), ranks[np.array(entries)]
@@ -67,7 +68,7 @@ class TitleIndex:
             name_starts,
             name_terms,
             np.array(rows),
-            np.array(written, bool),
+            np.array(scores),
         )
 
     def __len__(self) -> int:
@@ -77,8 +78,11 @@ class TitleIndex:
         place = bisect_left(self.terms, word)
         return self.terms[place : place + 1] == [word]
 
-    def match(self, words: Words, scores: Codes, best: int, *, near: bool = False) -> None:
-        """Raise the `scores` of the titles that have all the words, to no more than `best`."""
+    def match(self, words: Words, scores: Codes, best: int, *, dated: bool, near: bool) -> None:
+        """Raise the `scores` of the titles that have all the words, to no more than `best`.
+
+        If `dated`, the last word can only be a year.
+        """
         optional = np.array([near and len(word) <= SHORT for word in words])
         optional &= not optional.all()
         fits, needed = np.zeros((len(words), len(self.terms)), np.uint8), []
@@ -97,8 +101,8 @@ class TitleIndex:
         # The rarest word's names, once each and in order, which is far kinder to the cache.
         candidates = np.zeros(len(self.name_titles), bool)
         candidates.put(np.concatenate(min(needed, key=itemgetter(0))[1]), True)
-        tables = self.name_starts, self.name_terms, self.name_titles, self.as_written
-        _match(np.flatnonzero(candidates), fits, optional, best, *tables, scores)
+        tables = self.name_starts, self.name_terms, self.name_titles, self.name_scores
+        _match(np.flatnonzero(candidates), fits, optional, best, dated, *tables, scores)
 
     def _postings(self, first: int, last: int) -> Rows:
         return self.postings[self.posting_starts.item(first) : self.posting_starts.item(last)]
@@ -125,13 +129,14 @@ class TitleIndex:
         return _sketches(self.terms)
 
 
-def _names(title: str) -> dict[Words, bool]:
-    """Each, with whether it is as written."""
-    names, found = titles.names(title), dict[Words, bool]()
+def _names(title: str) -> dict[Words, int]:
+    """Each, with the score of a match with the whole of it."""
+    names, found = titles.names(title), dict[Words, int]()
     written = [titles.words(name) for name in names]
     for name, own in zip(names, written, strict=True):
-        found |= dict.fromkeys([*titles.equivalents(name, own), *titles.short_forms(name)], False)
-    return found | dict.fromkeys([*written, sum(written, ())], True)
+        found |= dict.fromkeys(titles.short_forms(name), SHORT_FORM)
+        found |= dict.fromkeys(titles.equivalents(name, own), EQUIVALENT)
+    return found | dict.fromkeys([*written, sum(written, ())], WHOLE)
 
 
 def _sketches(words: list[str]) -> tuple[Rows, NDArray[np.uint32]]:
@@ -148,16 +153,19 @@ def _match(
     fits: Codes,
     optional: Mask,
     best: int,
+    dated: bool,
     starts: Offsets,
     terms: Rows,
     name_titles: Rows,
-    as_written: Mask,
+    name_scores: Codes,
     scores: Codes,
 ) -> None:
     """`fits` is (the query's words, terms)."""
-    words = len(fits)
+    words, needed = len(fits), len(fits) - optional.sum()
     for name in names:
         first, end, edits, score = starts[name], starts[name + 1], 0, EVERY_WORD
+        if end - first < needed:
+            continue
         for word in range(words):
             fit = _LEFT_OUT * optional[word]
             for place in range(first, end):
@@ -176,6 +184,6 @@ def _match(
                 if fit:
                     score = PHRASE if place > first else FIRST_WORDS if fit == _SAME else START
                     break
-            if score == FIRST_WORDS and end - first <= words + 1:
-                score = WHOLE if as_written[name] else EQUIVALENT
+            if score == FIRST_WORDS and end - first <= words + (not dated):
+                score = name_scores[name]
         scores[name_titles[name]] = max(scores[name_titles[name]], min(score, best))

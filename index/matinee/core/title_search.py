@@ -8,7 +8,7 @@ import numpy as np
 
 from matinee.core import titles
 from matinee.core.arrays import Codes, Mask, Rows
-from matinee.core.title_index import EQUIVALENT, NEAR, WHOLE, TitleIndex
+from matinee.core.title_index import EQUIVALENT, FIRST_WORDS, NEAR, WHOLE, TitleIndex
 from matinee.core.titles import Words
 
 BLOCK = 2048  # new titles to an index. The first search after a change indexes the last block.
@@ -36,24 +36,26 @@ class TitleSearch:
         own, dated = sum(parts, ()), (str(year),) * bool(year)
         others = titles.equivalents(names[0], own) if len(names) == 1 else set()
         spellings = {other + dated: EQUIVALENT for other in others} | {own + dated: WHOLE}
-        scores = self._match(spellings)[numbers]
+        scores = self._match(spellings, dated=bool(year))[numbers]
         # "Nine" is the whole of "9" only if there is no "Nine", not even one that is withdrawn.
         # A bare "9" is never the whole of "Nine", since it may as well be an id.
-        if scores.max(initial=0) == EQUIVALENT and not query.strip().isdecimal():
-            scores[scores == EQUIVALENT] = WHOLE
+        if FIRST_WORDS < (best := scores.max(initial=0)) < WHOLE and not query.strip().isdecimal():
+            scores[scores == best] = WHOLE
         if not (scores := scores * allowed).any() and len(own) <= MAX_NEAR_WORDS:
             misspelt = self._match(dict.fromkeys(spellings, NEAR), near=True)
             respaced = self._match(dict.fromkeys(self._respaced(own + dated), NEAR))
             scores = np.maximum(misspelt, respaced)[numbers] * allowed
         return scores
 
-    def _match(self, spellings: dict[Words, int], *, near: bool = False) -> Codes:
+    def _match(
+        self, spellings: dict[Words, int], *, dated: bool = False, near: bool = False
+    ) -> Codes:
         """`spellings` have the highest score that each can give."""
         found = [np.zeros(len(index), np.uint8) for index in self._indexes]
         for index, scores in zip(self._indexes, found, strict=True):
             for words, best in spellings.items():
                 if words:
-                    index.match(words, scores, best, near=near)
+                    index.match(words, scores, best, dated=dated, near=near)
         return np.concatenate(found)
 
     def _respaced(self, words: Words) -> Iterator[Words]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import regex
 from anyascii import anyascii
 
-from matinee.core.number_words import with_digits
+from matinee.core.number_words import numbers_a_sequel, with_digits
 
 type Words = tuple[str, ...]
 
@@ -15,12 +15,15 @@ _DATED = re.compile(r"\(((?:18|19|20)[0-9]{2})(?:[-\N{EN DASH}][0-9]{0,4})?\)")
 _ALIAS = re.compile(r"\s\((?=[^()]*\)\s*(?:\(|$))")
 _ARTICLES = "the|a|an|le|la|les|l|il|el|los|das|der|die"
 _TRAILING_ARTICLE = re.compile(rf"(.*), ({_ARTICLES})\W*$")
+_ELISION = re.compile(r"\b([dl])'(?=\w)")
+_FORMAT = re.compile(r" \((?:v|tv)\)")  # video or television, as IMDb marks them
 _SUBTITLE = re.compile(r": | - ")
 _LEADING_ARTICLES = "the", "a", "an"
 
 # Marks that people leave out. Those of Indic scripts, Thai and kana tell words apart, and stay.
 _OPTIONAL = regex.compile(
-    r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}])\p{Mn}+|[\p{Cf}\N{ARABIC TATWEEL}]"
+    r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}])\p{Mn}+|"
+    r"[\p{Default_Ignorable_Code_Point}\N{ARABIC TATWEEL}]"
 )
 _TO_ASCII = regex.compile(r"[[\p{Latin}\d\u2019]--\p{ASCII}]+", regex.V1)
 _SUPERSCRIPT = regex.compile(r"(?=\p{No})")
@@ -38,7 +41,8 @@ def year(title: str) -> int:
 
 def names(title: str) -> list[str]:
     """Folded, and without the year: the main name, then any others that are given in brackets."""
-    parts = _ALIAS.split(_DATED.sub("", _fold(title)).replace("a.k.a.", "").strip())
+    bare = _FORMAT.sub("", _DATED.sub("", _fold(title)))
+    parts = _ALIAS.split(bare.replace("a.k.a.", "").strip())
     return [_TRAILING_ARTICLE.sub(r"\2 \1", part) if ", " in part else part for part in parts]
 
 
@@ -56,18 +60,18 @@ def equivalents(name: str, own: Words) -> set[Words]:
 
 
 def short_forms(name: str) -> set[Words]:
-    """A numbered movie goes without its subtitle, as "star trek iii: the search for spock" does."""
+    """A numbered sequel goes without its subtitle, like "star trek iii: the search for spock"."""
     heads = [words(name[: colon.start()]) for colon in _SUBTITLE.finditer(name)]
-    numbered = [head for head in heads if head and with_digits(head)[-1].isdecimal()]
+    numbered = [head for head in heads if numbers_a_sequel(head)]
     return {*numbered, *map(with_digits, numbered)}
 
 
 def _fold(text: str) -> str:
     if not text.isascii():
-        text = unicodedata.normalize("NFKD", _SUPERSCRIPT.sub(" ", text)).casefold()
+        text = unicodedata.normalize("NFKD", _SUPERSCRIPT.sub("-", text)).casefold()
         text = unicodedata.normalize("NFC", _OPTIONAL.sub("", text))
         text = _TO_ASCII.sub(lambda letters: anyascii(letters[0]), text)
-    return text.lower().replace("'", "").replace("&", " and ")
+    return _ELISION.sub(r"\1-", text.lower()).replace("'", "").replace("&", " and ")
 
 
 def _split(name: str) -> Iterator[str]:

@@ -50,7 +50,7 @@ PARTS: dict[type, str] = {
     Factorization: "movies typical trust by_history by_traits by_length prior_precision by_head",
     UserCF: "count votes raters bit_rows bits reach recall nearest",
     AttributeIndex: "keys listings numbers ordered names types genres",
-    TitleIndex: "terms posting_starts postings name_starts name_terms name_titles as_written",
+    TitleIndex: "terms posting_starts postings name_starts name_terms name_titles name_scores",
     Content: "encoder weights bias sharing widths cold log_share",
     Encoder: "numbers quantiles idf common",
     Ease: "weights",
