@@ -3,7 +3,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from matinee.data.simulator import demo_dataset, invented_movies, simulate
+from matinee.core.events import Kind
+from matinee.data.simulator import demo_dataset, invented_movies, showcase, simulate
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +19,18 @@ def test_the_demo_is_labelled_and_of_its_stated_size(demo):
     assert set(demo.ratings.values) == {1, 2, 3, 4, 5}
     assert len(set(demo.movies.titles)) == len(demo.movies.ids) > 280
     assert [int(title[-5:-1]) for title in demo.movies.titles] == demo.movies.years.tolist()
+
+
+def test_the_showcase_adds_a_play_log_and_attributes_that_are_marked_as_made_up(demo):
+    shown = showcase()
+    assert (shown.simulated, shown.has_ratings) == (True, True)
+    assert shown.movies.titles == demo.movies.titles
+    assert len(shown.events) < 1.2 * len(demo.events)  # so that it builds about as quickly
+    kinds = {Kind.CLICK, Kind.SAVE, Kind.PLAY, Kind.LIKE, Kind.DISLIKE, Kind.RATE}
+    assert set(shown.events.records["kind"]) == kinds
+    for movie in shown.movies:
+        assert [name.partition("_")[0] for name in movie.attributes] == ["simulated"] * 3
+    assert shown.events.records.tobytes() == showcase().events.records.tobytes()
 
 
 def test_the_seed_decides_the_data(demo):

@@ -19,21 +19,21 @@ SIMULATED_EPOCHS = 6
 def demo(
     data: Annotated[
         str | None,
-        Argument(metavar="[DATA]", help="As for build. The default is simulated ratings."),
+        Argument(metavar="[DATA]", help="As for build. The default is simulated data."),
     ] = None,
     serve: Annotated[bool, Option("--serve", help="Stay up, with the explorer.")] = False,
 ) -> None:
     """Build a small model, serve it, and show what each call answers."""
     from matinee.build.publish import build
     from matinee.core.settings import Settings
-    from matinee.data.simulator import demo_dataset
+    from matinee.data.simulator import showcase
     from matinee.server.listener import listening
     from matinee.server.options import Options, Ports
     from matinee.server.workers import stop_signal
     from matinee.store.store import Store
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the store is removed
-    dataset = operate.read(data).dataset if data else demo_dataset()
+    dataset = operate.read(data).dataset if data else showcase()
     with TemporaryDirectory(prefix="matinee-") as folder:
         store = Store(folder)
         build(dataset, store, Settings(epochs=None if data else SIMULATED_EPOCHS), stage)
@@ -62,7 +62,7 @@ def _tour(client: Client, user: str) -> None:
 
     heading("GetModel", "what was built")
     show.model(model)
-    heading("GetUser", f"the latest ratings of user {user}")
+    heading("GetUser", f"the latest films of user {user}")
     show.user(client.get_user(user, 5))
     heading("Recommend", f"for user {user}, with reasons")
     show.recommendations(client.recommend(user, 5, explain=True))
