@@ -1,25 +1,56 @@
-// Calls to the server that served this page. A key lasts as long as the tab.
+// Calls to the server that served this page.
 
-const KEY = "matinee-key";
+import { askForKey, storedKey } from "./key.js";
 
-export const hasKey = () => sessionStorage.getItem(KEY) !== null;
-export const setKey = (key) => sessionStorage.setItem(KEY, key);
+const TIMEOUT = 30_000; // ms
 
+// What was asked is wrong, so asking again would not help.
+export class Mistake extends Error {}
+
+// A call that lacks a good key waits until one is given.
 export async function call(method, request = {}) {
-  const headers = { "Content-Type": "application/json" };
-  if (hasKey()) headers.Authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
+  for (;;) {
+    const key = storedKey();
+    const body = await post(method, request, key);
+    if (body) return body;
+    if (key === storedKey()) await askForKey((given) => post("GetModel", {}, given));
+  }
+}
+
+// The results of each request. Looking at a user's lists must not enrol them in an experiment.
+export async function batchRecommend(requests, { distinct = false } = {}) {
+  const { responses } = await call("BatchRecommend", {
+    requests: requests.map((each) => ({ ...each, skip_experiment: true })),
+    distinct,
+  });
+  const error = responses.find((each) => each.error)?.error;
+  if (error) throw failure(error);
+  return responses.map(({ results }) => results);
+}
+
+// Gives null if the key is refused.
+async function post(method, request, key) {
   let response, body;
   try {
     response = await fetch(`matinee.v1.Recommender/${method}`, {
       method: "POST",
-      headers,
+      headers: {
+        "Content-Type": "application/json",
+        ...(key && { Authorization: `Bearer ${key}` }),
+      },
       body: JSON.stringify(request),
-      signal: AbortSignal.timeout(30_000),
+      signal: AbortSignal.timeout(TIMEOUT),
     });
     body = await response.json();
   } catch {
     throw new Error("the server cannot be reached");
   }
-  if (!response.ok) throw Object.assign(new Error(body.message), { status: body.status });
+  if (response.status === 401) return null;
+  if (!response.ok) throw failure(body);
   return body;
+}
+
+function failure({ code, message }) {
+  const [INVALID_ARGUMENT, NOT_FOUND] = [3, 5];
+  return [INVALID_ARGUMENT, NOT_FOUND].includes(code) ? new Mistake(message) : new Error(message);
 }

@@ -1,78 +1,68 @@
-// Shows the page that the address names, or asks for a key.
+// Shows the page that the address names.
 
-import { call, hasKey, setKey } from "./api.js";
-import { card, field, html, panel } from "./dom.js";
+import { follow, pageName } from "./address.js";
+import { call } from "./api.js";
 import experiment from "./experiment.js";
 import films from "./films.js";
 import model from "./model.js";
+import { panel } from "./panel.js";
 import users from "./users.js";
 import visitor from "./visitor.js";
 
 const PAGES = { films, users, visitor, model, experiment };
 
-async function show() {
-  const [asked, query] = location.hash.slice(1).split("?");
-  const name = Object.hasOwn(PAGES, asked) ? asked : "films";
+const current = () => (Object.hasOwn(PAGES, pageName()) ? pageName() : "films");
+
+async function show(_name, node) {
+  // The old page goes at once, or what was typed into it would be lost when the new one came.
+  if (node.contains(document.activeElement)) node.focus({ preventScroll: true });
+  node.replaceChildren();
+  const facts = await call("GetModel");
+  document.querySelector("#source").textContent = facts.simulated
+    ? "Simulated data"
+    : facts.data_name;
+  return PAGES[current()](facts);
+}
+
+function markTab() {
+  if (current() !== pageName()) history.replaceState(null, "", "#films");
   for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash.startsWith(`#${name}`) ? "page" : null;
+    tab.ariaCurrent = tab.hash.startsWith(`#${current()}`) ? "page" : null;
     if (!tab.ariaCurrent) continue;
-    tab.hash = query ? `${name}?${query}` : name; // so that the tab comes back to this place
+    tab.hash = location.hash; // so that it comes back to this view
     document.title = `${tab.textContent} · Matinee`;
   }
-  let facts;
-  try {
-    facts = await call("GetModel");
-  } catch (error) {
-    if (error.status === "UNAUTHENTICATED") return keyForm();
-    throw error;
-  }
-  document.querySelector("#source").textContent = facts.simulated
-    ? "Simulated ratings"
-    : facts.data_name;
-  return PAGES[name](facts, new URLSearchParams(query));
 }
 
-function keyForm() {
-  const input = html("input", {
-    type: "password",
-    required: "",
-    pattern: "\\s*[!-~]+\\s*",
-    autocomplete: "off",
-    "data-key": "key",
-  });
-  const submit = (event) => {
-    event.preventDefault();
-    setKey(input.value.trim());
-    page.refresh();
-  };
-  return html(
-    "div",
-    { class: "gate" },
-    card(
-      "This server needs a key",
-      "A read key is enough. It is kept in this tab, and sent only to this server.",
-      html(
-        "form",
-        { class: "controls", onsubmit: submit },
-        field("API key", input),
-        html("button", {}, "Unlock"),
-      ),
-      hasKey() && html("p", { class: "failure", role: "alert" }, "That key is not known."),
-    ),
-  );
-}
+follow(document.querySelector("nav"), () => location.hash, markTab);
+document.querySelector("main").replaceChildren(panel(current, show, { id: "page" }));
 
-const page = panel(show);
-document.querySelector("main").replaceChildren(page);
+// A press may put another film under the pointer or the focus, so the second click of a double
+// click is dropped, and so is an Enter that is held down.
+const drop = (repeated) => (event) => {
+  if (!repeated(event) || !event.target.closest("main :is(a, button)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+};
+addEventListener(
+  "click",
+  drop(({ detail }) => detail > 1),
+  { capture: true },
+);
+addEventListener(
+  "keydown",
+  drop(({ key, repeat }) => repeat && key === "Enter"),
+  { capture: true },
+);
 
 // A page fills in after it is shown, which is too late for the browser's own scroll restoration.
+const busy = () => document.querySelector("[aria-busy=true]");
+async function restoreScroll() {
+  const [top, view] = [history.state?.top ?? 0, location.hash];
+  while (top && busy()) await new Promise(requestAnimationFrame);
+  if (view === location.hash) scrollTo({ top });
+}
 history.scrollRestoration = "manual";
-addEventListener("scrollend", () => {
-  if (page.ariaBusy === "false") history.replaceState({ top: scrollY }, "");
-});
-addEventListener("hashchange", async () => {
-  const top = history.state?.top ?? 0;
-  await page.refresh();
-  while (page.querySelector("[aria-busy=true]")) await new Promise(requestAnimationFrame);
-  scrollTo({ top });
-});
+addEventListener("scrollend", () => busy() || history.replaceState({ top: scrollY }, ""));
+addEventListener("hashchange", restoreScroll);
+restoreScroll();

@@ -10,7 +10,7 @@ function fill(node, attributes, children) {
   return node;
 }
 
-const present = (children) => [children].flat(Infinity).filter(Boolean);
+export const present = (children) => [children].flat(Infinity).filter(Boolean);
 
 export const html = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
@@ -18,9 +18,9 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const link = (page, parameters) => `#${page}?${new URLSearchParams(parameters)}`;
-export const number = (value) => Number(value).toLocaleString("en");
 export const empty = (text) => html("p", { class: "empty" }, text);
+export const problem = (text) => html("p", { class: "failure", role: "alert" }, text);
+export const option = (value, label = value) => html("option", { value }, label);
 export const field = (label, input) => html("label", { class: "field" }, label, input);
 
 export const intro = (title, text) =>
@@ -35,46 +35,23 @@ export const card = (title, about, ...content) =>
     content,
   );
 
-export function failure(error, retry) {
-  const message = error.message[0].toUpperCase() + error.message.slice(1);
-  const final = ["NOT_FOUND", "INVALID_ARGUMENT"].includes(error.status);
-  return html(
-    "div",
-    { class: "failure", role: "alert" },
-    html("p", {}, `${message}.`),
-    !final && html("button", { onclick: retry }, "Try again"),
+// A list of [name, value] pairs.
+export const definitions = (entries, attributes) =>
+  html(
+    "dl",
+    attributes,
+    entries.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))),
   );
-}
 
-let focusKey = ""; // of the control that last had the focus when it was redrawn
-
-// An element that shows what `load` gives. Of refreshes that overlap, only the latest counts.
-// The focus goes back to the control with the same data-key, here or in a panel within.
-export function panel(load, attributes = {}) {
-  const node = html("div", { tabindex: -1, ...attributes });
-  let latest = 0;
-  node.refresh = async () => {
-    const turn = ++latest;
-    node.ariaBusy = "true";
-    const content = await load().catch((error) => failure(error, node.refresh));
-    if (turn !== latest) return;
-    const inside = node.contains(document.activeElement);
-    if (inside) focusKey = document.activeElement.dataset.key ?? focusKey;
-    node.replaceChildren(...present(content));
-    node.ariaBusy = "false";
-    if (inside) node.focus({ preventScroll: true });
-    if (document.activeElement.matches("div[tabindex]") && document.activeElement.contains(node)) {
-      node.querySelector(`[data-key="${CSS.escape(focusKey)}"]`)?.focus({ preventScroll: true });
-    }
-  };
-  node.refresh();
-  return node;
-}
-
-export function debounced(action) {
-  let timer;
-  return () => {
-    clearTimeout(timer);
-    timer = setTimeout(action, 120);
-  };
-}
+export const form = (submit, ...content) =>
+  html(
+    "form",
+    {
+      class: "controls",
+      onsubmit(event) {
+        event.preventDefault();
+        submit();
+      },
+    },
+    content,
+  );

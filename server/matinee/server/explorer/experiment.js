@@ -1,7 +1,8 @@
 // The latest A/B test: how its arms compare, and whether there is a winner.
 
 import { call } from "./api.js";
-import { card, empty, html, intro, number } from "./dom.js";
+import { card, empty, html, intro, problem } from "./dom.js";
+import { moment, number } from "./words.js";
 
 const percent = { style: "percent", minimumFractionDigits: 1 };
 const mean = { minimumFractionDigits: 3 };
@@ -27,7 +28,11 @@ export default async function experiment() {
   const table = html(
     "table",
     {},
-    html("tr", {}, headings.map((text) => html("th", { scope: "col" }, text))),
+    html(
+      "tr",
+      {},
+      headings.map((text) => html("th", { scope: "col" }, text)),
+    ),
     [users, ...found.measures.map(cells)].map(([label, ...values]) =>
       html(
         "tr",
@@ -39,7 +44,7 @@ export default async function experiment() {
   );
   return [
     intro(`Experiment: ${found.name}`, summary(found)),
-    found.warning && html("p", { class: "failure", role: "alert" }, found.warning),
+    found.warning && problem(found.warning),
     card(
       found.verdict,
       "The share of users who played decides. The intervals hold however often you look. pp is percentage points.",
@@ -49,11 +54,10 @@ export default async function experiment() {
 }
 
 function summary({ version, strategy, share, running, start_time, stop_time }) {
-  const when = (time) => `${time.slice(0, 16).replace("T", " ")} UTC`;
   const treatment = version ? `version ${version}` : strategy && `the strategy ${strategy}`;
   const period = running
-    ? `Running since ${when(start_time)}`
-    : `It ran from ${when(start_time)} to ${when(stop_time)}`;
+    ? `Running since ${moment(start_time)}`
+    : `It ran from ${moment(start_time)} to ${moment(stop_time)}`;
   const users = share.toLocaleString("en", { style: "percent", maximumFractionDigits: 2 });
   return `The treatment is ${treatment || "an outside system"}, for ${users} of the users. ${period}.`;
 }

@@ -1,15 +1,24 @@
-// Lists of films, and the search box that fills one.
+// Lists of films.
 
-import { call } from "./api.js";
-import { debounced, empty, field, html, link, panel } from "./dom.js";
+import { link, pageName, parameter } from "./address.js";
+import { empty, html } from "./dom.js";
+import { dotted } from "./words.js";
 
 export function name({ title, year, movie_id }) {
   const undated = title.replace(new RegExp(`(?<=.)\\s*\\(${year}\\)\\s*$`), "");
   return undated.replace(/^([^(]+), (The|An?)(?= \(|$)/, "$2 $1") || `Film ${movie_id}`;
 }
 
-export const details = ({ year, genres }) =>
-  [year, genres.slice(0, 3).join(", ")].filter(Boolean).join(" · ");
+export const details = ({ year, genres }) => dotted([year, genres.join(", ")]);
+
+// The id is always there, since a film's namesake may be in another list, or in none.
+export const withId = (title, { movie_id }) =>
+  html("span", {}, title, " ", html("small", { class: "id", title: "Its id" }, `#${movie_id}`));
+
+export const attributeValues = ({ attributes = {} }) =>
+  Object.entries(attributes)
+    .toSorted(([one], [other]) => one.localeCompare(other))
+    .map(([attribute, value]) => [attribute, [value].flat().join(", ")]);
 
 // Coloured by its first two genres, so that the mix of a list shows at a glance.
 export function poster(movie) {
@@ -30,55 +39,45 @@ function brief({ reason, reason_movies: [cited] }) {
   return rest.length ? `${deed}${name(cited)}${rating && `\u00a0★${rating}`}` : reason;
 }
 
-export function row(movie, { why, aside, ...attributes } = {}) {
-  const href = link("films", { movie: movie.movie_id });
+export const filmLink = (movie, key = `film ${movie.movie_id}`) =>
+  link(
+    "films",
+    { movie: movie.movie_id },
+    {
+      dir: "auto",
+      "data-key": key,
+      current: () => pageName() === "films" && parameter("movie") === movie.movie_id,
+    },
+    name(movie),
+  );
+
+// With `reveal`, a reason that cites a film is a button, which calls it with that film's id.
+export function reason(result, reveal) {
+  const [cited] = result.reason_movies;
+  if (!cited || !reveal) return html("span", { class: "reason" }, brief(result));
+  const onclick = () => reveal(cited.movie_id);
   return html(
+    "button",
+    { class: "reason", title: "Show it in the history", onclick },
+    brief(result),
+  );
+}
+
+export const row = (movie, { title = filmLink(movie), note, aside, ...attributes } = {}) =>
+  html(
     "li",
     attributes,
     poster(movie),
     html(
       "div",
       { class: "words" },
-      html("a", { href, dir: "auto", "data-key": href }, name(movie)),
+      withId(title, movie),
       html("span", { class: "details" }, details(movie)),
-      why && html("span", { class: "reason" }, brief(why)),
+      attributeValues(movie).map((pair) => html("span", { class: "details" }, pair.join(": "))),
+      note,
     ),
     aside,
   );
-}
 
-export const list = (rows, none) =>
-  rows.length ? html("ol", { class: "films" }, rows) : empty(none);
-
-// Shows `draw(movie)` for each film that matches, or with no text for the most rated.
-export function finder(draw, state) {
-  const input = html("input", {
-    type: "search",
-    placeholder: "A title, such as Alien",
-    maxlength: 500,
-    value: state.text,
-  });
-  const found = panel(
-    async () => {
-      const query = (state.text = input.value.trim());
-      const { results } = await (query
-        ? call("SearchMovies", { query })
-        : call("Recommend", { strategy: "STRATEGY_POPULAR" }));
-      return [
-        html("h3", {}, query ? "Matches" : "The most rated"),
-        list(
-          results.map(({ movie }) => draw(movie)),
-          `No film matches “${query}”.`,
-        ),
-      ];
-    },
-    { class: "found" },
-  );
-  input.addEventListener("input", debounced(found.refresh));
-  input.addEventListener("keydown", async ({ key }) => {
-    if (key !== "Enter") return;
-    await found.refresh();
-    found.querySelector("a")?.focus();
-  });
-  return { box: field("Search for a film", input), found };
-}
+export const list = (rows, none, kind = "") =>
+  rows.length ? html("ol", { class: `films ${kind}` }, rows) : empty(none);

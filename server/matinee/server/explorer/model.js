@@ -1,10 +1,27 @@
 // What is being served, and what the build measured of it.
 
-import { card, empty, field, html, intro, number, panel } from "./dom.js";
+import { bound, parameter } from "./address.js";
+import { Mistake } from "./api.js";
+import { card, definitions, empty, field, html, intro, option } from "./dom.js";
+import { panel } from "./panel.js";
 import { curves, estimates, legend } from "./plots.js";
 import { STRATEGIES } from "./strategies.js";
+import { count, moment, number, percent } from "./words.js";
 
-const METRICS = { ndcg: "NDCG@10", recall: "Recall@10", hit_rate: "Hit rate@10" };
+const METRICS = {
+  ndcg: [
+    "NDCG@10",
+    "(normalized discounted cumulative gain) scores a list of ten by how near the top it puts the films that the user went on to choose: 1 if they come first, and 0 if none is there.",
+  ],
+  recall: [
+    "Recall@10",
+    "is the share of the films that a user went on to choose which were in their list of ten.",
+  ],
+  hit_rate: [
+    "Hit rate@10",
+    "is the share of users whose list of ten had a film that they went on to choose.",
+  ],
+};
 const PROTOCOLS = { next: "The next film of a session", cutoff: "When users come back" };
 const KINDS = { default: "ours", neural: "part", "user-cf": "part" }; // the rest are baselines
 
@@ -24,7 +41,7 @@ export default function model(facts) {
       "Model",
       facts.simulated
         ? simulated
-        : "What is being served, and how it did on ratings that it had not seen.",
+        : "What is being served, and how it did on data that it had not seen.",
     ),
     sizes(facts),
     lists(metrics),
@@ -35,7 +52,7 @@ export default function model(facts) {
       errors.length &&
         card(
           "Predicted ratings",
-          `RMSE on ${number(errors[0].sample_size)} held-out ratings, with 95% intervals. Lower is better.`,
+          `RMSE on ${count(errors[0].sample_size, "held-out rating")}: the typical error, with its 95% interval. Lower is better.`,
           estimates(errors, { fromZero: false }),
         ),
     ),
@@ -43,13 +60,9 @@ export default function model(facts) {
 }
 
 function sizes(facts) {
-  const built = new Date(facts.build_time).toLocaleString("en-GB", {
-    dateStyle: "medium",
-    timeStyle: "short",
-  });
   const entries = [
     ["Version", facts.model_version],
-    ["Built", built],
+    ["Built", moment(facts.build_time)],
     ["Users", number(facts.user_count)],
     ["Films", number(facts.movie_count)],
     [facts.watches_only ? "Users × films" : "Ratings", number(facts.rating_count)],
@@ -59,8 +72,7 @@ function sizes(facts) {
       value.toFixed(3),
     ]),
   ];
-  const tile = ([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
-  return html("dl", { class: "card sizes" }, entries.map(tile));
+  return definitions(entries, { class: "card sizes" });
 }
 
 function lists(metrics) {
@@ -69,17 +81,20 @@ function lists(metrics) {
   );
   if (!measured.length)
     return empty("No quality metrics: there was too little data to hold any out.");
-  const options = Object.entries(METRICS).map(([value, label]) => html("option", { value }, label));
-  const metric = html("select", { onchange: () => plots.refresh() }, options);
-  const share = (value) => `${Math.round(100 * value)}%`;
+  const options = Object.entries(METRICS).map(([value, [label]]) => option(value, label));
+  const choice = bound("metric", html("select", {}, options), "ndcg");
   const plots = panel(
-    async () =>
-      measured.map(([protocol, title]) => {
-        const rows = metrics(protocol, metric.value);
+    () => parameter("metric") || "ndcg",
+    (metric) => {
+      if (!Object.hasOwn(METRICS, metric)) throw new Mistake(`there is no measure “${metric}”`);
+      const [label, meaning] = METRICS[metric];
+      const cards = measured.map(([protocol, title]) => {
+        const rows = metrics(protocol, metric);
         return [
           card(
             title,
-            `${METRICS[metric.value]} for ${number(rows[0].sample_size)} held-out users, with 95% intervals.`,
+            `${label} for ${count(rows[0].sample_size, "held-out user")}, with 95% intervals.`,
+            verdict(rows),
             estimates(rows, {}),
           ),
           card(
@@ -88,12 +103,14 @@ function lists(metrics) {
             estimates(metrics(protocol, "coverage"), {
               bars: true,
               top: 1,
-              format: share,
-              tick: share,
+              format: percent,
+              tick: percent,
             }),
           ),
         ];
-      }),
+      });
+      return [html("p", { class: "meaning" }, `${label} ${meaning} Higher is better.`), cards];
+    },
     { class: "plots" },
   );
   const unmeasured = Object.entries(PROTOCOLS)
@@ -106,17 +123,29 @@ function lists(metrics) {
     { label: "One of its parts", kind: "part" },
     { label: "Baseline", kind: "baseline" },
   ]);
-  return [html("div", { class: "controls" }, field("Measure", metric), key), plots, unmeasured];
+  return [html("div", { class: "controls" }, field("Measure", choice), key), plots, unmeasured];
+}
+
+// A win or a loss is claimed only where the two intervals do not overlap.
+function verdict(rows) {
+  const [ours, popular] = ["default", "popular"].map((name) =>
+    rows.find(({ strategy }) => strategy === name),
+  );
+  const scores = `${ours.value.toFixed(3)} against ${popular.value.toFixed(3)}`;
+  let text = `The model is not clearly better or worse than popularity: ${scores}, and the intervals overlap.`;
+  if (ours.low > popular.high) text = `The model beats popularity: ${scores}.`;
+  if (ours.high < popular.low) text = `The model does worse than popularity: ${scores}.`;
+  return html("p", { class: "verdict" }, text);
 }
 
 function training(epochs) {
   const series = [
-    { label: "Training ratings", kind: "part", values: epochs.map((each) => each.loss) },
-    { label: "Held-out ratings", kind: "ours", values: epochs.map((each) => each.held_out_loss) },
+    { label: "Training data", kind: "part", values: epochs.map((each) => each.loss) },
+    { label: "Held-out data", kind: "ours", values: epochs.map((each) => each.held_out_loss) },
   ].filter(({ values }) => values[0] !== undefined);
   return card(
     "Training",
-    "The network's loss on the next film, by epoch. It goes on from the one kept, with every rating.",
+    "The network's loss on the next film, by epoch. It goes on from the one kept, with all the data.",
     curves(
       series,
       epochs.findIndex((each) => each.kept),

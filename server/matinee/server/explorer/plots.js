@@ -22,7 +22,7 @@ export function estimates(
   rows,
   { bars = false, fromZero = true, top, format = (v) => v.toFixed(3), tick = String },
 ) {
-  const ROW = 30;
+  const ROW = bars ? 30 : 36;
   const bottom = rows.length * ROW;
   const least = fromZero ? 0 : Math.min(...rows.map(({ low }) => low));
   const { ticks, share } = axis(least, top ?? Math.max(...rows.map(({ high }) => high)));
@@ -31,6 +31,8 @@ export function estimates(
     svg("line", { class: "grid", x1: x(at), x2: x(at), y1: 0, y2: bottom }),
     svg("text", { class: "tick", x: x(at), y: bottom + 17, "text-anchor": "middle" }, tick(at)),
   ]);
+  const margin = { x: "100%", dx: 90, "text-anchor": "end" };
+  const range = (low, high) => `${format(low)}–${format(high)}`;
   const marks = rows.map(({ label, value, low, high, kind }, place) => {
     const y = (place + 0.5) * ROW;
     return svg(
@@ -43,7 +45,8 @@ export function estimates(
             svg("line", { x1: x(low), x2: x(high), y1: y, y2: y }),
             svg("circle", { cx: x(value), cy: y, r: 5 }),
           ],
-      svg("text", { x: "100%", dx: 54, y: y + 4, "text-anchor": "end" }, format(value)),
+      svg("text", { ...margin, y: bars ? y + 4 : y - 2 }, format(value)),
+      !bars && svg("text", { ...margin, class: "tick", y: y + 12 }, range(low, high)),
     );
   });
   const spoken = rows.map(

@@ -1,109 +1,92 @@
 // Rate films as a stranger. The ratings go in each call's `history`, so nothing is stored.
 
 import { call } from "./api.js";
-import { card, html, intro, panel } from "./dom.js";
-import { finder, list, name, row } from "./lists.js";
-
-const rated = new Map(); // by id, oldest first: { movie, stars }
-const search = { text: "" };
+import { card, html, intro } from "./dom.js";
+import { filmLink, list, name, reason, row, withId } from "./lists.js";
+import { panel } from "./panel.js";
+import { clearRatings, rate, ratings, starRow } from "./ratings.js";
+import { search } from "./search.js";
+import { count } from "./words.js";
 
 export default function visitor({ min_rating: low, max_rating: high, watches_only }) {
-  const most = watches_only ? 1 : 5;
+  const [most, verb, yours] = watches_only
+    ? [1, "Mark", "You watched"]
+    : [5, "Rate", "Your ratings"];
+  const ratable = (movie, extras) => row(movie, { aside: starRow(movie, most), ...extras });
   let before = null;
 
   function worth(stars) {
     if (watches_only) return undefined;
-    if (high === 5 && low >= 0) return stars;
+    if (high === 5 && low >= 0) return Math.max(stars, low);
     const value = low + ((stars - 1) * (high - low)) / 4;
     return high - low > 4 ? Math.min(Math.max(Math.round(value), low), high) : value;
   }
 
-  function change(edit) {
-    edit();
-    for (const each of [found, own, yours]) each.refresh();
+  async function own(rated) {
+    const movie_ids = rated.map(([id]) => id).toReversed();
+    const { movies } = await call("GetMovies", { movie_ids });
+    const known = new Map(movies.map((movie) => [movie.movie_id, movie]));
+    const clear = html("button", { onclick: clearRatings }, "Clear");
+    return [
+      html(
+        "h2",
+        {},
+        yours,
+        rated.length && [html("small", {}, count(rated.length, "film")), clear],
+      ),
+      list(
+        movie_ids.map((id) => ownRow(id, known.get(id), most)),
+        `Nothing yet. ${verb} a film below.`,
+        "shelf",
+      ),
+    ];
   }
 
-  function rate(movie, stars) {
-    const again = rated.get(movie.movie_id)?.stars === stars;
-    rated.delete(movie.movie_id);
-    if (!again) rated.set(movie.movie_id, { movie, stars });
+  async function recommended(rated) {
+    const history = rated.map(([movie_id, stars]) => ({ movie_id, rating: worth(stars) }));
+    const { results, personalized } = await call("Recommend", { history, explain: true });
+    const rows = results.map((result) =>
+      ratable(result.movie, {
+        note: reason(result),
+        class: before?.has(result.movie.movie_id) === false ? "arrived" : "",
+      }),
+    );
+    before = new Set(results.map(({ movie }) => movie.movie_id));
+    return card(
+      personalized ? "For you" : "For a newcomer",
+      personalized
+        ? "A dot marks what the last change brought in."
+        : "What someone with no history is offered.",
+      list(rows, "You have seen everything."),
+    );
   }
 
-  const ratable = (movie, extras) =>
-    row(movie, {
-      aside: starRow(movie, most, (stars) => change(() => rate(movie, stars))),
-      ...extras,
-    });
-
-  const { box, found } = finder(ratable, search);
-  const own = panel(
-    async () =>
-      rated.size && [
-        html(
-          "h3",
-          {},
-          "Your ratings",
-          html("button", { onclick: () => change(() => rated.clear()) }, "Clear"),
-        ),
-        list([...rated.values()].map(({ movie }) => ratable(movie))),
-      ],
-    { id: "own" },
-  );
-  const yours = panel(
-    async () => {
-      const history = [...rated].map(([movie_id, { stars }]) => ({
-        movie_id,
-        rating: worth(stars),
-      }));
-      const { results, personalized } = await call("Recommend", { history, explain: true });
-      const rows = results.map((why) =>
-        ratable(why.movie, {
-          why,
-          class: before?.has(why.movie.movie_id) === false ? "arrived" : "",
-        }),
-      );
-      before = new Set(results.map(({ movie }) => movie.movie_id));
-      return card(
-        personalized ? "For you" : "Popular, until you rate a film",
-        personalized &&
-          `From ${rated.size} rating${rated.size > 1 ? "s" : ""}. A dot marks what the last change brought in.`,
-        list(rows, "You have seen everything."),
-      );
-    },
-    { id: "yours" },
-  );
   return [
-    intro("Try it", "Rate a few films, and watch the list change. The server stores none of it."),
-    html(
-      "div",
-      { class: "split" },
-      html("section", { class: "card" }, box, found),
-      html("div", {}, yours, own),
+    intro(
+      "Try it",
+      `${verb} a few films, and watch the list change. The server stores none of it.`,
     ),
+    panel(ratings, own, { id: "own", class: "card", role: "group", "aria-label": yours }),
+    html("div", { class: "split" }, search(ratable), panel(ratings, recommended, { id: "yours" })),
   ];
 }
 
-// One stop for the Tab key. The arrows move along it, and pressing a rating again takes it back.
-function starRow(movie, most, choose) {
-  const given = rated.get(movie.movie_id)?.stars ?? 0;
-  const buttons = Array.from({ length: most }, (_, place) =>
-    html(
-      "button",
-      {
-        class: place < given ? "lit" : "",
-        "aria-label": most > 1 ? `${place + 1} of ${most}` : "Watched",
-        "aria-pressed": place + 1 === given,
-        tabindex: place + 1 === (given || most) ? 0 : -1,
-        "data-key": `${place} ${movie.movie_id}`,
-        onclick: () => choose(place + 1),
-        onkeydown: ({ key }) => buttons[place + { ArrowLeft: -1, ArrowRight: 1 }[key]]?.focus(),
-      },
-      "★",
-    ),
-  );
+// `movie` is undefined if a link names a film that the server no longer has.
+function ownRow(id, movie, most) {
+  const remove = { "aria-label": `Remove ${movie ? name(movie) : id}`, onclick: () => rate(id) };
   return html(
-    "div",
-    { class: "stars", role: "toolbar", "aria-label": `Rate ${name(movie)}` },
-    buttons,
+    "li",
+    {},
+    html(
+      "div",
+      { class: "words" },
+      movie ? withId(filmLink(movie), movie) : `Film ${id} is not available`,
+    ),
+    html(
+      "div",
+      { class: "actions" },
+      movie && most > 1 && starRow(movie, most),
+      html("button", remove, "Remove"),
+    ),
   );
 }
