@@ -14,10 +14,12 @@ from matinee.build.fitting.factorization import Hints, fit_factorization
 from matinee.build.fitting.models import fit_models
 from matinee.build.fitting.transitions import fit_transitions
 from matinee.build.pipeline import fit
+from matinee.build.training.inputs import TrainingInputs
 from matinee.core.aggregation import Evidence
 from matinee.core.settings import Settings
 from matinee.core.user import user_context, user_contexts
 from matinee.data.simulator import invented_movies, simulate
+from matinee.models.architecture import Architecture
 from matinee.models.factorization import TOWER_HALVED, TOWER_SHARE
 from matinee.store.model_files import parts
 from tables import as_built, brute_user_cf
@@ -74,6 +76,17 @@ def test_with_a_few_ratings_a_user_predictions_beat_each_movies_mean(thinned):
     dataset, held_out = thinned
     ours, means = measure_ratings(as_built(fit(dataset, Settings())), held_out)
     assert ours["value"] < means["value"] - 0.02
+
+
+def test_the_network_learns_no_thumb_down_and_no_stopped_play(few_movies):
+    ratings = few_movies.ratings
+    stars, evidence = ratings.stars.copy(), ratings.evidence.copy()
+    stars[:4] = 1, 3.2, 5, 1
+    evidence[:4] = Evidence.THUMBED, Evidence.STOPPED, Evidence.THUMBED, Evidence.RATED
+    dataset = replace(few_movies, ratings=replace(ratings, stars=stars, evidence=evidence))
+    train = np.ones(len(ratings), bool)
+    inputs = TrainingInputs.of(dataset, train, ~train, Architecture(), 1, 0)
+    np.testing.assert_array_equal(inputs.ratings.movies, ratings.movies[2:])
 
 
 def test_folding_in_is_a_ridge_regression_averaged_with_the_tower(model):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from matinee.core.aggregation import Evidence
-from matinee.core.arrays import Codes, Floats, Rows, Times, freeze
+from matinee.core.arrays import Codes, Floats, Mask, Rows, Times, freeze
 from matinee.core.compiled import compiled
 from matinee.core.events import TICK
 from matinee.core.scale import DISLIKED
@@ -129,6 +129,16 @@ class Towers:
         )
 
 
+@compiled()
+def in_sequence(stars: Floats, evidence: Codes) -> Mask:
+    """The movies that are steps, in training and in serving: not those abandoned or thumbed down.
+
+    The last few steps count for most, so such a movie would take over the list.
+    """
+    steps: Mask = (evidence != _STOPPED) & ((evidence != _THUMBED) | (stars > DISLIKED))
+    return steps
+
+
 @compiled(nogil=True)  # With fastmath, NaN could not be told.
 def timing(times: Times) -> tuple[Codes, Codes]:
     """For each time, the kind of gap before it, and how many ties in a row end there.
@@ -173,8 +183,7 @@ def _user_heads(
     heads_bias: Floats,
 ) -> Floats:
     """The three heads, end to end. `unordered` is empty, or else lists the movies by their rows."""
-    # The last few movies count for most, so abandoned or disliked ones would take over the list.
-    order = np.flatnonzero((evidence != _STOPPED) & ((evidence != _THUMBED) | (stars > DISLIKED)))
+    order = np.flatnonzero(in_sequence(stars, evidence))
     if not len(order):
         order = np.arange(len(stars))
     order = order[-max_steps - TIES :]

@@ -5,13 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.dataset import Dataset, Ratings
 from matinee.models.architecture import Architecture
 from matinee.models.ranker import Ranker
 from matinee.models.reports import Epoch
-from matinee.models.towers import Towers
+from matinee.models.towers import Towers, in_sequence
 from matinee.models.vocabulary import MovieFeatures, Vocabulary
 
 MAX_IDS = 100_000
@@ -20,7 +19,7 @@ MAX_IDS = 100_000
 
 @dataclass(frozen=True)
 class TrainingInputs:
-    ratings: Ratings  # less the plays that were stopped, as when serving
+    ratings: Ratings  # those that are `in_sequence`
     train: Mask  # the ratings that the validation fit learns from
     validation: Mask  # held-out ratings that tell it when to stop
     architecture: Architecture
@@ -43,7 +42,10 @@ class TrainingInputs:
         epochs: int,
         seed: int,
     ) -> Self:
-        users, followed = dataset.users, dataset.ratings.evidence != Evidence.STOPPED
+        users, followed = (
+            dataset.users,
+            in_sequence(dataset.ratings.stars, dataset.ratings.evidence),
+        )
         followed |= not (followed & train).any()
         vocabulary = Vocabulary.of(dataset.movies, users)
         return cls(
