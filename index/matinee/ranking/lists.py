@@ -11,7 +11,16 @@ from matinee.core.catalog import Catalog
 from matinee.core.user import UserContext, in_session
 from matinee.models.model import Model
 from matinee.models.trends import Fallback
-from matinee.ranking import groups, heads, paging, promotions, related, stages, strategies
+from matinee.ranking import (
+    few_likes,
+    groups,
+    heads,
+    paging,
+    promotions,
+    related,
+    stages,
+    strategies,
+)
 from matinee.ranking.batch import Batch
 from matinee.ranking.exploration import trial_places, with_trials
 from matinee.ranking.head_cache import HeadCache
@@ -116,7 +125,7 @@ class Lists:
         if stamp and (ranking := self.heads.get(user_id, stamp, now)):
             return ranking
         user = self._users.context(self._catalog, user_id, now, history, profile)
-        ranking = Ranking(self._model, user)
+        ranking = Ranking(self._model, few_likes.out_of_session(self._model, user))
         # A write that came meanwhile would file this under a stamp that an erasure could restore.
         kept = stamp and len(user.movies) and not query.strategy
         if kept and stamp == self._users.stamp(user_id):
