@@ -194,6 +194,50 @@ def test_ratings_outlast_a_reload_and_keep_the_focus_as_they_come_and_go(page, s
     expect(page.get_by_role("button", name="Remove")).to_be_focused()
 
 
+def test_a_list_that_was_never_shown_does_not_move_the_dots(page, server, client):
+    page.goto(f"{server.url}#visitor")
+    settled(page)
+    shown, held = ids(client.recommend()), []
+    film = find(client, "the shining")
+
+    def hold(route):
+        held.append(route)
+
+    page.route("**/Recommend", hold)
+    for stars in (4, 5):
+        with page.expect_request("**/Recommend"):
+            page.evaluate("view => location.hash = view", f"visitor?rated={film}:{stars}")
+    page.evaluate("new Promise(requestAnimationFrame)")
+    for route in held:
+        with page.expect_request_finished(lambda request: request.url.endswith("/Recommend")):
+            route.continue_()
+    settled(page)
+    arrived = [f"#{id_}" for id_ in ids(client.recommend(history={film: 5})) if id_ not in shown]
+    assert arrived
+    expect(page.locator(".arrived .id")).to_have_text(arrived)
+
+
+def test_a_title_that_recurs_in_its_reason_is_not_taken_for_a_rating(page, server):
+    cases = [
+        ("Selena", "starring Selena Gomez, like Selena", "starring Selena Gomez, like Selena"),
+        ("Apollo 13", "because you watched Apollo 13", "because you watched Apollo 13"),
+        ("5", "because you rated 5 5", "because you rated 5 ★5"),
+        ("Fly, The", "because you rated Fly, The 4.5", "because you rated The Fly ★4.5"),
+    ]
+
+    def change(route):
+        reply = route.fetch().json()
+        reply["results"] = [
+            each | {"reason": reason, "reason_movies": [each["movie"] | {"title": title}]}
+            for each, (title, reason, _) in zip(reply["results"], cases, strict=False)
+        ]
+        route.fulfill(json=reply)
+
+    page.route("**/Recommend", change)
+    page.goto(f"{server.url}#visitor")
+    expect(page.locator("#yours .reason")).to_have_text([shown for *_, shown in cases])
+
+
 def test_the_address_alone_restores_each_view(page, server):
     def typed(label, text):
         page.get_by_label(label).fill(text)
@@ -507,6 +551,7 @@ def test_data_with_no_ratings_years_or_genres(page, tmp_path):
             text, _ = settled(page)
             assert not re.search(r"★|\b(undefined|null|NaN|[Rr]at(e|ed|ings?))\b", text), view
             expect(page.get_by_role("alert")).to_have_count(0)
+        expect(page.locator(".sizes")).to_contain_text("User–film pairs")
         page.goto(f"{server.url}#users?user=viewer-0&view=home")
         expect(page.locator("#history .events")).to_have_text(["watched"] * 4)
         expect(page.locator("#home .words").first).to_have_text(re.compile(r"^(m\d+) #\1"))

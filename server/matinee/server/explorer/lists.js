@@ -32,11 +32,13 @@ export function poster(movie) {
 }
 
 // "because you rated Lion King, The (1994) 5" is shown as "because you rated The Lion King ★5".
+// The title is looked for at the end, since it may also be in "starring Selena Gomez, like Selena".
 function brief({ reason, reason_movies: [cited] }) {
   if (!cited) return reason;
-  const [deed, ...rest] = reason.split(cited.title);
-  const rating = reason.slice(deed.length + cited.title.length).trim();
-  return rest.length ? `${deed}${name(cited)}${rating && `\u00a0★${rating}`}` : reason;
+  const named = (text) => `${text.slice(0, text.length - cited.title.length)}${name(cited)}`;
+  const [, deed, rating] = reason.match(/^(.+) (-?[\d.]+)$/s) ?? [];
+  if (deed?.endsWith(` ${cited.title}`)) return `${named(deed)}\u00a0★${rating}`;
+  return reason.endsWith(` ${cited.title}`) ? named(reason) : reason;
 }
 
 export const filmLink = (movie, key = `film ${movie.movie_id}`) =>

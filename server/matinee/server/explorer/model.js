@@ -65,7 +65,7 @@ function sizes(facts) {
     ["Built", moment(facts.build_time)],
     ["Users", number(facts.user_count)],
     ["Films", number(facts.movie_count)],
-    [facts.watches_only ? "Users × films" : "Ratings", number(facts.rating_count)],
+    [facts.watches_only ? "User–film pairs" : "Ratings", number(facts.rating_count)],
     ["Writes since", number(facts.pending_event_count)],
     ...Object.entries(facts.search_recalls).map(([name, value]) => [
       `Recall, ${name}`,

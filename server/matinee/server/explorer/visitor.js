@@ -51,7 +51,8 @@ export default function visitor({ min_rating: low, max_rating: high, watches_onl
         class: before?.has(result.movie.movie_id) === false ? "arrived" : "",
       }),
     );
-    before = new Set(results.map(({ movie }) => movie.movie_id));
+    const overtaken = String(rated) !== String(ratings()); // so this list will never be shown
+    if (!overtaken) before = new Set(results.map(({ movie }) => movie.movie_id));
     return card(
       personalized ? "For you" : "For a newcomer",
       personalized
