@@ -54,14 +54,7 @@ def _converter(descriptor: Any) -> _Convert:  # noqa: ANN401
     ):
         return _by_protobuf
     fields = {each: (each.name, _of(each)) for each in descriptor.fields}
-    unset = {
-        name: None
-        if field.has_presence
-        else own(field.default_value)
-        if own
-        else field.default_value
-        for field, (name, own) in fields.items()
-    }
+    unset = {field.name: _default(field) for field in fields}
     optional = [field.name for field in fields if field.has_presence]
 
     def convert(message: Message) -> dict[str, object]:
@@ -75,6 +68,13 @@ def _converter(descriptor: Any) -> _Convert:  # noqa: ANN401
         return found
 
     return convert
+
+
+def _default(field: Any) -> object:  # noqa: ANN401
+    """None for a field that is left out when it is unset."""
+    if field.has_presence:
+        return None
+    return own(field.default_value) if (own := _of(field)) else field.default_value
 
 
 def _of(field: Any) -> _Convert | None:  # noqa: ANN401

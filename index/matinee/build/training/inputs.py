@@ -42,10 +42,8 @@ class TrainingInputs:
         epochs: int,
         seed: int,
     ) -> Self:
-        users, followed = (
-            dataset.users,
-            in_sequence(dataset.ratings.stars, dataset.ratings.evidence),
-        )
+        users = dataset.users
+        followed = in_sequence(dataset.ratings.stars, dataset.ratings.evidence)
         followed |= not (followed & train).any()
         vocabulary = Vocabulary.of(dataset.movies, users)
         return cls(
