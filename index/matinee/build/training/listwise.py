@@ -6,6 +6,7 @@ from torch import nn
 
 from matinee.build.parallel import threads
 from matinee.build.progress import Report
+from matinee.build.training.adam import Adam
 from matinee.build.training.inputs import RankerInputs
 from matinee.core.arrays import Floats
 from matinee.models.layers import Dense
@@ -47,17 +48,17 @@ def _fit(task: RankerInputs) -> Ranker:
     hidden = (torch.randn(len(blend), units, generator=random) * 0.1).requires_grad_()
     bias = torch.zeros(units, requires_grad=True)
     output = (torch.randn(units, generator=random) * 0.01).requires_grad_()
-    optimizer = torch.optim.Adam([linear, hidden, bias, output])
+    weights = linear, hidden, bias, output
+    optimizers = list(map(Adam, weights))
     for step in range(STEPS):
-        optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / STEPS)
         chosen = torch.randint(len(examples), [BATCH], generator=random)
         batch = inputs[chosen]
         scores = start[chosen] + batch @ linear + (batch @ hidden + bias).relu() @ output
         loss = -(scores.log_softmax(1) * gains[chosen]).sum() / BATCH
-        size = sum((weights**2).sum() for weights in (linear, hidden, output))
-        optimizer.zero_grad()
-        torch.autograd.backward(loss + PULL / 2 * size / len(examples))
-        optimizer.step()
+        size = sum((each**2).sum() for each in (linear, hidden, output))
+        gradients = torch.autograd.grad(loss + PULL / 2 * size / len(examples), weights)
+        for optimizer, gradient in zip(optimizers, gradients, strict=True):
+            optimizer.step(gradient.contiguous(), LEARNING_RATE * (1 - step / STEPS))
 
     # The scaling of the inputs moves into the weights.
     weight = hidden.detach().numpy() / spread[:, None]

@@ -2,51 +2,66 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
+from matinee.build.training.adam import Adam
 from matinee.build.training.network import Network
 
 MOMENTUM = 0.9
 UPDATE_RMS = 0.2  # about that of AdamW's updates, so that one learning rate suits both
 NEWTON_SCHULZ = 3.4445, -4.775, 2.0315  # Muon's usual coefficients
 ITERATIONS = 5
+PIECE = 2**18  # weights that AdamW updates in one go, on one core
 
 
 class Optimizer:
-    """torch's own Muon works in bfloat16, which is very slow on a processor that lacks it."""
-
     def __init__(self, network: Network, weight_decay: float) -> None:
         user = network.user
         matrices = [layer.weight for layer in (user.hidden, user.next, user.later, user.rating)]
-        self.weights, self.weight_decay = list(network.parameters()), weight_decay
-        self._momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
-        others = [weight for weight in self.weights if weight not in self._momenta]
-        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), fused=True)
-        for weight in self.weights:
-            weight.grad = torch.zeros_like(weight)
+        others = [each for each in network.parameters() if each not in set(matrices)]
+        self.weights, self.weight_decay = matrices + others, weight_decay
+        # The others become views of one vector, which is cut into equal pieces whatever they are.
+        vector = parameters_to_vector(others).detach()
+        vector_to_parameters(vector, others)
+        total, sizes = torch.zeros_like(vector), [each.numel() for each in others]
+        totals = [torch.zeros_like(matrix) for matrix in matrices]
+        self._totals = totals + list(
+            map(Tensor.view_as, torch.split(total, sizes), others, strict=True)
+        )
+        rules = [
+            *map(_Muon, matrices),
+            *(Adam(piece, 0.98) for piece in torch.split(vector, PIECE)),
+        ]
+        self._pieces = list(zip(rules, (*totals, *torch.split(total, PIECE)), strict=True))
 
     def step(self, gradients: Sequence[Sequence[Tensor]], rate: float, pool: Executor) -> None:
         """`gradients` has each batch's, in the order of `weights`. They may be sparse."""
-        for weight, *parts in zip(self.weights, *gradients, strict=True):
-            assert weight.grad is not None
-            weight.grad.zero_()
+        for total, *parts in zip(self._totals, *gradients, strict=True):
             for part in parts:
-                weight.grad.add_(part)
-        updates = pool.map(partial(self._muon, rate=rate), self._momenta)
-        self._adam.param_groups[0].update(lr=rate, weight_decay=self.weight_decay)
-        self._adam.step()
-        list(updates)
+                total.add_(part)
 
-    @torch.no_grad()
-    def _muon(self, matrix: Tensor, rate: float) -> None:
-        assert matrix.grad is not None
-        momentum = self._momenta[matrix].mul_(MOMENTUM).add_(matrix.grad)
-        update = _orthogonalized(matrix.grad + MOMENTUM * momentum)
-        size = rate * UPDATE_RMS * max(matrix.shape) ** 0.5
-        matrix.mul_(1 - rate * self.weight_decay).sub_(update, alpha=size)
+        def update(piece: tuple[_Muon | Adam, Tensor]) -> None:
+            rule, gradient = piece
+            rule.step(gradient, rate, self.weight_decay)
+            gradient.zero_()
+
+        list(pool.map(update, self._pieces))
+
+
+class _Muon:
+    """torch's own works in bfloat16, which is very slow on a processor that lacks it."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self._matrix, self._momentum = matrix.detach(), torch.zeros_like(matrix)
+
+    def step(self, gradient: Tensor, rate: float, weight_decay: float) -> None:
+        self._momentum.mul_(MOMENTUM).add_(gradient)
+        update = _orthogonalized(gradient + MOMENTUM * self._momentum)
+        size = rate * UPDATE_RMS * max(update.shape) ** 0.5
+        self._matrix.mul_(1 - rate * weight_decay).sub_(update, alpha=size)
 
 
 def _orthogonalized(matrix: Tensor) -> Tensor:

@@ -97,9 +97,8 @@ class Trainer:
         best, best_epoch, lowest = deepcopy(self.network), 0, math.inf
         for epoch in range(inputs.epochs):
             loss = 0.0
-            for share, done in self._epoch(sampler, lambda _: 1.0):
+            for share, done in self._epoch(sampler, lambda _: 1.0, average):
                 loss += share
-                average.update_parameters(self.network)
                 self.report(0.75 * (epoch + done) / inputs.epochs, "")
             tested = self._validate(average.module, validation) if validation else loss
             note = (
@@ -134,7 +133,10 @@ class Trainer:
         return np.bincount(ratings.movies, minlength=len(self.inputs.movie_slots))
 
     def _epoch(
-        self, sampler: BatchSampler, schedule: Callable[[float], float]
+        self,
+        sampler: BatchSampler,
+        schedule: Callable[[float], float],
+        average: AveragedModel | None = None,
     ) -> Iterator[tuple[float, float]]:
         """One epoch. Yields each step's loss and the share done, which also sets the `schedule`.
 
@@ -144,14 +146,17 @@ class Trainer:
         draws, done = sampler.epoch(self.random), 0.0
         with ThreadPoolExecutor(self.batches) as pool:
             while step := list(islice(draws, self.batches)):
-                losses, sizes, gradients = zip(
-                    *pool.map(self._gradients, step, self.random.spawn(len(step))), strict=True
-                )
+                running = pool.map(self._gradients, step, self.random.spawn(len(step)))
+                if average and done:  # This is for the last step, and need not hold up the next.
+                    average.update_parameters(self.network)
+                losses, sizes, gradients = zip(*running, strict=True)
                 self.steps += 1
                 rate = LEARNING_RATE * min(schedule(done), self.steps / WARM_UP)
                 self.optimizer.step(gradients, rate, pool)
                 done += sum(sizes) / len(sampler.ratings)
                 yield sum(losses) / len(sampler.ratings), done
+        if average:
+            average.update_parameters(self.network)
 
     def _gradients(
         self, draw: Draw, random: np.random.Generator

@@ -17,6 +17,14 @@ from typing import IO, Any, Self
 from matinee.build.progress import Report
 from matinee.core.errors import BuildError
 
+ENVIRONMENT = {
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # makes CUDA repeatable
+    # By default glibc hands each batch's memory back, and the next one faults it all in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TOP_PAD_": str(2**26),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
+
 
 class TorchProcess:
     def __enter__(self) -> Self:
@@ -24,7 +32,7 @@ class TorchProcess:
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={"CUBLAS_WORKSPACE_CONFIG": ":4096:8", **os.environ},  # makes CUDA repeatable
+            env={**ENVIRONMENT, **os.environ},
         )
         return self
 
@@ -78,7 +86,7 @@ def _work() -> None:
 
     import torch
 
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.set_deterministic_debug_mode("warn")
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     jobs = os.fdopen(0, "rb")
     while jobs.peek():
