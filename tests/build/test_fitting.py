@@ -17,7 +17,7 @@ from matinee.build.pipeline import fit
 from matinee.build.training.inputs import TrainingInputs
 from matinee.core.aggregation import Evidence
 from matinee.core.settings import Settings
-from matinee.core.user import user_context, user_contexts
+from matinee.core.user import user_context
 from matinee.data.simulator import invented_movies, simulate
 from matinee.models.architecture import Architecture
 from matinee.models.factorization import TOWER_HALVED, TOWER_SHARE
@@ -64,7 +64,7 @@ def test_towers_that_learned_a_few_ratings_by_heart_do_not_make_them_count_twice
         own = recall * heads[:, None]
         hints = Hints(own.__getitem__, traits, 1, recall * vectors[:, None], labels)
         fitted = fit_factorization(dataset, hints, 15, 45, random, lambda *_: None)
-        users = zip(user_contexts(dataset), own, strict=True)
+        users = ((user_context(dataset, row), each) for row, each in enumerate(own))
         factors = np.array([fitted.fold_in(user, (0, 0, 0), head) for user, head in users])
         stars = np.vecdot(factors[held_out.users], fitted.movies[held_out.movies])
         rmses.append(np.sqrt(np.mean((stars - held_out.stars) ** 2)))

@@ -37,6 +37,15 @@ def test_ties_go_to_the_lower_row(entries, count):
         )
 
 
+@pytest.mark.parametrize(("size", "distinct"), [(1, 1), (6, 6), (7, 7), (1500, 1200), (300, 9)])
+def test_neighbours_found_together_are_those_found_one_by_one(size, distinct):
+    random = np.random.default_rng(0)
+    table = random.standard_normal((distinct, 128), np.float32)[np.arange(size) % distinct] / 11
+    index = VectorIndex.of(table)
+    for row, found in enumerate(index.neighbors(np.arange(size), 5)):
+        np.testing.assert_array_equal(found, index.search(table[row], np.arange(size) != row, 5))
+
+
 @pytest.mark.parametrize(("size", "count"), [(48, 0), (48, 5), (48, 150), (7, 50), (18, 64)])
 def test_the_posterior_is_that_of_a_weighted_ridge_regression(size, count):
     random = np.random.default_rng(0)

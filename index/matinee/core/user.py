@@ -1,6 +1,5 @@
 """The person a call is about, as the models see them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +102,3 @@ def user_context(dataset: Dataset, row: int | None, events: Records | None = Non
         profile,
         row,
     )
-
-
-def user_contexts(dataset: Dataset) -> Iterator[UserContext]:
-    return (user_context(dataset, row) for row in range(len(dataset.users.ids)))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from matinee.core.arrays import Floats, Mask, Rows
 from matinee.core.compiled import compiled
-from matinee.index.top_k import LOWEST, top_k_allowed
+from matinee.index.top_k import LOWEST, top_k, top_k_allowed
 
 type Table = tuple[Floats, Floats]
 """The rows of the build, and those added since."""
@@ -31,6 +31,11 @@ def dots(table: Table, rows: Rows, query: Floats) -> Floats:
                 total += added[row - size, column] * query[column]
         found[place] = total
     return found
+
+
+@compiled(nogil=True)
+def best(table: Table, rows: Rows, query: Floats, count: int) -> tuple[Rows, Floats]:
+    return top_k(rows, dots(table, rows, query), count)
 
 
 @compiled()
@@ -59,7 +64,7 @@ def quantize(table: Floats) -> Quantized:
     return np.ascontiguousarray((table / scales).round().astype(np.int8).T), scales
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, nogil=True)
 def scan(table: Quantized, query: Floats, allowed: Mask, count: int) -> tuple[Rows, Floats]:
     """The best allowed rows, by scores that are good to about two digits."""
     codes, scales = table

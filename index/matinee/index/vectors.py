@@ -8,7 +8,7 @@ from typing import Self
 import faiss
 import numpy as np
 
-from matinee.core.arrays import Floats, Mask, Offsets, Rows, appended, read_only
+from matinee.core.arrays import Floats, Mask, Offsets, Rows, appended, read_only, without
 from matinee.core.compiled import compiled
 from matinee.index import tables
 from matinee.index.sparse import SparseRows
@@ -17,6 +17,7 @@ from matinee.index.top_k import IN_ORDER, LOWEST, top_k, top_k_allowed
 BROAD = 0.9  # a filter that allows this share of the rows leaves the tuned recall as it is
 NARROW = 20_000  # a filter that allows no more rows than this has them scored one by one
 MIN_SCANNED = 8000  # allowed rows, that a search under a filter scores
+ROUNDING = 1e-5  # more than two ways of summing one product of unit vectors differ by
 NO_CLUSTERS = SparseRows.of([])
 
 
@@ -77,8 +78,7 @@ class VectorIndex:
         If `rough`, as for candidates, scores may be good to only two digits.
         """
         if len(self.table) > NARROW >= np.count_nonzero(allowed[: len(self.table)]):
-            rows = np.flatnonzero(allowed[: len(self.table)]).astype(np.int32)
-            rows, scores = self._best_of(query, rows, count)
+            rows, scores = self._best_of(query, np.flatnonzero(allowed[: len(self.table)]), count)
         elif self.probes:
             rows, scores = self._approximate(query, allowed, count)
         elif rough:  # For a long list, a scan beats an exact index.
@@ -88,6 +88,22 @@ class VectorIndex:
         else:
             rows, scores = self._exact(query, allowed, count)
         return self.merge_added(rows, scores, query, allowed, count)
+
+    def neighbors(self, rows: Rows, count: int) -> list[tuple[Rows, Floats]]:
+        """`search` from each of these rows among all the others, but far faster if it is exact."""
+        everything = np.ones(len(self.table), bool)
+
+        def alone(row: int) -> tuple[Rows, Floats]:
+            return self.search(self[row], without(everything, [row]), count)
+
+        if self.probes:
+            return list(map(alone, rows.tolist()))
+        found, shortlists = [], self.index.search(self[rows], min(count + 2, len(self.table)))[1]
+        for row, near in zip(rows.tolist(), shortlists, strict=True):
+            others, scores = self._best_of(self[row], near[near != row], count + 1)
+            tied = len(scores) > count and scores[-2] - scores[-1] < ROUNDING  # for the last place
+            found.append(alone(row) if tied else (others[:count], scores[:count]))
+        return found
 
     def best(self, query: Floats, count: int) -> tuple[Rows, Floats]:
         """The `count` best of the table's rows and their scores, for a count that may be huge."""
@@ -138,7 +154,7 @@ class VectorIndex:
         return self._best_of(query, rows, count)
 
     def _best_of(self, query: Floats, rows: Rows, count: int) -> tuple[Rows, Floats]:
-        return top_k(rows, self.scores(query, rows), count)
+        return tables.best(self.arrays, rows.astype(np.int32), query.astype(np.float32), count)
 
 
 @compiled()

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from matinee.core import filters
-from matinee.core.arrays import Floats, Mask, Rows, without
+from matinee.core.arrays import Floats, Rows, without
 from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.core.events import Event, Kind
@@ -17,17 +16,12 @@ from matinee.models.model import Model
 from matinee.ranking import strategies
 from matinee.ranking.audience import Audiences, UserPage
 from matinee.ranking.batch import Batch
+from matinee.ranking.favorites import Favorite, favorite
 from matinee.ranking.lists import Lists
 from matinee.ranking.live_trends import LiveTrends
 from matinee.ranking.query import MAX_COUNT, Page, Query, Strategy, list_size
 from matinee.ranking.search import best_matches
 from matinee.ranking.sources import Live, LiveSource, UserSource
-
-
-class Favorite(NamedTuple):
-    movie: int
-    rating: float
-    seen: bool
 
 
 class Recommender:
@@ -114,7 +108,10 @@ class Recommender:
             movies, ratings = self.model.precomputed.favorites[row]
             if len(movies) and allowed[movie := movies.item(int(unseen_only))]:
                 return Favorite(movie, ratings.item(int(unseen_only)), movie != movies.item(1))
-        return self._live_favorite(user_id, allowed, unseen_only=unseen_only)
+        user = self._users.known(self.catalog, user_id)
+        if not (allowed := without(allowed, user.seen if unseen_only else [])).any():
+            raise NotFoundError(f"no movie is left for user {quoted(user_id)}")
+        return favorite(self.model, user, *self.model.encode(user), allowed)
 
     def predict(self, user_id: str, movie_ids: Sequence[str]) -> Floats:
         model = self.model
@@ -132,18 +129,3 @@ class Recommender:
             raise InvalidRequestError("the query is blank")
         scores = self.catalog.search(text, filters.allowed(self.catalog, wanted))
         return best_matches(scores, self.model.item_stats.counts, size)
-
-    def _live_favorite(self, user_id: str, allowed: Mask, *, unseen_only: bool) -> Favorite:
-        model, user = self.model, self._users.known(self.catalog, user_id)
-        allowed = without(allowed, user.seen if unseen_only else [])
-        if not allowed.any():
-            raise NotFoundError(f"no movie is left for user {quoted(user_id)}")
-        if (trusted := allowed & model.item_stats.trusted).any():
-            allowed = trusted
-        vectors, factors = model.encode(user)
-        if model.dataset.stars_differ:
-            movies, _ = model.factorization.movies.search(factors, allowed, 1)
-        else:
-            movies, _ = model.movie_vectors.search(vectors.query(in_session=False), allowed, 1)
-        rating = model.dataset.scale.values(model.factorization.movies.scores(factors, movies))
-        return Favorite(movies.item(), rating.item(), movies.item() in user.seen)

@@ -58,7 +58,7 @@ def _unseen_and_rated(movies: Rows, evidence: Codes, cold: Mask, size: int) -> M
     return mask
 
 
-@compiled()
+@compiled(nogil=True)
 def _with_the_others(
     found: Rows, summed: Sums, by_trends: Rows, dated: bool, allowed: Mask
 ) -> Rows:
