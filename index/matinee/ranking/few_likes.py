@@ -20,10 +20,10 @@ AGREEMENT = 0.2, 0.4  # the likes' mean cosine with each other, between which it
 _NO_THEME = np.zeros(0, np.float32)
 
 
-def query(model: Model, user: UserContext) -> Floats | None:
-    """Its dot product with a movie's embedding is a bonus. None if the likes show no theme."""
+def query(model: Model, user: UserContext) -> Floats:
+    """Its dot product with a movie's embedding is a bonus. Empty if the likes show no theme."""
     strength, theme = _theme(model, user)
-    return theme * np.float32(WEIGHT * strength) if strength else None
+    return theme * np.float32(WEIGHT * strength) if strength else theme
 
 
 def out_of_session(model: Model, user: UserContext) -> UserContext:

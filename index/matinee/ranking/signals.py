@@ -37,7 +37,6 @@ class Signal(IntEnum):
 
 
 _SPARSE, _SHARED, _SIGNALS = Signal.USER_CF.value, Signal.POPULARITY.value, len(Signal)
-_NO_THEME = np.zeros(0, np.float32)
 
 type State = tuple[Floats, Floats, Floats, Sums]
 """A user, for compiled code: the `next` and `later` heads, their factors, and their sparse sums."""
@@ -65,7 +64,7 @@ def of_user(model: Model, user: UserContext) -> Signals:
     # What is trending now says little about a session that ended long before the data did.
     context = math.log(len(user.movies)), model.item_stats.recency_of(user.times.item(-1))
     state = vectors.next, vectors.later, factors, summed
-    return Signals(vectors, factors, _NO_THEME if theme is None else theme, context, state)
+    return Signals(vectors, factors, theme, context, state)
 
 
 @compiled(fastmath=True)
