@@ -8,8 +8,9 @@ import pytest
 from matinee.build.pipeline import fit
 from matinee.core.events import Event, Kind
 from matinee.core.filters import Filter, allowed
+from matinee.core.scale import DISLIKED
 from matinee.core.settings import Settings
-from matinee.core.user import user_context
+from matinee.core.user import MAX_NAMED, user_context
 from matinee.data.simulator import invented_movies, simulate
 from matinee.models.model import NOTHING_PRECOMPUTED
 from matinee.online.user_state import UserState
@@ -23,7 +24,13 @@ def brute_penalties(model, user, movies):
     table, latest = model.item_embeddings.table, slice(-dislikes.MAX_HISTORY, None)
     closeness = (table[movies] @ table[user.movies[latest]].T - dislikes.MIN_COSINE).clip(0) ** 2
     short = closeness @ (3 - user.stars[latest]) / (closeness.sum(axis=1) + 0.05)
-    return dislikes.DISLIKE_WEIGHT * short.clip(0) + dislikes.HATE_WEIGHT * (short - 1).clip(0)
+    ages = np.arange(closeness.shape[1])[::-1] * (len(user.movies) > MAX_NAMED)
+    recent = (DISLIKED - user.stars[latest]).clip(0) * 0.5 ** (ages / dislikes.RECENT_HALF_LIFE)
+    return (
+        dislikes.DISLIKE_WEIGHT * short.clip(0)
+        + dislikes.HATE_WEIGHT * (short - 1).clip(0)
+        + dislikes.RECENT_WEIGHT * closeness @ recent
+    )
 
 
 def brute_force(model, user):

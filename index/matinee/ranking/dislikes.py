@@ -8,13 +8,14 @@ import numpy as np
 from matinee.core.arrays import Floats, Mask, Offsets, Rows
 from matinee.core.compiled import compiled
 from matinee.core.scale import DISLIKED
-from matinee.core.user import UserContext
+from matinee.core.user import MAX_NAMED, UserContext
 from matinee.index import tables
 from matinee.index.tables import Table
 from matinee.index.top_k import top_k
 from matinee.models.model import Model
 
-DISLIKE_WEIGHT, HATE_WEIGHT = 2.0, 10.0  # for each star under three, and for each under two
+DISLIKE_WEIGHT, HATE_WEIGHT = 1.5, 10.5  # for each star under three, and for each under two
+RECENT_WEIGHT, RECENT_HALF_LIFE = 5.0, 1.5  # for each star under DISLIKED; and in movies
 MAX_HISTORY = 100  # of the latest movies, whose dislikes count
 MIN_COSINE = 0.3  # the cosine from which two movies bear on each other
 
@@ -47,7 +48,10 @@ def _hated(
 
 @compiled(fastmath=True)
 def penalties(embeddings: Table, history: Rows, stars: Floats, movies: Rows) -> Floats:
-    """How far the user's ratings of the movies like each of these fall short of indifference."""
+    """How far the user's ratings of the movies like each of these fall short of indifference.
+
+    The last few dislikes also count by themselves, since the network predicts more of the same.
+    """
     found = np.zeros(len(movies), np.float32)
     history, stars = history[-MAX_HISTORY:], stars[-MAX_HISTORY:]
     if not len(stars) or stars.min() > DISLIKED:
@@ -57,9 +61,12 @@ def penalties(embeddings: Table, history: Rows, stars: Floats, movies: Rows) -> 
     order = np.append(order, np.full(-len(order) % 4, order[-1]))
     rated, gaps = tables.take(embeddings, history[order]), np.float32(3) - stars[order]
     rated[len(stars) :] = 0
-    asked = tables.take(embeddings, movies)
+    asked, recent = tables.take(embeddings, movies), np.zeros(len(order), np.float32)
+    for k, entry in enumerate(order[: np.count_nonzero(stars < DISLIKED)]):
+        age = len(stars) - 1 - entry if len(stars) > MAX_NAMED else 0  # A few may have no order.
+        recent[k] = RECENT_WEIGHT * (DISLIKED - stars[entry]) * 0.5 ** (age / RECENT_HALF_LIFE)
     for place in range(len(movies)):
-        shortfall = weight = np.float32(0)
+        shortfall = weight = lately = np.float32(0)
         for k in range(0, len(order), 4):
             if gaps[k] <= 0 and shortfall <= 0:
                 break
@@ -71,8 +78,9 @@ def penalties(embeddings: Table, history: Rows, stars: Floats, movies: Rows) -> 
                 d += asked[place, i] * rated[k + 3, i]
             a, b, c, d = _closeness(a), _closeness(b), _closeness(c), _closeness(d)
             shortfall += a * gaps[k] + b * gaps[k + 1] + c * gaps[k + 2] + d * gaps[k + 3]
+            lately += a * recent[k] + b * recent[k + 1] + c * recent[k + 2] + d * recent[k + 3]
             weight += a + b + c + d
-        found[place] = _penalty(shortfall, weight)
+        found[place] = _penalty(shortfall, weight) + lately
     return found
 
 
