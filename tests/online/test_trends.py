@@ -70,6 +70,15 @@ def test_plays_make_a_trend_and_a_backfill_does_not(model, obscure):
     assert listed(live, strategy=Strategy.TRENDING, as_of=NOW + 1e5 * DAY) == built
 
 
+def test_browsing_does_not_use_up_a_days_votes(model, obscure):
+    def trend(kind):
+        others = [did("new", movie, kind) for movie in model.dataset.movies.ids[:99]]
+        live = after(model, [*others, did("new", obscure, Kind.LIKE)])
+        return live.state.at(NOW).trends.counts[Pace.PUBLIC, model.item_stats.by_count[-1]]
+
+    assert trend(Kind.CLICK) == trend(Kind.SAVE) > trend(Kind.DISLIKE) + 0.5
+
+
 def test_the_counts_depend_on_no_order_and_follow_an_erasure(model):
     draw, movies = random.Random(0), model.dataset.movies.ids
     kinds = [Kind.PLAY, Kind.PLAY, Kind.LIKE, Kind.DISLIKE, Kind.REMOVE]

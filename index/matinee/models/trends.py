@@ -80,10 +80,11 @@ def votes(
     days = np.where(np.isnan(times), -np.inf, np.floor(times / DAY))
     for user in range(len(starts) - 1):
         first, end = starts[user], starts[user + 1]
-        table[2, first:end] = min((end - first - 1) / (in_full - 1), 1)
+        table[2, first:end], cast = min((end - first - 1) / (in_full - 1), 1), 0
         for place in range(first, end):
             table[0, place] = liking(stars[place], evidence[place], liked_from)
+            cast += evidence[place] >= Evidence.WATCHED.value or table[0, place] > 0
             if place + 1 == end or days[place + 1] != days[place]:
-                table[1, first : place + 1] = min(DAILY_VOTES / (place + 1 - first), 1)
-                first = place + 1
+                table[1, first : place + 1] = DAILY_VOTES / max(cast, DAILY_VOTES)
+                first, cast = place + 1, 0
     return table
