@@ -171,6 +171,8 @@ def test_two_versions_offer_the_same_movies_follow_one_log_and_age_alike(small):
     staged = api.build(files, small.root, settings=api.Settings(epochs=1), stage=True).manifest.name
     control = small.current()
     small.start_experiment(Experiment("trial", 0.5, version="2"))
+    first, second = matinee("versions", *where(small)).stdout.splitlines()[-2:]
+    assert (first.split()[-1], second.split()[-1]) == ("current", "treatment")
     with connected(small) as client:
 
         def offered():

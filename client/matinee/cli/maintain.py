@@ -95,12 +95,19 @@ def _repeat(round_: Callable[[], None], seconds: float) -> None:
 @storing
 def versions(store: Store, json: options.Json = False) -> None:
     """List the store's versions, oldest first."""
-    pointer = store.pointer()
+    pointer, experiment = store.pointer(), None
+    try:
+        experiment = store.version_experiment()
+    except StoreError as error:  # The list matters most when something is broken.
+        terminal.note(str(error))
+    roles = {
+        "current": pointer.version,
+        "staged": pointer.staged,
+        "treatment": experiment and experiment.version,
+    }
     entries: list[dict[str, Any]] = []
     for name in store.names():
-        entries.append(
-            {"version": name, "current": name == pointer.version, "staged": name == pointer.staged}
-        )
+        entries.append({"version": name} | {role: name == own for role, own in roles.items()})
         try:
             manifest = store.manifest(name)
             built = datetime.fromtimestamp(manifest.build_time, UTC).isoformat(timespec="seconds")
@@ -111,12 +118,12 @@ def versions(store: Store, json: options.Json = False) -> None:
         print(jsonlib.dumps({"versions": entries, "rolled_back": pointer.rolled_back}, indent=2))
         return
     sizes = ["Users", "Movies", "Ratings", "Events"]
-    mark = "current, rolled back to" if pointer.rolled_back else "current"
+    marks = {"current": "current, rolled back to"} if pointer.rolled_back else {}
     rows = (
         [
             each["version"],
             *(f"{each.get(size.lower(), 0):,}" for size in sizes),
-            mark * each["current"] + "staged" * each["staged"],
+            ", ".join(marks.get(role, role) for role in roles if each[role]),
         ]
         for each in entries
     )

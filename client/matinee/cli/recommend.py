@@ -39,7 +39,7 @@ def recommend(
         list[str] | None,
         Option("--favorite-genre", metavar="GENRE", help="For a user with no history. Repeatable."),
     ] = None,
-    as_of: Annotated[datetime | None, options.time("--as-of", "The default is now.")] = None,
+    as_of: Annotated[datetime | None, options.time("--as-of", "Local, and now by default.")] = None,
     diversity: Annotated[float, Option(help="From 0, the best, to 1, the most varied.")] = 0.0,
     explain: Annotated[bool, Option("--explain", help="Say why each movie is there.")] = False,
     page_token: options.PageToken = "",

@@ -64,7 +64,7 @@ def record(
     rating: Annotated[float | None, Option(help="For rate.")] = None,
     progress: Annotated[float | None, Option(help="For play: from 0 to 1.")] = None,
     amount: Annotated[float | None, Option(help="For play: plays, minutes or hours.")] = None,
-    time: Annotated[datetime | None, options.time("--time", "The default is now.")] = None,
+    time: Annotated[datetime | None, options.time("--time", "Local, and now by default.")] = None,
     json: options.Json = False,
 ) -> None:
     """Record one event of any kind."""
