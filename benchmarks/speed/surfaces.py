@@ -39,8 +39,7 @@ def measure(draw: Draw, server: Server, seconds: float, runs: int) -> None:
         for name, make, command, large in _works(draw):
             calls = Calls(make, 100) if large else Calls(make)
             raw = calls.run(server, seconds, LARGE_IN_FLIGHT if large else IN_FLIGHT)
-            own = _through_client(client, calls, seconds / 2)
-            web = _through_http(server, calls, seconds / 2)
+            own, web = _client_and_http(client, server, calls, seconds * (3 if large else 1))
             cli = through_cli(server, command, runs) if command else Result()
             report.row(
                 name + " †" * large,
@@ -66,32 +65,38 @@ def through_cli(server: Server, command: Callable[[], list[str]], runs: int) -> 
     return result
 
 
-def _through_client(client: Client, calls: Calls, seconds: float) -> Result:
-    result, deadline = Result(seconds), time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline:
-        try:
-            next(calls.for_client)(client)
-            result.latencies.append(time.perf_counter() - start)
-        except ClientError:
-            result.failed += 1
-    return result
-
-
-def _through_http(server: Server, calls: Calls, seconds: float) -> Result:
-    result, deadline = Result(seconds), time.perf_counter() + seconds
+def _client_and_http(
+    client: Client, server: Server, calls: Calls, seconds: float
+) -> tuple[Result, Result]:
+    """They take turns, so that a slow spell of the machine falls on both."""
+    own, web, deadline = Result(seconds), Result(seconds), time.perf_counter() + seconds
     with closing(HTTPConnection("127.0.0.1", server.http_port)) as connection:
         while time.perf_counter() < deadline:
-            body = MessageToJson(next(calls.for_client)(requests), indent=None).encode()
-            start = time.perf_counter()
-            connection.request(
-                "POST", f"/{SERVICE}/{calls.rpc}", body, {"Content-Type": "application/json"}
-            )
-            (response := connection.getresponse()).read()
-            if response.status == HTTPStatus.OK:
-                result.latencies.append(time.perf_counter() - start)
-            else:
-                result.failed += 1
-    return result
+            _through_client(client, calls, own)
+            _through_http(connection, calls, web)
+    return own, web
+
+
+def _through_client(client: Client, calls: Calls, result: Result) -> None:
+    start = time.perf_counter()
+    try:
+        next(calls.for_client)(client)
+        result.latencies.append(time.perf_counter() - start)
+    except ClientError:
+        result.failed += 1
+
+
+def _through_http(connection: HTTPConnection, calls: Calls, result: Result) -> None:
+    body = MessageToJson(next(calls.for_client)(requests), indent=None).encode()
+    start = time.perf_counter()
+    connection.request(
+        "POST", f"/{SERVICE}/{calls.rpc}", body, {"Content-Type": "application/json"}
+    )
+    (response := connection.getresponse()).read()
+    if response.status == HTTPStatus.OK:
+        result.latencies.append(time.perf_counter() - start)
+    else:
+        result.failed += 1
 
 
 def _works(draw: Draw) -> Iterator[Work]:
