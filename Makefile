@@ -19,7 +19,7 @@ demo: $(INSTALLED)
 	$(BIN)/matinee demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow" -n 2 --dist worksteal
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m "slow and not alone" -n 2 --dist worksteal

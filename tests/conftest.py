@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import uuid
@@ -18,6 +19,24 @@ from tables import as_built, small_dataset
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+FIRST = "test_movielens.py", "data", "index"
+
+
+def pytest_collection_modifyitems(items):
+    """The first worker starts on the longest builds, or else on what needs little compiled code."""
+    items.sort(key=lambda item: item.nodeid.replace("::", "/").split("/")[1] not in FIRST)
+
+
+def built_once(name, dataset, epochs, tmp_path_factory):
+    """A worker's own copy of a store that the first of them to need it builds."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (store := Store(folder)).find_pointer():
+            build(dataset, store, Settings(epochs=epochs))
+    return Store(shutil.copytree(folder, tmp_path_factory.mktemp(name) / "store"))
+
 
 @pytest.fixture(scope="session")
 def movielens():
@@ -35,9 +54,7 @@ def dataset():
 @pytest.fixture(scope="session")
 def store(dataset, tmp_path_factory):
     """The demo data, built once. Copy it before changing it."""
-    store = Store(tmp_path_factory.mktemp("store"))
-    build(dataset, store, Settings(epochs=6))
-    return store
+    return built_once("demo-store", dataset, 6, tmp_path_factory)
 
 
 @pytest.fixture
@@ -47,9 +64,7 @@ def copy(store, tmp_path):
 
 @pytest.fixture(scope="session")
 def small_store(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("small"))
-    build(small_dataset(), store, Settings(epochs=1))
-    return store
+    return built_once("small-store", small_dataset(), 1, tmp_path_factory)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from protocols import ndcg, rmse
 from servers import Server
 from tables import brute_user_cf, find, ids, scores
 
-pytestmark = [pytest.mark.slow, pytest.mark.alone]
+pytestmark = pytest.mark.slow
 
 
 @contextmanager
@@ -123,6 +123,26 @@ def test_a_newcomer_is_spared_the_genre_that_they_hate(classic):
     titles = ["the shining", "carrie", "a nightmare on elm street", "the omen", "evil dead ii"]
     results = client.recommend(history={find(client, title): 1 for title in titles}).results
     assert sum("Horror" in result.movie.genres for result in results) <= 1
+
+
+def test_one_star_brings_no_more_of_the_same(classic):
+    dataset, client = classic
+    ratings, names, random = dataset.ratings, dataset.movies.ids, np.random.default_rng(0)
+    found = dict.fromkeys([None, 1, 5], 0)
+    for user in range(0, 943, 3):
+        own = zip(
+            *(each[ratings.span(user)][-20:] for each in (ratings.movies, ratings.values)),
+            strict=True,
+        )
+        history = {names[movie]: float(value) for movie, value in own}
+        movie = names[random.choice(np.argsort(-dataset.rating_counts)[:300])]
+        history.pop(movie, None)
+        near = set(ids(client.similar_items(movie, 30)))
+        for stars in found:
+            listed = ids(client.recommend(history=history | ({movie: stars} if stars else {})))
+            found[stars] += len(near.intersection(listed))
+    print(f"Of its nearest: {found}")
+    assert found[1] <= found[None] < found[5]
 
 
 def test_hated_star_treks_come_last_in_a_callers_own_list(classic):
