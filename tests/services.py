@@ -19,7 +19,7 @@ from servers import eventually
 
 PASSWORD = "the-database-password"
 # Below the range that outgoing connections use, which could take one before its server does.
-# The two workers of `make test-slow` take the even and the odd ones.
+# The tests' two workers take the even and the odd ones.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 _PORTS = iter(range(20_000 + os.getpid() % 100 * 100 + _WORKER, 32_000, 2))
 

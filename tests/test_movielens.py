@@ -128,7 +128,7 @@ def test_a_newcomer_is_spared_the_genre_that_they_hate(classic):
 def test_one_star_brings_no_more_of_the_same(classic):
     dataset, client = classic
     ratings, names, random = dataset.ratings, dataset.movies.ids, np.random.default_rng(0)
-    found = dict.fromkeys([None, 1, 5], 0)
+    found = dict.fromkeys([None, 1, 2, 3, 5], 0)
     for user in range(0, 943, 3):
         own = zip(
             *(each[ratings.span(user)][-20:] for each in (ratings.movies, ratings.values)),
@@ -143,6 +143,7 @@ def test_one_star_brings_no_more_of_the_same(classic):
             found[stars] += len(near.intersection(listed))
     print(f"Of its nearest: {found}")
     assert found[1] <= found[None] < found[5]
+    assert found[1] < found[2] < found[3]
 
 
 def test_hated_star_treks_come_last_in_a_callers_own_list(classic):

@@ -55,6 +55,12 @@ def liking(stars: float, evidence: int, liked_from: float) -> np.float32:
     return np.float32(stars - INDIFFERENT if evidence == Evidence.PLAYED.value else 0)
 
 
+@compiled()
+def is_vote(liked: np.float32, evidence: int) -> bool:
+    """A click or a save is none, unless the data has nothing stronger. `liked` is its `liking`."""
+    return bool(liked > 0 or evidence >= Evidence.WATCHED.value)
+
+
 def established(ratings: Ratings) -> int:
     """The movies from which an account counts in full for other people's own lists.
 
@@ -83,7 +89,7 @@ def votes(
         table[2, first:end], cast = min((end - first - 1) / (in_full - 1), 1), 0
         for place in range(first, end):
             table[0, place] = liking(stars[place], evidence[place], liked_from)
-            cast += evidence[place] >= Evidence.WATCHED.value or table[0, place] > 0
+            cast += is_vote(table[0, place], evidence[place])
             if place + 1 == end or days[place + 1] != days[place]:
                 table[1, first : place + 1] = DAILY_VOTES / max(cast, DAILY_VOTES)
                 first, cast = place + 1, 0

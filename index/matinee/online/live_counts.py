@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matinee.core.aggregation import Evidence
 from matinee.core.arrays import Codes, Floats, Rows, Times, appended
 from matinee.core.compiled import compiled
 from matinee.core.user import UserContext
 from matinee.models.model import Model
-from matinee.models.trends import Pace, liking, votes
+from matinee.models.trends import Pace, is_vote, liking, votes
 from matinee.ranking.live_trends import MIN_LIVE, LiveTrends
 
 PRIOR_FANS = 5  # of average taste, that each movie starts with
@@ -136,14 +135,14 @@ def _since_build(
     """What a user's ratings add to those that the build counted."""
     table = np.empty((4, len(movies)), np.float32)
     table[:3] = votes(np.array([0, len(movies)]), stars, evidence, times, liked_from, established)
-    table[3] = (evidence >= Evidence.WATCHED.value) | (table[0] > 0)
     before = {movie: place for place, movie in enumerate(built)}
     for place, movie in enumerate(movies):
+        table[3, place] = is_vote(table[0, place], evidence[place])
         if movie in before:
             old = before[movie]
             liked = liking(built_stars[old], built_evidence[old], liked_from)
             table[0, place] = max(table[0, place] - liked, 0)
-            table[3, place] *= not (liked or built_evidence[old] >= Evidence.WATCHED.value)
+            table[3, place] *= not is_vote(liked, built_evidence[old])
     new = (table[0] > 0) | (table[3] > 0)
     return movies[new], times[new], table[:, new].copy()
 
