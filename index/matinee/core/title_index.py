@@ -134,8 +134,8 @@ def _names(title: str) -> dict[Words, int]:
     names, found = titles.names(title), dict[Words, int]()
     written = [titles.words(name) for name in names]
     for name, own in zip(names, written, strict=True):
-        found |= dict.fromkeys(titles.short_forms(name), SHORT_FORM)
-        found |= dict.fromkeys(titles.equivalents(name, own), EQUIVALENT)
+        found |= dict.fromkeys(sorted(titles.short_forms(name)), SHORT_FORM)
+        found |= dict.fromkeys(sorted(titles.equivalents(name, own)), EQUIVALENT)
     return found | dict.fromkeys([*written, sum(written, ())], WHOLE)
 
 
