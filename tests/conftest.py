@@ -12,6 +12,7 @@ from matinee.build.publish import build
 from matinee.client import Client
 from matinee.core.settings import Settings
 from matinee.data.simulator import demo_dataset
+from matinee.store.backup import back_up
 from matinee.store.store import Store
 from servers import Server
 from tables import as_built, small_dataset
@@ -95,7 +96,7 @@ def moved(request, tmp_path_factory):
         root = tmp_path_factory.mktemp(place)
         if place == "s3":
             root = f"{request.getfixturevalue('bucket')}/{uuid.uuid4().hex}"
-        store.copy_to(copy := Store(root, events))
+        back_up(store, copy := Store(root, events))
         return copy
 
     return move

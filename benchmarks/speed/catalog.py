@@ -21,6 +21,7 @@ from matinee.core.movies import Listing, Movies
 from matinee.core.settings import Settings
 from matinee.data.simulator import invented_movies, simulate
 from matinee.server.movie_messages import message
+from matinee.store.backup import back_up
 from matinee.store.store import Store
 
 TITLES, RATED, ADDS = 100_000, 2000, 10_000
@@ -61,7 +62,7 @@ def measure(folder: Path, scale: float) -> None:
     ):
         report.row(label, _worker_memory(folder / name))
     report.targets("Changing the catalogue")
-    Store(folder / "small").copy_to(Store(folder / "synced"))
+    back_up(Store(folder / "small"), Store(folder / "synced"))
     _sync(folder / "synced", listings, folder / "movies.csv")
     for name in ("small", "full"):
         _add(folder / name, described(round(ADDS * scale), "new"))

@@ -15,6 +15,7 @@ from matinee.build.publish import build, rebuild
 from matinee.core.errors import StoreError
 from matinee.core.settings import Settings
 from matinee.core.writes import Erasure
+from matinee.store.backup import back_up
 from matinee.store.store import Store
 from servers import Server, connected, eventually, matinee, swapped, where
 from services import PASSWORD
@@ -86,7 +87,7 @@ def test_other_files_in_the_bucket_are_left_alone(shared, files, postgres):
     rebuild(shared, purge=True)
     assert all(map(files.exists, others))
     with pytest.raises(StoreError, match="not empty"):
-        shared.copy_to(Store(f"{shared.root}/versions/1.2", postgres.database()))
+        back_up(shared, Store(f"{shared.root}/versions/1.2", postgres.database()))
 
 
 def test_a_new_store_does_not_adopt_a_log_with_writes(small, moved, tmp_path):
@@ -144,7 +145,7 @@ def test_a_replica_verifies_its_copy(shared, files):
 def test_a_database_in_sql_ascii_works(small, postgres, tmp_path):
     small.any_log().append([rated("Zoë", "m1", 5, 9)])
     url = postgres.database("ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
-    manifest = small.copy_to(copy := Store(tmp_path / "copy", url))
+    manifest = back_up(small, copy := Store(tmp_path / "copy", url))
     assert entries(copy.log_of(manifest)) == entries(small.any_log())
 
 
@@ -154,8 +155,8 @@ def test_a_role_that_lacks_rights_is_told_which(small, postgres, tmp_path):
         db.execute(f"CREATE ROLE guest LOGIN PASSWORD '{PASSWORD}'")
         db.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
     with pytest.raises(StoreError, match="the role must own the database"):
-        small.copy_to(Store(tmp_path / "copy", url.replace("//matinee:", "//guest:")))
-    small.copy_to(Store(tmp_path / "copy", url))
+        back_up(small, Store(tmp_path / "copy", url.replace("//matinee:", "//guest:")))
+    back_up(small, Store(tmp_path / "copy", url))
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from matinee.core.validation import erasure
 from matinee.data.simulator.movie_traits import MovieTraits
 from matinee.data.simulator.user_traits import UserTraits
 from matinee.store import experiment_tables
+from matinee.store.backup import back_up
 from matinee.store.store import Store
 from servers import Server, connected, eventually, matinee, swapped, where
 from tables import ids, rated, small_rows
@@ -139,7 +140,7 @@ def test_outcomes_count_once_from_the_first_list_and_outlast_everything(anywhere
         }
     anywhere.stop_experiment()
     rebuild(anywhere, purge=True)
-    anywhere.copy_to(backup := Store(tmp_path / "backup"))
+    back_up(anywhere, backup := Store(tmp_path / "backup"))
     with connected(backup) as client:
         client.record_feedback(CONTROL, "m6")
         assert client.get_experiment().measures == status.measures

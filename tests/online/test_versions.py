@@ -21,6 +21,7 @@ from matinee.core.settings import Settings
 from matinee.core.validation import erasure
 from matinee.online.loader import ModelLoader
 from matinee.store.backends.sqlite import Sqlite
+from matinee.store.backup import back_up
 from matinee.store.store import Store
 from servers import MATINEE, Server, connected, eventually, killed_at, matinee, swapped, where
 from tables import dataset_of, entries, rated, small_dataset, small_rows
@@ -320,10 +321,10 @@ def test_a_scheduled_purge_runs_even_with_nothing_to_rebuild(anywhere):
 def test_a_backup_that_was_killed_can_be_run_again(small, tmp_path, step):
     rate(small, "new", "m1", 5)
     killed_at(step, "backup", tmp_path / "backup", "--store", small.root)
-    manifest = small.copy_to(copy := Store(tmp_path / "backup"))
+    manifest = back_up(small, copy := Store(tmp_path / "backup"))
     assert entries(copy.log_of(manifest)) == entries(small.any_log())
     with pytest.raises(StoreError, match="not empty"):
-        small.copy_to(copy)
+        back_up(small, copy)
 
 
 def test_no_store_is_built_on_the_log_of_an_unfinished_backup(small, tmp_path):

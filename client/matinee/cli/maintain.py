@@ -172,7 +172,9 @@ def backup(
     ] = None,
 ) -> None:
     """Copy the current version and all feedback into a new store, even while this one is in use."""
-    name = store.copy_to(groups.store(destination, to_events)).name
+    from matinee.store.backup import back_up
+
+    name = back_up(store, groups.store(destination, to_events)).name
     terminal.line(f"Copied version {name} and the event log to {destination}.")
 
 

@@ -4,7 +4,6 @@ docs/store.md lists its files.
 """
 
 import logging
-import shutil
 import time
 import uuid
 from collections.abc import Iterator
@@ -24,7 +23,7 @@ from matinee.store.backends import urls
 from matinee.store.backends.artifacts import MANIFEST, NAME, POINTER, VERSIONS
 from matinee.store.backends.database import Database
 from matinee.store.commit_notifier import CommitNotifier
-from matinee.store.event_log import EventLog, identity, set_identity
+from matinee.store.event_log import EventLog, identity
 from matinee.store.model_files import MODEL_FORMAT
 from matinee.store.pointer import Pointer
 from matinee.store.versions import Checkpoint, Manifest, Version
@@ -35,7 +34,7 @@ NOTIFIER = "events.bell"  # as every release names it, so that their servers hea
 KEPT_VERSIONS = 3  # besides the current one
 KEPT_DAYS = 30  # from when a version was replaced
 
-UNFINISHED = "an unfinished backup"
+UNFINISHED = "an unfinished backup"  # the identity of its log
 _REPLACE_IT = "roll back to another, or run `matinee build DATA` again"
 
 
@@ -43,8 +42,8 @@ class Store:
     def __init__(self, root: str | Path, events: str | None = None) -> None:
         """`root` is a folder or an s3:// URL. `events` is a postgresql:// URL, for the log."""
         self.root, self.events = root, events
-        self._artifacts = urls.artifact_store(root, events)
-        self.poll = self._artifacts.poll
+        self.artifacts = urls.artifact_store(root, events)
+        self.poll = self.artifacts.poll
 
     def __reduce__(self) -> tuple[type[Store], tuple[str | Path, str | None]]:
         return Store, (self.root, self.events)
@@ -52,7 +51,7 @@ class Store:
     def find_pointer(self) -> Pointer | None:
         """None if nothing has been published yet."""
         try:
-            text = self._artifacts.read(POINTER).decode("utf-8-sig", "replace")
+            text = self.artifacts.read(POINTER).decode("utf-8-sig", "replace")
         except FileNotFoundError, NotADirectoryError:
             return None
         except OSError as error:
@@ -72,17 +71,26 @@ class Store:
 
     def names(self) -> list[str]:
         """Every version, oldest first."""
-        names = filter(NAME.fullmatch, self._artifacts.listing())
+        names = filter(NAME.fullmatch, self.artifacts.listing())
         return sorted(names, key=lambda name: (versions.number(name), name))
 
     def manifest(self, name: str) -> Manifest:
         with self._reading(name):
-            return versions.parse(self._artifacts.read(VERSIONS, name, MANIFEST))
+            return versions.parse(self.artifacts.read(VERSIONS, name, MANIFEST))
+
+    @contextmanager
+    def files(self, name: str) -> Iterator[tuple[Manifest, Path]]:
+        """Keep a version's files on this machine, whatever is pruned meanwhile."""
+        with ExitStack() as stack:
+            with self._reading(name):
+                path = stack.enter_context(self.artifacts.lease(name))
+                manifest = versions.parse((path / MANIFEST).read_bytes())
+            yield manifest, path
 
     @contextmanager
     def lease(self, name: str) -> Iterator[Version]:
         """A version to serve, which is not pruned while the block runs."""
-        with self._files(name) as (manifest, path):
+        with self.files(name) as (manifest, path):
             self._servable(manifest)
             with self._reading(name, f"try `matinee rebuild`, {_REPLACE_IT}"):
                 version = versions.read(manifest, path)
@@ -95,17 +103,20 @@ class Store:
 
     def read_data(self, name: str) -> tuple[Manifest, Dataset]:
         """The user's data, from a version of this release or an earlier one."""
-        with self._files(name) as (manifest, path), self._reading(name):
+        with self.files(name) as (manifest, path), self._reading(name):
             return manifest, versions.read_data(manifest, path)
 
     def verify(self, name: str) -> Manifest:
-        with self._files(name) as (manifest, path), self._reading(name):
+        with self.files(name) as (manifest, path), self._reading(name):
             versions.verify(manifest, path)
             return manifest
 
+    def database(self) -> Database:
+        return urls.database(self.artifacts.local, self.events)
+
     def log_of(self, manifest: Manifest) -> EventLog:
         """The log, if it is the one that the version was built with and has lost nothing since."""
-        database = self._database()
+        database = self.database()
         advice = (
             "check --events, or restore a backup. To start over, losing all feedback and "
             "deletions, remove it and run `matinee build DATA --force`"
@@ -121,7 +132,7 @@ class Store:
 
     def any_log(self) -> EventLog:
         """Whatever log there is, or else a new one. Call within `writing`."""
-        if not (database := self._database()).exists():
+        if not (database := self.database()).exists():
             database.create(uuid.uuid4().hex)
         elif identity(database) == UNFINISHED:
             raise StoreError(f"{database.name} holds {UNFINISHED}: run that again, or remove it")
@@ -130,7 +141,7 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the store's one builder's lock, which is freed if the process dies."""
-        with self._changing(), self._artifacts.build_lock():
+        with self._changing(), self.artifacts.build_lock():
             yield
 
     def publish(
@@ -162,23 +173,23 @@ class Store:
             draft = replace(
                 draft, replaced=refit_of.replaced, refit_of=refit_of.refit_of or refit_of.name
             )
-        manifest = versions.write(Version(draft, model), self._artifacts.stage())
-        self._artifacts.add(name)
-        with self._artifacts.pointer_lock():
+        manifest = versions.write(Version(draft, model), self.artifacts.stage())
+        self.artifacts.add(name)
+        with self.artifacts.pointer_lock():
             found = self.find_pointer()
             if found != replacing or (not stage and self.version_experiment()):
                 if not found or found.version != name:
-                    self._artifacts.remove(name)
+                    self.artifacts.remove(name)
                 raise StoreError(
                     "the store was rebuilt or rolled back meanwhile, or an experiment began, so "
                     "nothing was published"
                 )
             pointer = Pointer(name, refit_of is not None, found.staged if found else "")
-            self._artifacts.point(str(found._replace(staged=name) if found and stage else pointer))
+            self.artifacts.point(str(found._replace(staged=name) if found and stage else pointer))
             if stage and pointer.staged:
                 logger.warning("Version %s is no longer the staged one.", pointer.staged)
                 if pointer.staged != getattr(self.version_experiment(), "version", ""):
-                    self._artifacts.remove(pointer.staged)  # It is nothing to roll back to.
+                    self.artifacts.remove(pointer.staged)  # It is nothing to roll back to.
         return manifest
 
     def find_version(self, wanted: str | None = None) -> str:
@@ -195,7 +206,7 @@ class Store:
         with self._switching(wanted) as (manifest, staged):
             newest = max({*self.names()} - {staged}, key=versions.number)
             paused = manifest.name != newest or bool(manifest.refit_of)
-            self._artifacts.point(str(Pointer(manifest.name, paused, staged)))
+            self.artifacts.point(str(Pointer(manifest.name, paused, staged)))
             return manifest
 
     def promote(self, wanted: str) -> Manifest:
@@ -204,13 +215,13 @@ class Store:
             if manifest.name != (old := self.pointer()).version:
                 _warn_if_behind(manifest, old.version)
                 old = old._replace(replaced=old.version)
-            self._artifacts.point(str(Pointer(manifest.name, False, staged, old.replaced)))
+            self.artifacts.point(str(Pointer(manifest.name, False, staged, old.replaced)))
             return manifest
 
     def start_experiment(self, experiment: Experiment) -> Experiment:
         experiment.check()
         log = self.log_of(current := self._servable(self.manifest(self.current())))
-        with self._changing(), self._artifacts.pointer_lock():
+        with self._changing(), self.artifacts.pointer_lock():
             if experiment.version:
                 treatment = self._servable(self.verify(self.find_version(experiment.version)))
                 if (name := treatment.name) == current.name:
@@ -228,17 +239,17 @@ class Store:
 
     def version_experiment(self) -> Experiment | None:
         """The running experiment, if it compares the current version with another."""
-        database = self._database()
+        database = self.database()
         experiment = experiment_tables.running(database) if database.exists() else None
         return experiment if experiment and experiment.version else None
 
     def prune(self, *, everything: bool = False) -> list[str]:
         """Remove old versions, and return those that a server kept. Call within `writing`."""
-        with self._artifacts.pointer_lock():
+        with self.artifacts.pointer_lock():
             pointer, experiment = self.pointer(), self.version_experiment()
             if everything and pointer.staged and self._holds_deleted_users(pointer.staged):
                 logger.warning("Removing the staged version %s too.", pointer.staged)
-                self._artifacts.point(str(pointer := pointer._replace(staged="")))
+                self.artifacts.point(str(pointer := pointer._replace(staged="")))
             names = [name for name in self.names() if name != pointer.staged]
             now, needed = datetime.now(UTC), {pointer.version, experiment and experiment.version}
             expired = [
@@ -252,58 +263,7 @@ class Store:
                     with suppress(StoreError):
                         needed.add(self.manifest(pointer.version).replaced)
             unwanted = [name for name in (names if everything else expired) if name not in needed]
-            return [name for name in unwanted if not self._artifacts.remove(name)]
-
-    def copy_to(self, copy: Store) -> Manifest:
-        """Fill an empty store with the current version and the log, while this one is in use."""
-        name, here, there = self.current(), self._artifacts.local, copy._artifacts.local
-        if there.resolve().is_relative_to(here.resolve()):
-            raise StoreError(f"{copy.root} is inside the store: name a place outside it")
-        with self._files(name) as (manifest, path):
-            database = copy._database()
-            copy._check_empty()
-            log = self.log_of(manifest)
-            with copy.writing():
-                if database.exists():
-                    copy._check_empty()  # Another backup may have ended before we had the lock.
-                    database.drop()
-                database.create(UNFINISHED)
-                if name in copy.names():
-                    copy._artifacts.remove(name)
-                staging = copy._artifacts.stage()
-                for file in path.iterdir():
-                    shutil.copyfile(file, staging / file.name)
-                copy._artifacts.add(name)
-                copy.verify(name)
-                log.copy_to(database)
-                if copy.version_experiment():  # whose other version the copy lacks
-                    experiment_tables.stop(database, time.time())
-                set_identity(database, log.identity)
-                try:
-                    copy._artifacts.point(str(Pointer(name)))
-                except OSError, StoreError:
-                    set_identity(database, UNFINISHED)
-                    raise
-        return manifest
-
-    def _check_empty(self) -> None:
-        """A copy's log gets its own identity last, so one that failed can be told and redone."""
-        database = self._database()
-        if database.exists() and not self.find_pointer() and identity(database) == UNFINISHED:
-            return
-        if self._artifacts.occupied():
-            raise StoreError(f"{self.root} is not empty: clear it, or name a new place")
-        if database.exists():
-            raise StoreError(f"{database.name} has an event log already: name an empty one")
-
-    @contextmanager
-    def _files(self, name: str) -> Iterator[tuple[Manifest, Path]]:
-        """Keep a version's files on this machine, whatever is pruned meanwhile."""
-        with ExitStack() as stack:
-            with self._reading(name):
-                path = stack.enter_context(self._artifacts.lease(name))
-                manifest = versions.parse((path / MANIFEST).read_bytes())
-            yield manifest, path
+            return [name for name in unwanted if not self.artifacts.remove(name)]
 
     @contextmanager
     def _switching(
@@ -311,8 +271,8 @@ class Store:
     ) -> Iterator[tuple[Manifest, str]]:
         """For a block that makes a version current: that one, and what is staged afterwards."""
         self.current()
-        self._database().exists()  # The lock would wait in silence for one that refuses us.
-        with self._changing(), self._artifacts.pointer_lock():
+        self.database().exists()  # The lock would wait in silence for one that refuses us.
+        with self._changing(), self.artifacts.pointer_lock():
             manifest, old = self.verify(self.find_version(wanted)), self.pointer()
             log = self.log_of(self._servable(manifest) if servable else manifest)
             if manifest.name != old.version and (experiment := self.version_experiment()):
@@ -351,11 +311,8 @@ class Store:
             return earlier[-1]
         raise StoreError(f"there is no version before {current}")
 
-    def _database(self) -> Database:
-        return urls.database(self._artifacts.local, self.events)
-
     def _log(self, database: Database) -> EventLog:
-        return EventLog(database, CommitNotifier(self._artifacts.local / NOTIFIER))
+        return EventLog(database, CommitNotifier(self.artifacts.local / NOTIFIER))
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
