@@ -185,7 +185,7 @@ def _deed(event: pb.Event) -> str:
 def model(response: pb.GetModelResponse) -> None:
     label, scale = "Ratings", f"from {response.min_rating:g} to {response.max_rating:g}"
     if response.watches_only:
-        label, scale = "Pairs", "of a user and a movie, with too few ratings to predict any"
+        label, scale = "Interactions", "too few of them rated to predict ratings"
     facts = {
         "Version": response.model_version,
         "Built": f"{response.build_time.ToDatetime():%Y-%m-%d %H:%M} UTC",

@@ -19,10 +19,8 @@ def fit_item_stats(dataset: Dataset, trends: Trends) -> ItemStats:
         return np.bincount(ratings.movies, weights, size).astype(np.float32)
 
     # A title that many click on and nobody watches is not popular.
-    seen, (liked, _, trust) = (
-        ratings.liked | (ratings.evidence >= Evidence.WATCHED),
-        votes_of(ratings),
-    )
+    seen = ratings.liked | (ratings.evidence >= Evidence.WATCHED)
+    liked, _, trust = votes_of(ratings)
     counts, viewers, likes = total(seen).astype(np.int32), total(seen * trust), total(liked * trust)
     mean = (total(stars) + PRIOR_RATINGS * stars.mean()) / (dataset.rating_counts + PRIOR_RATINGS)
     recent = np.log1p(trends.counts[Pace.FAST :])

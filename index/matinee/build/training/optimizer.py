@@ -21,21 +21,20 @@ class Optimizer:
     def __init__(self, network: Network, weight_decay: float) -> None:
         user = network.user
         matrices = [layer.weight for layer in (user.hidden, user.next, user.later, user.rating)]
-        others = [each for each in network.parameters() if each not in set(matrices)]
+        dense = set(matrices)
+        others = [each for each in network.parameters() if each not in dense]
         self.weights, self.weight_decay = matrices + others, weight_decay
         # The others become views of one vector, which is cut into equal pieces whatever they are.
         vector = parameters_to_vector(others).detach()
         vector_to_parameters(vector, others)
-        total, sizes = torch.zeros_like(vector), [each.numel() for each in others]
-        totals = [torch.zeros_like(matrix) for matrix in matrices]
-        self._totals = totals + list(
-            map(Tensor.view_as, torch.split(total, sizes), others, strict=True)
-        )
-        rules = [
-            *map(_Muon, matrices),
-            *(Adam(piece, 0.98) for piece in torch.split(vector, PIECE)),
+        total, totals = torch.zeros_like(vector), [torch.zeros_like(each) for each in matrices]
+        parts = torch.split(total, [each.numel() for each in others])
+        self._totals = [*totals, *map(Tensor.view_as, parts, others, strict=True)]
+        adams = [Adam(piece, 0.98) for piece in torch.split(vector, PIECE)]
+        self._pieces: list[tuple[_Muon | Adam, Tensor]] = [
+            *zip(map(_Muon, matrices), totals, strict=True),
+            *zip(adams, torch.split(total, PIECE), strict=True),
         ]
-        self._pieces = list(zip(rules, (*totals, *torch.split(total, PIECE)), strict=True))
 
     def step(self, gradients: Sequence[Sequence[Tensor]], rate: float, pool: Executor) -> None:
         """`gradients` has each batch's, in the order of `weights`. They may be sparse."""
