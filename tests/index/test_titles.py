@@ -53,6 +53,12 @@ TITLES = [
     "Wonder Woman 1984 (2020)",
     "Solaris (1968) (TV)",
     "❤️",
+    "The Office (US) (2005)",
+    "Brazil (Director's Cut) (1985)",
+    "Rocky (1976)",
+    "Rocky II (1979)",
+    "Insomnia (2002)",
+    "Sleepless (Insomnia) (2001)",
 ]
 
 
@@ -97,6 +103,10 @@ def test_a_title_names_itself_alone(title):
         ("friday the thirteenth", "Friday the 13th (1980)"),
         ("alien 3", "Alien³ (1992)"),
         ("alien3", "Alien³ (1992)"),
+        ("rocky2", "Rocky II (1979)"),
+        ("the office", "The Office (US) (2005)"),
+        ("office us", "The Office (US) (2005)"),
+        ("insomnia", "Insomnia (2002)"),
         ("l'avventura", "Avventura, L' (1960)"),
         ("fantastic 4", "Fantastic Four (2005)"),
         ("xmen", "X-Men (2000)"),
@@ -120,6 +130,8 @@ def test_what_a_write_must_not_take_for_a_whole_title():
     assert whole("fantastic 4", withdrawn=["Fantastic Four (2005)"]) == []
     for query in ("star trek", "banlieue 13", "wonder woman (1984)", "part 7", "vii", "tv", "✌️"):
         assert whole(query) == []
+    assert whole("insomnia", withdrawn=["Insomnia (2002)"]) == []
+    assert whole("us") == whole("director's cut") == []
     assert found("दिल") == found("コシラ") == found("10 men") == {}
 
 
@@ -143,6 +155,8 @@ def test_scores_of_true_matches():
         ("godfahter two", "Godfather: Part II"),
         ("teh mask", "Mask"),
         ("starwars", "Star Wars"),
+        ("toy story 1996", "Toy Story (1995)"),
+        ("godfather two (1975)", "Godfather: Part II"),
         ("good fellas", "GoodFellas"),
     ],
 )

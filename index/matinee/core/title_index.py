@@ -133,10 +133,11 @@ def _names(title: str) -> dict[Words, int]:
     """Each, with the score of a match with the whole of it."""
     names, found = titles.names(title), dict[Words, int]()
     written = [titles.words(name) for name in names]
-    for name, own in zip(names, written, strict=True):
-        found |= dict.fromkeys(sorted(titles.short_forms(name)), SHORT_FORM)
-        found |= dict.fromkeys(sorted(titles.equivalents(name, own)), EQUIVALENT)
-    return found | dict.fromkeys([*written, sum(written, ())], WHOLE)
+    for place, (name, own) in enumerate(zip(names, written, strict=True)):
+        if not (place and titles.is_note(name)):
+            found |= dict.fromkeys(sorted(titles.short_forms(name)), SHORT_FORM)
+            found |= dict.fromkeys([*sorted(titles.equivalents(name, own)), own], EQUIVALENT)
+    return found | dict.fromkeys([written[0], sum(written, ())], WHOLE)
 
 
 def _sketches(words: list[str]) -> tuple[Rows, NDArray[np.uint32]]:

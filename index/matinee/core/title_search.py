@@ -34,7 +34,9 @@ class TitleSearch:
         names, year = titles.names(query), titles.year(query)
         parts = [titles.words(name) for name in names]
         own, dated = sum(parts, ()), (str(year),) * bool(year)
-        others = titles.equivalents(names[0], own) if len(names) == 1 else set()
+        others = (
+            {titles.spaced(names[0]), *titles.equivalents(names[0], own)} if len(names) == 1 else ()
+        )
         spellings = {other + dated: EQUIVALENT for other in others} | {own + dated: WHOLE}
         scores = self._match(spellings, dated=bool(year))[numbers]
         # "Nine" is the whole of "9" only if there is no "Nine", not even one that is withdrawn.
@@ -44,7 +46,11 @@ class TitleSearch:
         if not (scores := scores * allowed).any() and len(own) <= MAX_NEAR_WORDS:
             misspelt = self._match(dict.fromkeys(spellings, NEAR), near=True)
             respaced = self._match(dict.fromkeys(self._respaced(own + dated), NEAR))
-            scores = np.maximum(misspelt, respaced)[numbers] * allowed
+            near = np.maximum(misspelt, respaced)
+            if year or (len(own) > 1 and titles.year(f"({own[-1]})")):  # which may be wrong
+                undated = {words[:-1]: WHOLE for words in spellings}
+                near[self._match(undated) > FIRST_WORDS] = NEAR
+            scores = near[numbers] * allowed
         return scores
 
     def _match(

@@ -17,6 +17,12 @@ _ARTICLES = "the|a|an|le|la|les|l|il|el|los|das|der|die"
 _TRAILING_ARTICLE = re.compile(rf"(.*), ({_ARTICLES})\W*$")
 _ELISION = re.compile(r"\b([dl])'(?=\w)")
 _FORMAT = re.compile(r" \((?:v|tv)\)")  # video or television, as IMDb marks them
+_NOTE = re.compile(  # A country, an edition or a season, in brackets, is no title.
+    r"(?:u\.?s\.?a?|u\.?k|au|ca|nz|[34][dk]|u?hd|imax|(?:mini-?|tv )?series|season \d+|"
+    r"dub(?:bed)?|subbed|subtitled|extended|remastered|restored|uncut|unrated|"
+    r".* (?:cut|edition|version))\W*"
+)
+_NUMBERED = regex.compile(r"(?<=\p{L}{3})(?=\d+\b)")
 _SUBTITLE = re.compile(r": | - ")
 _LEADING_ARTICLES = "the", "a", "an"
 
@@ -46,6 +52,11 @@ def names(title: str) -> list[str]:
     return [_TRAILING_ARTICLE.sub(r"\2 \1", part) if ", " in part else part for part in parts]
 
 
+def is_note(name: str) -> bool:
+    """Whether one of the `names` in brackets is such as "us" or "directors cut"."""
+    return bool(_NOTE.fullmatch(name))
+
+
 def words(name: str) -> Words:
     """Less an English article in front. A name that is all symbols, such as "$", is one word."""
     found = list(_split(name)) or name.split()
@@ -57,6 +68,11 @@ def equivalents(name: str, own: Words) -> set[Words]:
     joined = _INNER_PUNCTUATION.sub("", name)
     found = {own, words(joined) if joined != name else own}
     return found.union(map(with_digits, found)) - {own}
+
+
+def spaced(name: str) -> Words:
+    """Its words, with a number apart from the word before it: "rocky2" as "rocky 2"."""
+    return words(_NUMBERED.sub(" ", name))
 
 
 def short_forms(name: str) -> set[Words]:

@@ -1054,8 +1054,8 @@ class SearchMoviesRequest(_message.Message):
     FILTER_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
     query: _builtins.str
-    """Words of a title, and perhaps its year. Case, accents, punctuation and the place of an article
-    do not matter, and "2", "II" and "two" are the same. Blank, or over 500 characters, is
+    """Words of a title, and perhaps its year. Case, accents, punctuation and a leading article do not
+    matter, and "2", "II" and "two" are the same. Blank, or over 500 characters, is
     INVALID_ARGUMENT.
     """
     count: _builtins.int
