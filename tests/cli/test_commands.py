@@ -144,7 +144,7 @@ def test_a_title_and_an_id_name_the_same_movie(answer, lion_king):
 def test_the_other_commands(matinee, client, lion_king):
     exact, near = matinee("search lion king").out, matinee("search loin kign").out
     assert all("The Lion King (1994)" in each for each in (exact, near))
-    assert ("spelt nearly" in exact, "spelt nearly" in near) == (False, True)
+    assert ("come closest" in exact, "come closest" in near) == (False, True)
     assert "Like The Lion King (1994)" in matinee("similar 'the lion king'").out
     assert client.user_favorite(1).result.movie.title in matinee("favorite 1").out
     assert client.get_user(1).movies[0].title in matinee("user 1").out

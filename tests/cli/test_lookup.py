@@ -98,5 +98,5 @@ def test_a_rating_follows_the_last_equals_sign(text, movie_id, rating):
 
 def test_a_number_is_never_a_word_of_a_title_and_a_write_needs_the_whole():
     assert find_movie(Catalogue(), "1996") == pb.Movie(movie_id="1996")
-    with pytest.raises(NotFoundError):
+    with pytest.raises(NotFoundError, match="only part of a title"):
         find_movie(Catalogue(), "alien 1992", whole_title=True)

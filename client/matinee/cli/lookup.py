@@ -43,7 +43,10 @@ def find_movie(client: Client, text: str, *, whole_title: bool = False) -> pb.Mo
         raise _listing(InvalidRequestError(message), matches)
     if text.isdecimal():
         return pb.Movie(movie_id=text)
-    message = f"No movie matches {quoted(text)}." + (" Did you mean:" if results else "")
+    if words:
+        message = f"{quoted(text)} is only part of a title. Give the whole title, or an id:"
+    else:
+        message = f"No movie matches {quoted(text)}." + (" Did you mean:" if results else "")
     raise _listing(NotFoundError(message), (result.movie for result in results))
 
 

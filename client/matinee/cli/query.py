@@ -127,7 +127,7 @@ def search(
         terminal.json(response)
         return
     if response.results and response.results[0].score < EVERY_WORD:
-        terminal.line("No title has those words. These are spelt nearly the same:")
+        terminal.line("No title has those words. These come closest:")
     show.movies(response.results)
 
 

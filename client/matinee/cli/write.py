@@ -189,7 +189,7 @@ def delete_user(client: Client, user: options.User, json: options.Json = False) 
     response = client.delete_user(user)
     _confirm(
         response,
-        f"User {user} is erased."
+        f"User {user} is deleted."
         if response.known
         else f"User {user!r} was not known. Their events so far will be read from no file.",
         json=json,
