@@ -378,6 +378,11 @@ def test_a_home_page_obeys_conditions_on_attributes(page, unlocked, writer):
     expect(page.get_by_label("Remove: simulated_runtime is at most 100")).to_be_focused()
 
 
+def test_a_genre_typed_in_the_address_shows_in_the_menu(page, unlocked):
+    unlocked("#users?user=7&genre=comedy")
+    expect(page.get_by_label("Genre")).to_have_value("Comedy")
+
+
 def test_a_film_shows_its_attributes_and_audience(page, unlocked, writer):
     unlocked("#films?movie=5")
     attributes = showcase().movies[4].attributes

@@ -1,6 +1,6 @@
 // The controls that narrow a user's lists, and the part of a request that they stand for.
 
-import { bound, follow, parameter } from "./address.js";
+import { amend, bound, follow, parameter } from "./address.js";
 import { Mistake } from "./api.js";
 import { conditions } from "./conditions.js";
 import { field, html, option } from "./dom.js";
@@ -8,7 +8,6 @@ import { field, html, option } from "./dom.js";
 const YEAR = "[1-9][0-9]{3}";
 
 export function filterControls(genres) {
-  const options = [option("", "Any"), genres.map((genre) => option(genre))];
   const year = (name) =>
     bound(
       name,
@@ -25,11 +24,24 @@ export function filterControls(genres) {
   return html(
     "div",
     { class: "controls" },
-    genres.length && field("Genre", bound("genre", html("select", {}, options))),
+    genres.length && genreMenu(genres),
     field("From year", year("from")),
     field("To year", year("to")),
     field(html("span", {}, "Diversity", shown), slider),
   );
+}
+
+// The server takes a genre in any case, so the address is respelt as the menu has it.
+function genreMenu(genres) {
+  const spelt = (text) => genres.find((genre) => genre.toLowerCase() === text.toLowerCase());
+  const menu = html("select", {}, option("", "Any"), genres.map((genre) => option(genre)));
+  const labelled = follow(
+    field("Genre", menu),
+    () => parameter("genre"),
+    (text) => amend({ genre: spelt(text) ?? text }, { replace: true }),
+  );
+  bound("genre", menu);
+  return labelled;
 }
 
 // The fields of a RecommendRequest that the address asks for. A bad value is never passed over.

@@ -145,7 +145,7 @@ function training(epochs) {
   ].filter(({ values }) => values[0] !== undefined);
   return card(
     "Training",
-    "The network's loss on the next film, by epoch. It goes on from the one kept, with all the data.",
+    "The network's loss after each epoch. The best epoch is kept, and then fine-tuned on all data.",
     curves(
       series,
       epochs.findIndex((each) => each.kept),
