@@ -1,6 +1,7 @@
 """`matinee serve` as an operator meets it."""
 
 import json
+import os
 import shutil
 import signal
 import socket
@@ -119,3 +120,36 @@ print(sorted({"torch", "pandas", "faiss", "psycopg", "s3fs"} & set(sys.modules))
         subprocess.check_output([sys.executable, "-c", script, store.root], text=True)
         == "['faiss']\n"
     )
+
+
+def test_no_first_call_waits_for_compiled_code(copy, tmp_path):
+    """Numba reports each function that it loads or compiles, which can take seconds."""
+    env = os.environ | {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
+    with (
+        (report := tmp_path / "numba.log").open("w") as file,
+        Server(copy, env=env, stdout=file) as server,
+        Client(server.target) as client,
+    ):
+        assert "[cache]" in (at_start := report.read_text())
+        for _ in ("as built", "after writes"):
+            for user in ("1", "2", "visitor"):
+                for strategy in ("default", "neural", "user-cf", "trending", "newest", "continue"):
+                    client.recommend(user, strategy=strategy, explain=True)
+                client.recommend(user, genres="Comedy", min_year=1990, diversity=0.5)
+                client.recommend(user, movie_ids=["3", "4"], history={"5": 5, "6": 5, "7": 1})
+                client.recommend(user, like_movie_id="3", with_user_ids="3")
+            client.batch_recommend(["1", "2"], distinct=True)
+            client.recommend_users("3")
+            client.similar_items("3", genres="Comedy")
+            client.similar_users("1")
+            client.similar_users("1", strategy="user-cf")
+            client.user_favorite("1")
+            client.predict_ratings("1", ["3", "4"])
+            client.get_user("1")
+            for query in ("toy story", "toy stroy"):
+                assert client.search_movies(query).results
+            client.update_movies([{"movie_id": "new", "title": "New", "genres": ["Comedy"]}])
+            client.record_feedback("1", {"new": 5})
+            client.record_events([{"user_id": "visitor", "movie_id": "3", "kind": "play"}])
+            client.delete_user("4")
+        assert report.read_text().removeprefix(at_start) == ""

@@ -11,6 +11,7 @@ from matinee.core.catalog import Catalog
 from matinee.core.errors import InvalidRequestError, NotFoundError, quoted
 from matinee.core.events import Event, Kind
 from matinee.core.filters import NO_FILTER, Filter
+from matinee.core.title_search import TitleSearch
 from matinee.models.embeddings import user_embedding
 from matinee.models.model import Model
 from matinee.ranking import strategies
@@ -66,6 +67,7 @@ class Recommender:
             self.recommend(Query(user_id, like_movie_id=like, with_user_ids=[""]))
             self.recommend_users(like, 1)
         self.search("a misspelt title", 1)
+        TitleSearch((), (("A match", 0),)).scores("match", slice(None), np.ones(1, bool))
         self.model.content([self.catalog[0]], self.model.item_embeddings.table)
         for strategy in Strategy:
             self.recommend(Query(user_id, strategy=strategy, history=[disliked]))
