@@ -1,6 +1,6 @@
 """What a default build must reach on real data, asked through a running server.
 
-Builds take long, so there are few floors here. `make bench-quality` measures the rest.
+Builds take long, so the floors here are for ML-100K alone. `make bench-quality` measures the rest.
 """
 
 from contextlib import contextmanager
@@ -30,19 +30,16 @@ def served(dataset, folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "protocol", "floors"),
-    [
-        ("ml-100k", "liked", {"default": 0.210, "user-cf": 0.160}),
-        ("ml-1m", "next", {"default": 0.200}),
-    ],
+    ("protocol", "floors"),
+    [("liked", {"default": 0.210, "user-cf": 0.160}), ("next", {"default": 0.130})],
 )
-def test_ndcg(movielens, tmp_path, name, protocol, floors):
-    dataset = load(movielens / name)
+def test_ndcg(movielens, tmp_path, protocol, floors):
+    dataset = load(movielens / "ml-100k")
     test = held_out(dataset, Protocol(protocol))
     with served(dataset.where(~test), tmp_path) as client:
         for strategy, floor in floors.items():
             value = ndcg(client, dataset, test, protocol, strategy)
-            print(f"{name} {protocol} {strategy}: {value:.4f}")
+            print(f"ml-100k {protocol} {strategy}: {value:.4f}")
             assert value >= floor
 
 
