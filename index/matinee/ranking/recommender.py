@@ -67,6 +67,7 @@ class Recommender:
             self.recommend(Query(user_id, like_movie_id=like, with_user_ids=[""]))
             self.recommend_users(like, 1)
         self.search("a misspelt title", 1)
+        # The compiled loop runs only if some title has the words, and a catalogue may have none.
         TitleSearch((), (("A match", 0),)).scores("match", slice(None), np.ones(1, bool))
         self.model.content([self.catalog[0]], self.model.item_embeddings.table)
         for strategy in Strategy:

@@ -1,7 +1,7 @@
 """Metrics for Prometheus, in memory that the workers share, with a row for each.
 
 Any worker can answer for all, and a replaced worker carries on its row. prometheus_client only
-writes the page, as its own multiprocess counters would add about 5% to the quickest calls.
+writes the page, as its own multiprocess counters would slow every call.
 """
 
 import ctypes
